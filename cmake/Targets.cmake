@@ -1,0 +1,34 @@
+# The settings that every target of this project shares.
+function(petal_configure target)
+    target_compile_features(${target} PUBLIC cxx_std_20)
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+# petal_library(NAME DIRECTORY [USES targets...] [PRIVATE targets...]) makes petal::NAME of a folder's sources.
+function(petal_library name directory)
+    cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+    if(NOT sources) # BOOTSTRAP
+        file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "") # BOOTSTRAP
+        set(sources ${PROJECT_BINARY_DIR}/empty.cpp) # BOOTSTRAP
+    endif() # BOOTSTRAP
+    add_library(petal_${name} STATIC ${sources})
+    add_library(petal::${name} ALIAS petal_${name})
+    petal_configure(petal_${name})
+    set_target_properties(petal_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(petal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(petal_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_PRIVATE})
+endfunction()
+
+# petal_program(NAME DIRECTORY targets...) makes an executable of a folder's sources.
+function(petal_program name directory)
+    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+    if(NOT sources) # BOOTSTRAP
+        return() # BOOTSTRAP
+    endif() # BOOTSTRAP
+    add_executable(${name} ${sources})
+    petal_configure(${name})
+    target_link_libraries(${name} PRIVATE fmt::fmt ${ARGN})
+endfunction()

@@ -1,0 +1,78 @@
+// The way in for a wallet app: one client per wallet directory.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "petal/events.hpp"
+#include "petal/options.hpp"
+#include "petal/transaction.hpp"
+#include "petal/wallet.hpp"
+
+namespace petal {
+
+/// Any thread may call any method, at any time. Queries read committed state, so they work offline, during a
+/// sync, and while another process syncs the same wallet. A moved-from client may only be destroyed or
+/// assigned.
+class Client {
+public:
+    /// Makes a wallet that its owner alone can read. Never overwrites one, and leaves none behind on failure.
+    [[nodiscard]] static Result<Client> create(const std::filesystem::path& directory,
+                                               const WalletOptions& options);
+    /// Opens a wallet on the built-in network that it names.
+    [[nodiscard]] static Result<Client> open(const std::filesystem::path& directory);
+    /// Opens a wallet on the app's own network, which must have the stored name and genesis block.
+    [[nodiscard]] static Result<Client> open(const std::filesystem::path& directory, const Network& network);
+
+    Client(Client&&) noexcept;
+    Client& operator=(Client&&) noexcept;
+    /// Stops first.
+    ~Client();
+
+    /// Starts syncing on a thread of the client's own. The run's last event is `Stopped`.
+    /// Fails with `ErrorCode::busy` if this or any other client is syncing the wallet.
+    [[nodiscard]] Result<void> start(const SyncOptions& options = {});
+    /// Commits what has been scanned and closes every connection. Does nothing if no sync is running.
+    void stop();
+    /// The oldest unread event, or nothing if none came in time. Wallet events wait until they are read.
+    [[nodiscard]] std::optional<Event> next_event(std::chrono::milliseconds wait);
+    /// Starts, and hands each event to `on_event` on the calling thread until the run ends.
+    /// `on_event` may call any method, `stop` included.
+    [[nodiscard]] Result<Status> sync(const SyncOptions& options = {},
+                                      const std::function<void(const Event&)>& on_event = {});
+
+    /// Adds to what is watched. The next sync scans from its birthday, or else from the wallet's.
+    /// Like `rescan`, it keeps the history, and fails with `ErrorCode::busy` while a sync is running.
+    [[nodiscard]] Result<void> watch(const Watch& watch);
+    /// Makes the next sync scan again from this height, or else from the wallet's birthday.
+    [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
+
+    [[nodiscard]] const Network& network() const;
+    [[nodiscard]] Result<Status> status() const;
+    [[nodiscard]] Result<Balance> balance() const;
+    /// Confirmed transactions in chain order, then the others in the order seen.
+    [[nodiscard]] Result<std::vector<HistoryEntry>> history() const;
+    /// Oldest first, immature coinbases included.
+    [[nodiscard]] Result<std::vector<Coin>> coins() const;
+    /// A confirmed transaction of the wallet's, without witnesses.
+    [[nodiscard]] Result<Transaction> transaction(const Txid& txid) const;
+    /// Its `merkleblock`: the bytes that Bitcoin Core's `gettxoutproof` gives for it alone.
+    [[nodiscard]] Result<Bytes> proof(const Txid& txid) const;
+
+    /// The first receiving address after all that were paid or reserved.
+    [[nodiscard]] Result<ReceiveAddress> next_address() const;
+    /// The same, recorded on disk before it returns, so that it is never given out twice.
+    [[nodiscard]] Result<ReceiveAddress> reserve_address();
+
+private:
+    class Impl;
+    explicit Client(std::unique_ptr<Impl> impl);
+
+    std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace petal

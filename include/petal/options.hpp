@@ -1,0 +1,45 @@
+// How a wallet is made, and how a sync runs.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "petal/endpoint.hpp"
+#include "petal/network.hpp"
+#include "petal/privacy.hpp"
+#include "petal/watch.hpp"
+
+namespace petal {
+
+struct WalletOptions {
+    Network network;
+    /// With no birthday, the scan starts at the checkpoint, or else at genesis.
+    Watch watch;
+    /// How many unused addresses in a row a restore can step over; 1 to 1,000,000.
+    std::uint32_t gap_limit = 1000;
+    Privacy privacy;
+    /// Replaces the built-in anchors as the start of the header chain.
+    std::optional<Anchor> checkpoint;
+};
+
+struct SyncOptions {
+    /// `HOST` or `HOST:PORT`: use these peers and no others. If empty, peers are found through DNS seeds,
+    /// gossip and the stored address book.
+    std::vector<std::string> peers;
+    /// Stay connected at the tip, see new blocks and unconfirmed payments, and never give up on peers.
+    bool follow = false;
+    /// Scan no further than this height, and succeed there whatever the chain's age or work.
+    std::optional<Height> until;
+    /// Ends the run with `ErrorCode::timed_out`.
+    std::optional<std::chrono::milliseconds> timeout;
+    /// How many peers must vouch for each block while that many are serving: 2, or 1 to halve the data.
+    std::uint32_t witnesses = 2;
+    /// Empty means the system's resolver, and plain TCP.
+    Resolver resolver;
+    Dialer dialer;
+};
+
+}  // namespace petal

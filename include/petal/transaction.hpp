@@ -1,0 +1,70 @@
+// A Bitcoin transaction. Decoding checks its form only: scripts and signatures are never run.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "petal/types.hpp"
+
+namespace petal {
+
+class Reader;
+class Writer;
+
+struct TxInput {
+    OutPoint previous;
+    Bytes script;
+    std::uint32_t sequence = 0xffffffff;
+    /// The witness stack in wire form, count included; empty if there is none. It stays unsplit so that a
+    /// million empty items cost a million bytes and no more.
+    Bytes witness;
+
+    friend bool operator==(const TxInput&, const TxInput&) = default;
+};
+
+struct TxOutput {
+    Amount value = 0;
+    Bytes script;
+
+    friend bool operator==(const TxOutput&, const TxOutput&) = default;
+};
+
+enum class Witness { strip, keep };
+
+/// Immutable, so that its txid is computed once.
+class Transaction {
+public:
+    Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version = 2,
+                std::uint32_t lock_time = 0);
+
+    /// Decodes exactly one transaction, with or without witnesses. It has at least one input.
+    [[nodiscard]] static Result<Transaction> decode(ByteView bytes);
+    [[nodiscard]] static Result<Transaction> read(Reader& reader);
+    [[nodiscard]] Bytes encode(Witness witness = Witness::keep) const;
+    void write(Writer& writer, Witness witness = Witness::keep) const;
+
+    [[nodiscard]] const Txid& txid() const { return txid_; }
+    [[nodiscard]] const std::vector<TxInput>& inputs() const { return inputs_; }
+    [[nodiscard]] const std::vector<TxOutput>& outputs() const { return outputs_; }
+    [[nodiscard]] std::int32_t version() const { return version_; }
+    [[nodiscard]] std::uint32_t lock_time() const { return lock_time_; }
+    /// The size without witnesses.
+    [[nodiscard]] std::size_t stripped_size() const { return stripped_size_; }
+    [[nodiscard]] bool is_coinbase() const;
+    /// Whether each output, and their sum, lies between zero and `max_money`.
+    [[nodiscard]] bool amounts_within(Amount max_money) const;
+
+    friend bool operator==(const Transaction&, const Transaction&) = default;
+
+private:
+    Transaction() = default;
+
+    std::vector<TxInput> inputs_;
+    std::vector<TxOutput> outputs_;
+    std::int32_t version_ = 0;
+    std::uint32_t lock_time_ = 0;
+    Txid txid_;
+    std::size_t stripped_size_ = 0;
+};
+
+}  // namespace petal

@@ -1,0 +1,96 @@
+// What a client tells about its wallet. Each value is a copy of committed state.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "petal/types.hpp"
+
+namespace petal {
+
+struct Balance {
+    /// Proven, mature and unspent. Nothing that a peer merely says can change it.
+    Amount confirmed = 0;
+    /// The net change if every pending transaction confirms; negative for a spend. On peers' word alone.
+    Amount pending = 0;
+    /// Proven coinbase outputs that cannot be spent yet.
+    Amount immature = 0;
+    /// False while blocks remain to be scanned, and once the tip has grown stale: the figures may then be
+    /// too high or too low.
+    bool complete = false;
+
+    friend bool operator==(const Balance&, const Balance&) = default;
+};
+
+enum class TxState {
+    confirmed,
+    pending,     ///< Offered by a peer, or undone by a reorg, and in no block.
+    conflicted,  ///< A rival spends one of its inputs, or it is a coinbase that a reorg undid.
+    expired,     ///< No peer offers it any more. Seen in events only: it has left the history.
+};
+
+[[nodiscard]] std::string_view to_string(TxState state);
+
+struct HistoryEntry {
+    Txid txid;
+    TxState state = TxState::pending;
+    /// Set when confirmed.
+    std::optional<Height> height;
+    /// The block's time, or when the transaction was first seen.
+    UnixTime time;
+    std::int32_t confirmations = 0;
+    /// Received less spent, so a spend's fee is included.
+    Amount amount = 0;
+    /// Known when every input is the wallet's.
+    std::optional<Amount> fee;
+
+    friend bool operator==(const HistoryEntry&, const HistoryEntry&) = default;
+};
+
+/// A confirmed output of the wallet's that no confirmed transaction spends.
+struct Coin {
+    OutPoint outpoint;
+    Amount value = 0;
+    Height height = 0;
+    Bytes script;
+    /// Unset for scripts that have none, such as bare keys.
+    std::optional<std::string> address;
+    /// False for a coinbase output that cannot be spent yet.
+    bool mature = true;
+
+    friend bool operator==(const Coin&, const Coin&) = default;
+};
+
+struct ReceiveAddress {
+    std::string address;
+    std::uint32_t index = 0;
+};
+
+/// The base filter: what every peer is sent, before any coin is added.
+struct FilterSummary {
+    std::uint32_t bytes = 0;
+    std::uint32_t hash_functions = 0;
+    /// Scripts watched, the unused ones that serve as padding included.
+    std::uint32_t scripts = 0;
+    /// The false-positive rate, from the bits that are set.
+    double rate = 0;
+};
+
+struct Status {
+    std::string network;
+    Height header_height = 0;
+    BlockHash header_hash;
+    /// Every block from the birthday to here has been scanned for every watched script and coin.
+    Height scanned_height = 0;
+    /// Whether two peers vouch for each of those blocks.
+    bool cross_checked = false;
+    /// The same as `Balance::complete`.
+    bool complete = false;
+    /// What the sync is waiting for or, if none is running, last waited for. Empty when there is nothing.
+    std::string waiting_for;
+    FilterSummary filter;
+};
+
+}  // namespace petal

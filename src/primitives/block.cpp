@@ -1,0 +1,84 @@
+#include "petal/block.hpp"
+
+#include <cassert>
+
+#include <fmt/core.h>
+
+#include "base/codec.hpp"
+#include "crypto/hash.hpp"
+
+namespace petal {
+namespace {
+
+/// One input with an empty script, and no output.
+constexpr std::size_t min_transaction_size = 51;
+
+// The fields lie in memory as they do on the wire, so a header is encoded by copying it.
+static_assert(sizeof(BlockHeader) == BlockHeader::size);
+
+}  // namespace
+
+BlockHeader BlockHeader::read(Reader& reader) {
+    return std::bit_cast<BlockHeader>(reader.array<size>());
+}
+
+Result<BlockHeader> BlockHeader::decode(ByteView bytes) {
+    if (bytes.size() != size) {
+        return fail(ErrorCode::malformed, fmt::format("a block header has 80 bytes, not {}", bytes.size()));
+    }
+    Reader reader(bytes);
+    return read(reader);
+}
+
+std::array<std::uint8_t, BlockHeader::size> BlockHeader::encode() const {
+    return std::bit_cast<std::array<std::uint8_t, size>>(*this);
+}
+
+BlockHash BlockHeader::hash() const {
+    return {crypto::sha256d(encode())};
+}
+
+Result<Block> Block::decode(ByteView bytes) {
+    Reader reader(bytes);
+    Block block{BlockHeader::read(reader), {}};
+    const std::size_t count = reader.count(min_transaction_size);
+    if (count == 0) return fail(ErrorCode::malformed, "a block is cut short, or has no transactions");
+    block.transactions.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        Result<Transaction> tx = Transaction::read(reader);
+        if (!tx) return fail(tx.error());
+        block.transactions.push_back(std::move(*tx));
+    }
+    if (!reader.finished()) return fail(ErrorCode::malformed, "bytes follow the end of a block");
+    return block;
+}
+
+Bytes Block::encode(Witness witness) const {
+    Bytes bytes;
+    Writer writer(bytes);
+    writer.bytes(header.encode());
+    writer.compact_size(transactions.size());
+    for (const Transaction& tx : transactions) tx.write(writer, witness);
+    return bytes;
+}
+
+std::vector<Txid> Block::txids() const {
+    std::vector<Txid> ids;
+    ids.reserve(transactions.size());
+    for (const Transaction& tx : transactions) ids.push_back(tx.txid());
+    return ids;
+}
+
+Hash256 merkle_root(std::span<const Txid> txids) {
+    assert(!txids.empty());
+    std::vector<Txid> level(txids.begin(), txids.end());
+    for (std::size_t width = level.size(); width > 1; width = (width + 1) / 2) {
+        for (std::size_t left = 0; left < width; left += 2) {
+            const std::size_t right = std::min(left + 1, width - 1);
+            level[left / 2].bytes = crypto::sha256d({level[left].bytes, level[right].bytes});
+        }
+    }
+    return level[0].bytes;
+}
+
+}  // namespace petal

@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+petal_library(test_support support USES petal::primitives GTest::gmock nlohmann_json::nlohmann_json)
+target_include_directories(petal_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(petal_test_support PRIVATE PETAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# petal_tests(FOLDER targets...) makes FOLDER_tests, and gives its tests the CTest label FOLDER.
+function(petal_tests folder)
+    petal_program(${folder}_tests ${folder} petal::test_support GTest::gmock_main rapidcheck ${ARGN})
+    if(NOT TARGET ${folder}_tests) # BOOTSTRAP
+        return() # BOOTSTRAP
+    endif() # BOOTSTRAP
+    gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder} TIMEOUT 600)
+endfunction()
+
+petal_tests(base)
+petal_tests(primitives petal::chain)
+petal_tests(filter petal::filter hwy::hwy)
+petal_tests(chain petal::chain)
+petal_tests(wire petal::wire)
+petal_tests(keys petal::keys petal::chain)
+petal_tests(privacy petal::privacy)
+petal_tests(discovery petal::discovery)
+petal_tests(net petal::net)
+petal_tests(loopback petal::loopback)
+petal_tests(wallet petal::wallet)
+petal_tests(sync petal::sync)
+petal_tests(store petal::store SQLite::SQLite3)
+petal_tests(sim petal::store petal::loopback)
+petal_tests(client petal::client petal::loopback petal::keys)
+petal_tests(cli petal::loopback petal::keys)
+petal_tests(node petal::client petal::loopback petal::keys)
