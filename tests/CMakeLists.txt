@@ -32,3 +32,11 @@ petal_tests(sim petal::store petal::loopback)
 petal_tests(client petal::client petal::loopback petal::keys)
 petal_tests(cli petal::loopback petal::keys)
 petal_tests(node petal::client petal::loopback petal::keys)
+
+# These drive the built command.
+foreach(tests cli_tests node_tests)
+    if(TARGET ${tests} AND TARGET petal) # BOOTSTRAP
+    target_compile_definitions(${tests} PRIVATE PETAL_COMMAND="$<TARGET_FILE:petal>")
+    add_dependencies(${tests} petal)
+    endif() # BOOTSTRAP
+endforeach()
