@@ -1,0 +1,55 @@
+// Whom to dial. The engine owns connections and handshakes; a source picks the peers and hears how each went.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/machine.hpp"
+#include "wire/messages.hpp"
+
+namespace petal::discovery {
+
+enum class Outcome {
+    unreachable,  ///< The dial or the handshake failed.
+    unsuitable,   ///< It lacks the service, or is on another chain.
+    dropped,      ///< The connection ended after the handshake.
+    misbehaved,
+};
+
+/// Does no I/O and reads no clock. Inputs that name an unknown peer or lookup are ignored.
+class PeerSource {
+public:
+    virtual ~PeerSource() = default;
+
+    /// Call it after every input and at `next_deadline`. Gives only `action::Dial` and `action::Resolve`, and
+    /// allots the `PeerId`s. The caller keeps the deadlines of dials and handshakes.
+    [[nodiscard]] virtual std::vector<Action> advance(Now now) = 0;
+    /// As of the last `advance`, and always later than it.
+    [[nodiscard]] virtual Instant next_deadline() const = 0;
+
+    virtual void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
+                             Now now) = 0;
+    /// The handshake is done, and the peer offers what is needed.
+    virtual void on_ready(PeerId peer, std::uint64_t services, Now now) = 0;
+    /// The peer made real progress, which resets its back-off. Cheap enough to call for every message.
+    virtual void on_useful(PeerId peer) = 0;
+    /// Exactly once for each `Dial`. `services` is 0 if unknown, and `reason` is already printable.
+    virtual void on_ended(PeerId peer, Outcome outcome, std::uint64_t services, const std::string& reason,
+                          Now now) = 0;
+    virtual void on_addresses(PeerId from, std::span<const wire::NetAddress> addresses, Now now) = 0;
+
+    /// Whether a new peer should be sent `getaddr`.
+    [[nodiscard]] virtual bool wants_addresses() const = 0;
+    /// While true, the present peers cannot serve what is needed, so the source goes past its usual number.
+    virtual void want_another(bool wanted) = 0;
+
+    /// Nothing is left that is worth waiting for, so a one-shot sync should fail. The source still retries
+    /// for a caller that carries on.
+    [[nodiscard]] virtual bool exhausted() const = 0;
+    /// Names what is awaited, and the last cause of failure.
+    [[nodiscard]] virtual std::string waiting_for() const = 0;
+};
+
+}  // namespace petal::discovery
