@@ -1,0 +1,124 @@
+#include "chain/header_cursor.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "chain/anchors.hpp"
+
+namespace petal::chain {
+namespace {
+
+constexpr std::chrono::hours max_time_ahead{2};      // Core's MAX_FUTURE_BLOCK_TIME
+constexpr std::int64_t max_time_warp_seconds = 600;  // BIP94
+
+std::optional<BlockRef> lowest_trusted_above(const Network& network, Height height) {
+    std::optional<BlockRef> lowest;
+    for (const BlockRef& block : trusted_blocks(network)) {
+        if (block.height > height && (!lowest || block.height < lowest->height)) lowest = block;
+    }
+    return lowest;
+}
+
+}  // namespace
+
+HeaderCursor::HeaderCursor(const Network& network, const Anchor& anchor)
+    : network_(&network),
+      anchor_height_(anchor.height),
+      bits_(anchor.bits),
+      period_start_time_(anchor.time),
+      period_target_(anchor.bits),
+      limit_(network.pow.limit_bits) {
+    stand_on(anchor.height, anchor.hash, anchor.work);
+    times_[height_ % median_span] = anchor.time;
+}
+
+void HeaderCursor::stand_on(Height height, const BlockHash& hash, const ChainWork& work) {
+    height_ = height;
+    hash_ = hash;
+    work_ = work;
+    next_trusted_ = lowest_trusted_above(*network_, height);
+}
+
+std::uint32_t HeaderCursor::next_bits(std::uint32_t next_time) const {
+    const ProofOfWork& pow = network_->pow;
+    if (opens_period(pow, height_ + 1)) {
+        return retarget(pow, pow.bip94 ? period_target_.bits() : bits_, period_start_time_, time());
+    }
+    const bool late = std::int64_t{next_time} - time() > 2 * std::int64_t{pow.spacing_seconds};
+    return pow.minimum_difficulty_rule && late ? limit_.bits() : period_target_.bits();
+}
+
+bool HeaderCursor::after_median_time(std::uint32_t next_time) const {
+    const Height known = std::min(height_ - anchor_height_ + 1, median_span);
+    if (known < median_span && anchor_height_ != 0) return true;
+    // A time is above the median exactly when it is above more than half, so nothing needs sorting.
+    const auto earlier = std::count_if(times_.begin(), times_.begin() + known,
+                                       [&](std::uint32_t past) { return past < next_time; });
+    return earlier > known / 2;
+}
+
+std::optional<std::string> HeaderCursor::context_fault(const BlockHeader& header) const {
+    const Height height = height_ + 1;
+    if (!after_median_time(header.time)) return "is not later than the median time of the blocks before it";
+    if (network_->pow.bip94 && opens_period(network_->pow, height) &&
+        std::int64_t{time()} - header.time > max_time_warp_seconds) {
+        return fmt::format("opens a period over {} seconds before its parent (BIP94)", max_time_warp_seconds);
+    }
+    for (const VersionFloor& floor : network_->version_floors) {
+        if (height >= floor.height && header.version < floor.version) {
+            return fmt::format("has version {}, where at least {} is required", header.version,
+                               floor.version);
+        }
+    }
+    return std::nullopt;
+}
+
+Result<void> HeaderCursor::advance(const BlockHeader& header, const BlockHash& its_hash, UnixTime now) {
+    const auto refuse = [&](std::string_view why, ErrorCode code = ErrorCode::invalid_header) {
+        return fail(code, fmt::format("header {} ({}) {}", height_ + 1, its_hash.hex(), why));
+    };
+    const ProofOfWork& pow = network_->pow;
+    const Height height = height_ + 1;
+    if (height == std::numeric_limits<Height>::max()) return refuse("is past the greatest height");
+    if (header.previous != hash_) return refuse(fmt::format("does not follow block {}", hash_.hex()));
+
+    if (const std::uint32_t required = next_bits(header.time); header.bits != required) {
+        return refuse(fmt::format("has bits {:08x}, where {:08x} are required", header.bits, required));
+    }
+    std::optional<Target> new_period;
+    if (opens_period(pow, height)) new_period.emplace(header.bits);
+    const Target& target = new_period ? *new_period : header.bits == limit_.bits() ? limit_ : period_target_;
+    if (!target.is_met_by(pow.work_hash ? pow.work_hash(header) : its_hash.bytes)) {
+        return refuse("does not meet its proof-of-work target");
+    }
+    const std::optional<ChainWork> work = add_work(work_, target.work());
+    if (!work) return refuse("takes the chain's work past 256 bits; the checkpoint's work cannot be right");
+
+    if (const std::optional<std::string> fault = context_fault(header)) return refuse(*fault);
+    const bool at_trusted_height = next_trusted_ && next_trusted_->height == height;
+    if (at_trusted_height && next_trusted_->hash != its_hash) {
+        return refuse(fmt::format("is not the known block {}", next_trusted_->hash.hex()));
+    }
+    // Last, so that only a header with nothing else wrong is excused.
+    if (const auto ahead = UnixTime(std::chrono::seconds(header.time)) - now; ahead > max_time_ahead) {
+        return refuse(fmt::format("is {} minutes ahead of the local clock; check this device's date and time",
+                                  std::chrono::ceil<std::chrono::minutes>(ahead).count()),
+                      ErrorCode::timed_out);
+    }
+
+    height_ = height;
+    hash_ = its_hash;
+    work_ = *work;
+    bits_ = header.bits;
+    times_[height % median_span] = header.time;
+    if (new_period) {
+        period_start_time_ = header.time;
+        period_target_ = *new_period;
+    }
+    if (at_trusted_height) next_trusted_ = lowest_trusted_above(*network_, height);
+    return {};
+}
+
+}  // namespace petal::chain

@@ -1,0 +1,66 @@
+// The header rules. They are Bitcoin Core's (pow.cpp, and ContextualCheckBlockHeader in validation.cpp), with
+// every parameter taken from the network.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "chain/work.hpp"
+#include "petal/network.hpp"
+
+namespace petal::chain {
+
+/// Stands on one block, and holds just what is needed to judge the next header. It is a small value: copy it
+/// to follow a branch. The network must outlive it.
+class HeaderCursor {
+public:
+    HeaderCursor(const Network& network, const Anchor& anchor);
+
+    [[nodiscard]] Height height() const { return height_; }
+    [[nodiscard]] const BlockHash& hash() const { return hash_; }
+    [[nodiscard]] std::uint32_t time() const { return times_[height_ % median_span]; }
+    /// From genesis, this block included.
+    [[nodiscard]] ChainWork work() const { return work_; }
+
+    /// Steps onto the header if it breaks no rule, and else stays unchanged. `its_hash` is taken on trust.
+    ///
+    /// A header that is only too far ahead of `now` gives `timed_out`: it may become valid, and the fault may
+    /// be the local clock's. Every other refusal is `invalid_header`.
+    ///
+    /// An anchor has no past, and real headers fail a partial median, so above any anchor but genesis the
+    /// median-time rule waits until 11 times are known.
+    [[nodiscard]] Result<void> advance(const BlockHeader& header, const BlockHash& its_hash, UnixTime now);
+
+    /// The bits that the next header must carry if it has this time.
+    [[nodiscard]] std::uint32_t next_bits(std::uint32_t next_time) const;
+
+private:
+    friend class HeaderChain;  // It rebuilds cursors from stored headers.
+
+    static constexpr Height median_span = 11;
+
+    void stand_on(Height height, const BlockHash& hash, const ChainWork& work);
+    [[nodiscard]] bool after_median_time(std::uint32_t next_time) const;
+    /// What is wrong with the next header's time or version, if anything.
+    [[nodiscard]] std::optional<std::string> context_fault(const BlockHeader& header) const;
+
+    const Network* network_;
+    Height anchor_height_;
+    Height height_ = 0;
+    BlockHash hash_;
+    ChainWork work_;
+    std::uint32_t bits_;
+    /// The latest times, each at its height modulo the span.
+    std::array<std::uint32_t, median_span> times_{};
+
+    // Every block of a period carries the bits of its first, or else the limit.
+    std::uint32_t period_start_time_;
+    Target period_target_;
+    Target limit_;
+
+    /// The lowest anchor or known block above this one.
+    std::optional<BlockRef> next_trusted_;
+};
+
+}  // namespace petal::chain

@@ -1,0 +1,35 @@
+// The public networks' anchors and known blocks, as they are written in the source.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "petal/types.hpp"
+
+namespace petal::chain {
+
+struct AnchorRow {
+    Height height;
+    std::string_view hash;
+    std::uint32_t time;
+    std::uint32_t bits;
+    std::string_view work;
+};
+
+struct KnownRow {
+    Height height;
+    std::string_view hash;
+};
+
+struct TrustedRows {
+    std::span<const AnchorRow> anchors;
+    std::span<const KnownRow> known;
+};
+
+[[nodiscard]] TrustedRows mainnet_rows();
+[[nodiscard]] TrustedRows testnet3_rows();
+[[nodiscard]] TrustedRows testnet4_rows();
+[[nodiscard]] TrustedRows signet_rows();
+
+}  // namespace petal::chain
