@@ -1,0 +1,85 @@
+// What a loopback node serves: blocks and a mempool, as a value with no I/O. It checks no rule but that
+// blocks link up, so a test can serve a false chain as easily as a true one.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "loopback/mempool.hpp"
+#include "loopback/samples.hpp"
+#include "petal/network.hpp"
+
+namespace petal::loopback {
+
+using BlockPtr = std::shared_ptr<const Block>;
+
+/// Copies are independent and share their blocks, so each simulated peer can have its own view.
+class Chain {
+public:
+    /// Starts at the network's genesis block.
+    explicit Chain(const Network& network);
+    /// Starts at a block of which it knows no more than the anchor says.
+    Chain(const Network& network, const Anchor& start);
+
+    [[nodiscard]] const Network& network() const { return *network_; }
+    [[nodiscard]] const Anchor& start() const { return start_; }
+    [[nodiscard]] Height height() const { return start_.height + static_cast<Height>(active_.size()) - 1; }
+    [[nodiscard]] const BlockHash& tip() const { return active_.back().hash; }
+    [[nodiscard]] std::uint32_t tip_time() const;
+
+    /// The height lies between the start's and the tip's.
+    [[nodiscard]] const BlockHash& hash_at(Height height) const { return at(height).hash; }
+    /// Likewise. Null for the start, unless its block was added.
+    [[nodiscard]] const BlockPtr& block_at(Height height) const { return at(height).block; }
+    /// Nothing if the block is stale or unknown.
+    [[nodiscard]] std::optional<Height> height_of(const BlockHash& hash) const;
+    /// An active or a stale block, or null.
+    [[nodiscard]] BlockPtr find(const BlockHash& hash) const;
+    /// The height of the block's last active ancestor, itself included. Nothing if it is unknown.
+    [[nodiscard]] std::optional<Height> fork_height(const BlockHash& hash) const;
+
+    /// Takes a child of the tip, or the start's own block. Its transactions, and their rivals, leave the
+    /// mempool. Fails for any other block, and for one with no transaction.
+    [[nodiscard]] Result<void> add(BlockPtr block);
+    [[nodiscard]] Result<void> add(Block block);
+
+    /// Mines and adds a block of a coinbase and these transactions, with the bits and version that the
+    /// network requires; its target had better be easy. The default time is one spacing after the latest of
+    /// the last 11 blocks. No two blocks share a coinbase, and equal calls on equal chains give equal blocks.
+    BlockPtr mine(std::vector<Transaction> transactions = {}, const Bytes& coinbase_script = anyone_script(),
+                  std::optional<std::uint32_t> time = {});
+    void mine_empty(Height count);
+
+    /// Makes this height the tip. The blocks above it become stale and are still served; their transactions
+    /// do not return to the mempool by themselves.
+    void rewind(Height height);
+
+    [[nodiscard]] Mempool& mempool() { return mempool_; }
+    [[nodiscard]] const Mempool& mempool() const { return mempool_; }
+
+    /// What each mined coinbase pays.
+    static constexpr Amount subsidy = 50 * satoshis_per_coin;
+
+private:
+    struct Entry {
+        Height height = 0;
+        BlockHash hash;
+        BlockPtr block;
+    };
+    class Miner;
+
+    [[nodiscard]] const Entry& at(Height height) const { return active_.at(height - start_.height); }
+
+    std::shared_ptr<const Network> network_;
+    Anchor start_;
+    std::vector<Entry> active_;
+    /// Active and stale.
+    std::map<BlockHash, Entry> known_;
+    Mempool mempool_;
+    /// The header rules as of some block mined earlier, so that mining need not replay the chain.
+    std::shared_ptr<const Miner> miner_;
+};
+
+}  // namespace petal::loopback

@@ -1,0 +1,85 @@
+// One connection to a loopback node, with no I/O: messages in, messages out, as Bitcoin Core would answer a
+// light client. Unlike Core it announces without delay, serves no whole block and takes no transaction.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "loopback/chain.hpp"
+#include "wire/messages.hpp"
+
+namespace petal::loopback {
+
+using Messages = std::vector<wire::Message>;
+
+/// Each call is given the chain as it then stands.
+class Session {
+public:
+    struct Options {
+        /// Without `network` it acts as a pruning node, and without `bloom` it hangs up on BIP37.
+        std::uint64_t services = wire::service::network | wire::service::bloom | wire::service::witness |
+                                 wire::service::network_limited;
+        std::string user_agent = "/petal-loopback/";
+        /// The answer to `getaddr`.
+        std::vector<wire::NetAddress> addresses;
+        /// Makes it a liar: matches for which this holds are left out of otherwise valid proofs.
+        std::function<bool(const Transaction&)> omit;
+    };
+
+    Session();
+    explicit Session(Options options);
+
+    /// The whole answer to a message.
+    [[nodiscard]] Messages handle(const Chain& chain, const wire::Message& message);
+
+    /// The same in steps, for a caller that bounds its memory. After `begin`, call `resume` for as long as
+    /// `busy` holds, and only then pass the next message. Each step serves at most one block.
+    [[nodiscard]] Messages begin(const Chain& chain, const wire::Message& message);
+    [[nodiscard]] Messages resume(const Chain& chain);
+    [[nodiscard]] bool busy() const { return !requests_.empty(); }
+
+    /// `headers` or `inv` if the chain has blocks that were not there at the last call or the handshake.
+    [[nodiscard]] Messages announce_tip(const Chain& chain);
+    /// An `inv`, if relay is on, the filter matches and the transaction is news. It updates the filter.
+    [[nodiscard]] Messages announce_transaction(const Transaction& tx);
+
+    /// It has hung up: deliver what it last answered, then end the connection. It says nothing more.
+    [[nodiscard]] bool closed() const { return closed_; }
+    /// The filter as the node now holds it, updates included.
+    [[nodiscard]] const std::optional<BloomFilter>& filter() const { return filter_; }
+
+private:
+    enum class Stage { before_version, before_verack, ready };
+
+    [[nodiscard]] bool offers(std::uint64_t service) const { return (options_.services & service) != 0; }
+    [[nodiscard]] bool passes_filter(const Transaction& tx);
+    Messages hang_up();
+
+    Messages shake_hands(const Chain& chain, const wire::Message& message);
+    Messages on_filter_message(const wire::Message& message);
+    Messages on_getheaders(const Chain& chain, const wire::GetHeaders& request);
+    Messages on_mempool(const Chain& chain);
+    Messages on_getaddr();
+    Messages serve_transactions(const Chain& chain);
+    Messages serve_filtered_block(const Chain& chain, const BlockHash& hash);
+
+    Options options_;
+    Stage stage_ = Stage::before_version;
+    bool closed_ = false;
+    bool relay_ = false;
+    bool wants_headers_ = false;
+    bool wants_addr_v2_ = false;
+    bool sent_addresses_ = false;
+    std::optional<BloomFilter> filter_;
+    std::deque<wire::InvItem> requests_;
+    std::set<Txid> announced_transactions_;
+    BlockHash announced_tip_;
+    /// The newest header that the client is believed to have.
+    BlockHash client_tip_;
+};
+
+}  // namespace petal::loopback
