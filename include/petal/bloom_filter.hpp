@@ -9,6 +9,10 @@
 
 namespace petal {
 
+namespace filter {
+struct Hashing;
+}
+
 /// Which outpoints a node adds to the filter when an output matches.
 enum class BloomUpdate : std::uint8_t {
     none,
@@ -75,29 +79,25 @@ public:
     [[nodiscard]] std::vector<std::uint32_t> bit_positions(ByteView element) const;
 
     [[nodiscard]] BloomSize size() const {
-        return {static_cast<std::uint32_t>(bits().size()), hash_functions_};
+        return {static_cast<std::uint32_t>(bits_.size()), hash_functions_};
     }
     [[nodiscard]] std::uint32_t tweak() const { return tweak_; }
     /// What a node makes of the flags byte: it reads the low two bits, and 3 acts as `none`.
     [[nodiscard]] BloomUpdate update() const;
     /// Bit `i` is bit `i % 8` of byte `i / 8`, from the low end. The view lives until the filter is assigned
     /// to.
-    [[nodiscard]] ByteView bits() const {
-        return {reinterpret_cast<const std::uint8_t*>(words_.data()), words_.empty() ? 0 : bit_count_ / 8};
-    }
+    [[nodiscard]] ByteView bits() const { return bits_; }
 
     friend bool operator==(const BloomFilter&, const BloomFilter&) = default;
 
 private:
-    /// Hands the fields to the vector code.
-    friend struct BloomAccess;
-
     BloomFilter(BloomSize size, std::uint32_t tweak, std::uint8_t flags);
 
-    /// The bits, padded with zeros to whole words.
-    std::vector<std::uint32_t> words_;
-    std::uint32_t bit_count_;
-    /// 2^32 / `bit_count_`, with which a hash is reduced without a division.
+    [[nodiscard]] bool matches_everything() const { return bits_.empty() || hash_functions_ == 0; }
+    [[nodiscard]] filter::Hashing hashing() const;
+
+    Bytes bits_;
+    /// 2^32 over the number of bits, with which a hash is reduced without a division.
     std::uint32_t reciprocal_;
     std::uint32_t hash_functions_;
     std::uint32_t tweak_;
