@@ -27,7 +27,7 @@ inline constexpr std::uint64_t network_limited = 1U << 10;  ///< BIP159: keeps a
 inline constexpr std::uint64_t p2p_v2 = 1U << 11;           ///< BIP324
 }  // namespace service
 
-// Bitcoin Core's limits, from net.h, net_processing.cpp, netaddress.h and script/script.h.
+// Bitcoin Core's limits, from net.h, net_processing.cpp and netaddress.h.
 inline constexpr std::size_t max_payload_size = 4'000'000;
 inline constexpr std::size_t max_inv_items = 50'000;
 inline constexpr std::size_t max_locator_hashes = 101;
@@ -35,7 +35,7 @@ inline constexpr std::size_t max_headers = 2'000;
 inline constexpr std::size_t max_addresses = 1'000;
 inline constexpr std::size_t max_address_size = 512;
 inline constexpr std::size_t max_user_agent_size = 256;
-inline constexpr std::size_t max_filter_element_size = 520;
+inline constexpr std::size_t max_filter_element_size = BloomFilter::max_element_size;
 
 /// Both of its addresses are sent as zeros, and ignored on arrival.
 struct Version {
@@ -137,6 +137,9 @@ struct NetAddress {
     std::uint8_t network = network_id::ipv4;
     Bytes address;
     std::uint16_t port = 0;
+
+    /// Whether it is IPv4 or IPv6, and of the right size.
+    [[nodiscard]] bool is_ip() const;
 
     friend bool operator==(const NetAddress&, const NetAddress&) = default;
 };
