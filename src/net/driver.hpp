@@ -31,7 +31,7 @@ public:
 
     /// Runs on the calling thread until the machine has finished or `stop` is called, and closes every
     /// connection before it returns or passes on an exception from the machine. What the machine sends just
-    /// before a close is written if the kernel has room for it. Throws `std::system_error` if the system has
+    /// before a close is written if the kernel has room for it. Throws `std::runtime_error` if the system has
     /// no file descriptors for an event loop. One call at a time.
     void run(Machine& machine);
 
@@ -43,9 +43,11 @@ public:
 
 private:
     struct Shared;
-    std::shared_ptr<Shared> shared_;
-    Resolver resolver_;
-    Dialer dialer_;
+    std::unique_ptr<Shared> shared_;
+    /// Shared with their threads, so that every call goes to the one object that the app gave.
+    std::shared_ptr<const Resolver> resolver_;
+    /// Null for plain TCP.
+    std::shared_ptr<const Dialer> dialer_;
 };
 
 }  // namespace petal::net
