@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "chain/header_cursor.hpp"
 #include "loopback/mempool.hpp"
 #include "loopback/samples.hpp"
 #include "petal/network.hpp"
@@ -26,8 +27,8 @@ public:
     [[nodiscard]] const Network& network() const { return *network_; }
     [[nodiscard]] const Anchor& start() const { return start_; }
     [[nodiscard]] Height height() const { return start_.height + static_cast<Height>(active_.size()) - 1; }
-    [[nodiscard]] const BlockHash& tip() const { return active_.back().hash; }
-    [[nodiscard]] std::uint32_t tip_time() const;
+    [[nodiscard]] const BlockHash& tip() const { return active_.back()->hash; }
+    [[nodiscard]] std::uint32_t tip_time() const { return time_at(height()); }
 
     /// The height lies between the start's and the tip's.
     [[nodiscard]] const BlockHash& hash_at(Height height) const { return at(height).hash; }
@@ -35,6 +36,8 @@ public:
     [[nodiscard]] const BlockPtr& block_at(Height height) const { return at(height).block; }
     /// Nothing if the block is stale or unknown.
     [[nodiscard]] std::optional<Height> height_of(const BlockHash& hash) const;
+    /// Of an active or a stale block.
+    [[nodiscard]] std::optional<Height> known_height(const BlockHash& hash) const;
     /// An active or a stale block, or null.
     [[nodiscard]] BlockPtr find(const BlockHash& hash) const;
     /// The height of the block's last active ancestor, itself included. Nothing if it is unknown.
@@ -54,7 +57,7 @@ public:
 
     /// Makes this height the tip. The blocks above it become stale and are still served; their transactions
     /// do not return to the mempool by themselves.
-    void rewind(Height height);
+    void rewind(Height new_height);
 
     [[nodiscard]] Mempool& mempool() { return mempool_; }
     [[nodiscard]] const Mempool& mempool() const { return mempool_; }
@@ -67,19 +70,27 @@ private:
         Height height = 0;
         BlockHash hash;
         BlockPtr block;
+        /// Tells the miner the next bits. Unset from the first header that breaks a rule.
+        std::optional<chain::HeaderCursor> rules;
     };
-    class Miner;
+    using EntryPtr = std::shared_ptr<const Entry>;
 
-    [[nodiscard]] const Entry& at(Height height) const { return active_.at(height - start_.height); }
+    [[nodiscard]] const Entry& at(Height height) const { return *active_.at(height - start_.height); }
+    [[nodiscard]] std::uint32_t time_at(Height height) const;
+    [[nodiscard]] bool is_active(const Entry& entry) const;
+    [[nodiscard]] BlockHeader next_header(std::optional<std::uint32_t> time) const;
+    [[nodiscard]] Transaction coinbase_for(const BlockHeader& header,
+                                           const std::vector<Transaction>& transactions,
+                                           const Bytes& script) const;
+    void append(BlockPtr block);
 
+    /// Shared, so that the cursors' pointers to it hold in every copy.
     std::shared_ptr<const Network> network_;
     Anchor start_;
-    std::vector<Entry> active_;
+    std::vector<EntryPtr> active_;
     /// Active and stale.
-    std::map<BlockHash, Entry> known_;
+    std::map<BlockHash, EntryPtr> known_;
     Mempool mempool_;
-    /// The header rules as of some block mined earlier, so that mining need not replay the chain.
-    std::shared_ptr<const Miner> miner_;
 };
 
 }  // namespace petal::loopback

@@ -10,9 +10,9 @@
 
 namespace petal::loopback {
 
-/// Any thread may call any method, and so may the hooks. It reads from a client only when it has answered all
-/// that went before, and serves no faster than the client reads. Unlike Bitcoin Core, it hangs up on any
-/// message that does not decode.
+/// Any thread may call any method, and so may `observe` and `rewrite`. It reads from a client only when it
+/// has answered all that went before, and serves no faster than the client reads. Unlike Bitcoin Core, it
+/// hangs up on any message that does not decode.
 class Server {
 public:
     struct Options {

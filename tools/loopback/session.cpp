@@ -1,0 +1,279 @@
+#include "loopback/session.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/overloaded.hpp"
+
+namespace petal::loopback {
+namespace {
+
+using wire::InvType;
+
+// Bitcoin Core's figures, from net_processing.cpp and node/protocol_version.h.
+constexpr std::int32_t oldest_protocol = 31800;
+constexpr Height pruned_depth = 288 + 2;
+constexpr Height max_announced_headers = 8;
+constexpr std::int64_t stale_age_limit = 30 * 24 * 60 * 60;
+constexpr std::int64_t relay_floor_sat_per_kvb = 100;
+
+/// Fixed, so that a simulation repeats exactly.
+constexpr std::uint64_t own_nonce = 0x6b63'6162'706f'6f6c;
+
+template <typename... Items>
+Messages say(Items&&... items) {
+    Messages messages;
+    (messages.emplace_back(std::forward<Items>(items)), ...);
+    return messages;
+}
+
+Transaction stripped(const Transaction& tx) {
+    const auto has_witness = [](const TxInput& input) { return !input.witness.empty(); };
+    if (std::none_of(tx.inputs().begin(), tx.inputs().end(), has_witness)) return tx;
+    std::vector<TxInput> inputs = tx.inputs();
+    for (TxInput& input : inputs) input.witness.clear();
+    return {std::move(inputs), tx.outputs(), tx.version(), tx.lock_time()};
+}
+
+bool is_transaction(const wire::InvItem& item) {
+    return item.type == InvType::tx || item.type == InvType::witness_tx;
+}
+
+/// A node relays from its mempool and its newest block, and from nowhere else.
+const Transaction* find_relayable(const Chain& chain, const Txid& txid) {
+    if (const Transaction* tx = chain.mempool().find(txid)) return tx;
+    if (const BlockPtr& newest = chain.block_at(chain.height())) {
+        for (const Transaction& tx : newest->transactions) {
+            if (tx.txid() == txid) return &tx;
+        }
+    }
+    return nullptr;
+}
+
+/// The block, unless it is unknown, or stale and too old to be given out.
+BlockPtr find_servable(const Chain& chain, const BlockHash& hash) {
+    BlockPtr block = chain.find(hash);
+    if (!block || chain.height_of(hash)) return block;
+    return std::int64_t{chain.tip_time()} - block->header.time < stale_age_limit ? block : nullptr;
+}
+
+}  // namespace
+
+Session::Session() : Session(Options{}) {}
+
+Session::Session(Options options) : options_(std::move(options)) {}
+
+Messages Session::handle(const Chain& chain, const wire::Message& message) {
+    Messages answer = begin(chain, message);
+    while (busy()) {
+        Messages more = resume(chain);
+        std::move(more.begin(), more.end(), std::back_inserter(answer));
+    }
+    return answer;
+}
+
+Messages Session::begin(const Chain& chain, const wire::Message& message) {
+    if (closed_) return {};
+    if (stage_ != Stage::ready) return shake_hands(chain, message);
+    return std::visit(Overloaded{
+                          [&](const wire::Ping& ping) { return say(wire::Pong{ping.nonce}); },
+                          [&](const wire::GetHeaders& request) { return on_getheaders(chain, request); },
+                          [&](const wire::GetData& request) {
+                              if (request.items.size() > wire::max_inv_items) return hang_up();
+                              requests_.insert(requests_.end(), request.items.begin(), request.items.end());
+                              return Messages{};
+                          },
+                          [&](const wire::SendHeaders&) {
+                              wants_headers_ = true;
+                              return Messages{};
+                          },
+                          [&](const wire::FilterLoad&) { return on_filter_message(message); },
+                          [&](const wire::FilterAdd&) { return on_filter_message(message); },
+                          [&](const wire::FilterClear&) { return on_filter_message(message); },
+                          [&](const wire::Mempool&) { return on_mempool(chain); },
+                          [&](const wire::GetAddr&) { return on_getaddr(); },
+                          // These two belong before `verack`.
+                          [&](const wire::SendAddrV2&) { return hang_up(); },
+                          [&](const wire::Unknown& other) {
+                              return other.command == "wtxidrelay" ? hang_up() : Messages{};
+                          },
+                          [](const auto&) { return Messages{}; },
+                      },
+                      message);
+}
+
+Messages Session::hang_up() {
+    closed_ = true;
+    requests_.clear();
+    return {};
+}
+
+/// Whatever does not belong to the handshake is discarded without a sign.
+Messages Session::shake_hands(const Chain& chain, const wire::Message& message) {
+    if (stage_ == Stage::before_version) {
+        const auto* theirs = std::get_if<wire::Version>(&message);
+        if (theirs == nullptr) return {};
+        if (theirs->protocol < oldest_protocol) return hang_up();
+        stage_ = Stage::before_verack;
+        relay_ = theirs->relay;
+        wire::Version ours{wire::protocol_version,
+                           options_.services,
+                           chain.tip_time(),
+                           own_nonce,
+                           options_.user_agent,
+                           chain.height(),
+                           true};
+        if (theirs->protocol < wire::protocol_version) return say(std::move(ours), wire::Verack{});
+        return say(std::move(ours), wire::Unknown{"wtxidrelay"}, wire::SendAddrV2{}, wire::Verack{});
+    }
+    if (std::holds_alternative<wire::SendAddrV2>(message)) wants_addr_v2_ = true;
+    if (std::holds_alternative<wire::SendHeaders>(message)) wants_headers_ = true;
+    if (!std::holds_alternative<wire::Verack>(message)) return {};
+    stage_ = Stage::ready;
+    announced_tip_ = chain.tip();
+    return say(wire::Ping{own_nonce}, wire::FeeFilter{relay_floor_sat_per_kvb});
+}
+
+Messages Session::on_filter_message(const wire::Message& message) {
+    if (!offers(wire::service::bloom)) return hang_up();
+    if (const auto* add = std::get_if<wire::FilterAdd>(&message)) {
+        if (!filter_ || add->element.size() > wire::max_filter_element_size) return hang_up();
+        filter_->insert(add->element);
+        return {};
+    }
+    filter_.reset();
+    if (const auto* load = std::get_if<wire::FilterLoad>(&message)) filter_ = load->filter;
+    relay_ = true;
+    return {};
+}
+
+Messages Session::on_getheaders(const Chain& chain, const wire::GetHeaders& request) {
+    if (request.locator.size() > wire::max_locator_hashes) return hang_up();
+    if (request.locator.empty()) {
+        const BlockPtr block = find_servable(chain, request.stop);
+        if (!block) return {};
+        client_tip_ = request.stop;
+        return say(wire::Headers{{block->header}});
+    }
+
+    Height height = chain.start().height;
+    for (const BlockHash& hash : request.locator) {
+        if (const std::optional<Height> found = chain.height_of(hash)) {
+            height = *found;
+            break;
+        }
+    }
+    wire::Headers answer;
+    while (height < chain.height() && answer.headers.size() < wire::max_headers) {
+        answer.headers.push_back(chain.block_at(++height)->header);
+        if (chain.hash_at(height) == request.stop) break;
+    }
+    client_tip_ = chain.hash_at(height);
+    return say(std::move(answer));
+}
+
+bool Session::passes_filter(const Transaction& tx) {
+    return !filter_ || filter_->match_and_update(tx);
+}
+
+Messages Session::on_mempool(const Chain& chain) {
+    if (!offers(wire::service::bloom)) return hang_up();
+    Messages answer;
+    for (const Transaction& tx : chain.mempool().transactions()) {
+        if (!passes_filter(tx)) continue;
+        announced_transactions_.insert(tx.txid());
+        if (answer.empty() || std::get<wire::Inv>(answer.back()).items.size() == wire::max_inv_items) {
+            answer.emplace_back(wire::Inv{});
+        }
+        std::get<wire::Inv>(answer.back()).items.push_back({InvType::tx, tx.txid().bytes});
+    }
+    return answer;
+}
+
+Messages Session::on_getaddr() {
+    if (std::exchange(sent_addresses_, true)) return {};
+    std::vector<wire::NetAddress> addresses = options_.addresses;
+    if (!wants_addr_v2_)
+        std::erase_if(addresses, [](const wire::NetAddress& address) { return !address.is_ip(); });
+    if (addresses.size() > wire::max_addresses) addresses.resize(wire::max_addresses);
+    if (addresses.empty()) return {};
+    return wants_addr_v2_ ? say(wire::AddrV2{std::move(addresses)}) : say(wire::Addr{std::move(addresses)});
+}
+
+Messages Session::resume(const Chain& chain) {
+    if (!busy()) return {};
+    const wire::InvItem item = requests_.front();
+    if (is_transaction(item)) return serve_transactions(chain);
+    requests_.pop_front();
+    return item.type == InvType::filtered_block ? serve_filtered_block(chain, BlockHash{item.hash})
+                                                : Messages{};
+}
+
+/// Serves a run of transaction requests, with one `notfound` at its end.
+Messages Session::serve_transactions(const Chain& chain) {
+    Messages answer;
+    wire::NotFound missing;
+    for (; busy() && is_transaction(requests_.front()); requests_.pop_front()) {
+        if (!relay_ && !offers(wire::service::bloom)) continue;
+        const wire::InvItem& item = requests_.front();
+        if (const Transaction* tx = find_relayable(chain, Txid{item.hash})) {
+            answer.emplace_back(wire::Tx{item.type == InvType::witness_tx ? *tx : stripped(*tx)});
+        } else {
+            missing.items.push_back(item);
+        }
+    }
+    if (!missing.items.empty()) answer.emplace_back(std::move(missing));
+    return answer;
+}
+
+Messages Session::serve_filtered_block(const Chain& chain, const BlockHash& hash) {
+    if (!offers(wire::service::bloom)) return hang_up();
+    const BlockPtr block = find_servable(chain, hash);
+    if (!block) return {};
+    if (!offers(wire::service::network) &&
+        chain.height() - chain.known_height(hash).value_or(0) > pruned_depth) {
+        return hang_up();
+    }
+    if (!filter_) return {};
+
+    FilteredBlock filtered = filter_block(*block, *filter_);
+    const auto omitted = [&](std::uint32_t position) { return options_.omit(block->transactions[position]); };
+    if (options_.omit && std::erase_if(filtered.positions, omitted) > 0) {
+        filtered.proof = MerkleBlock::build(block->header, block->txids(), filtered.positions);
+    }
+    Messages answer = say(std::move(filtered.proof));
+    for (const std::uint32_t position : filtered.positions) {
+        answer.emplace_back(wire::Tx{stripped(block->transactions[position])});
+    }
+    return answer;
+}
+
+Messages Session::announce_tip(const Chain& chain) {
+    if (closed_ || stage_ != Stage::ready) return {};
+    const Height announced = chain.fork_height(announced_tip_).value_or(chain.start().height);
+    const std::optional<Height> client_has = chain.fork_height(client_tip_);
+    announced_tip_ = chain.tip();
+    if (announced == chain.height() || client_has == chain.height()) return {};
+
+    if (!wants_headers_ || !client_has || *client_has < announced ||
+        chain.height() - announced > max_announced_headers) {
+        return say(wire::Inv{{{InvType::block, chain.tip().bytes}}});
+    }
+    wire::Headers news;
+    for (Height height = *client_has + 1; height <= chain.height(); ++height) {
+        news.headers.push_back(chain.block_at(height)->header);
+    }
+    client_tip_ = chain.tip();
+    return say(std::move(news));
+}
+
+Messages Session::announce_transaction(const Transaction& tx) {
+    if (closed_ || stage_ != Stage::ready || !relay_ || announced_transactions_.contains(tx.txid()))
+        return {};
+    if (!passes_filter(tx)) return {};
+    announced_transactions_.insert(tx.txid());
+    return say(wire::Inv{{{InvType::tx, tx.txid().bytes}}});
+}
+
+}  // namespace petal::loopback
