@@ -33,6 +33,9 @@ public:
                              Now now) = 0;
     /// The handshake is done, and the peer offers what is needed.
     virtual void on_ready(PeerId peer, std::uint64_t services, Now now) = 0;
+    /// Ask after `on_ready`. True if more probes succeeded than were needed: close this one, and report it as
+    /// `dropped`. It is remembered for later, and the drop is not held against it.
+    [[nodiscard]] virtual bool is_surplus(PeerId /*peer*/) const { return false; }
     /// The peer made real progress, which resets its back-off. Cheap enough to call for every message.
     virtual void on_useful(PeerId peer) = 0;
     /// Exactly once for each `Dial`. `services` is 0 if unknown, and `reason` is already printable.
@@ -45,8 +48,8 @@ public:
     /// While true, the present peers cannot serve what is needed, so the source goes past its usual number.
     virtual void want_another(bool wanted) = 0;
 
-    /// Nothing is left that is worth waiting for, so a one-shot sync should fail. The source still retries
-    /// for a caller that carries on.
+    /// Nothing is left that is worth waiting for, so a one-shot sync should fail. Ask after `advance`.
+    /// The source still retries, for a caller that carries on.
     [[nodiscard]] virtual bool exhausted() const = 0;
     /// Names what is awaited, and the last cause of failure.
     [[nodiscard]] virtual std::string waiting_for() const = 0;

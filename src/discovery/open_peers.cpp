@@ -1,0 +1,289 @@
+#include "discovery/open_peers.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include <fmt/core.h>
+
+namespace petal::discovery {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A probe this old has probably reached nobody, so others start beside it.
+constexpr auto slow_probe = 2s;
+
+// For this long after a lookup starts, the quickest seed cannot supply every peer.
+constexpr auto head_start = 1s;
+constexpr std::size_t head_start_probes_per_source = 2;
+
+// Dials can fail in microseconds, so they are paced as well as counted.
+constexpr int dial_burst = 64;
+constexpr Duration dial_interval = 125ms;
+constexpr Duration offline_dial_interval = 1s;
+constexpr int offline_after_unreachable = 128;
+
+// Bitcoin Core's MAX_ADDR_PROCESSING_TOKEN_BUCKET and MAX_ADDR_RATE_PER_SECOND.
+constexpr int gossip_burst = 1000;
+constexpr auto gossip_interval = 10s;
+constexpr std::ptrdiff_t enough_addresses = 1000;
+
+constexpr auto ban_length = 24h;
+constexpr std::chrono::days unsuitable_memory{7};
+/// A peer that has served keeps its place in the queue through this many failures.
+constexpr int forgiven_failures = 2;
+
+/// Either way round, so that a wrong clock cannot make a judgement last for ever.
+bool within(std::chrono::seconds span, UnixTime then, UnixTime now) {
+    return std::chrono::abs(now - then) < span;
+}
+
+}  // namespace
+
+OpenPeers::OpenPeers(const Network& network, AddressBook& book, std::uint64_t required_services,
+                     const Random& random)
+    : book_(&book),
+      required_services_(required_services),
+      generator_(random()),
+      seeds_(network, required_services),
+      dials_(dial_burst),
+      exhausted_(network.dns_seeds.empty() && book.entries().empty()) {}
+
+std::size_t OpenPeers::count(Stage stage) const {
+    return std::count_if(connections_.begin(), connections_.end(),
+                         [&](const auto& connection) { return connection.second.stage == stage; });
+}
+
+std::size_t OpenPeers::wanted() const {
+    return another_wanted_ ? std::clamp(count(Stage::ready) + 1, usual_peers, most_peers) : usual_peers;
+}
+
+bool OpenPeers::seems_offline() const {
+    return unreachable_in_a_row_ >= offline_after_unreachable;
+}
+
+bool OpenPeers::offers_required(std::uint64_t services) const {
+    return (services & required_services_) == required_services_;
+}
+
+OpenPeers::Prospect OpenPeers::prospect_of(const AddressBook::Entry& entry, UnixTime now) const {
+    if (entry.standing == Standing::served && offers_required(entry.services)) {
+        if (entry.failures == 0) return Prospect::proven;
+        if (entry.failures <= forgiven_failures) return Prospect::once_proven;
+    }
+    if (entry.standing == Standing::unsuitable && within(unsuitable_memory, entry.since, now)) {
+        return Prospect::unsuitable;
+    }
+    if (entry.standing != Standing::heard_of || entry.failures > 0) return Prospect::failed;
+    return offers_required(entry.services) ? Prospect::advertised : Prospect::unknown;
+}
+
+bool OpenPeers::likely_enough(Prospect at_least, Instant now) const {
+    std::size_t quarters = 4 * count(Stage::ready);
+    for (const auto& [id, connection] : connections_) {
+        const Prospect prospect = connection.peer.prospect;
+        if (connection.stage != Stage::probing || prospect > at_least) continue;
+        if (now >= connection.dialled_at + slow_probe) continue;
+        quarters += prospect == Prospect::proven ? 4 : prospect <= Prospect::advertised ? 2 : 1;
+    }
+    return quarters >= 4 * wanted();
+}
+
+void OpenPeers::wake_at(Instant when, Instant now) {
+    if (when > now) deadline_ = std::min(deadline_, when);
+}
+
+OpenPeers::Survey OpenPeers::survey(Now now) {
+    std::set<Address> banned_hosts;
+    for (const auto& [address, entry] : book_->entries()) {
+        if (entry.standing == Standing::misbehaved && within(ban_length, entry.since, now.wall)) {
+            banned_hosts.insert(address.host());
+        }
+    }
+    std::map<Group, Stage> taken;
+    for (const auto& [id, connection] : connections_) taken.emplace(connection.peer.group, connection.stage);
+    // Its owner may have switched the service on, but that is the last thing to hope for.
+    const bool retry_unsuitable = starved() && seeds_.settled();
+
+    Survey found;
+    for (const auto& [address, entry] : book_->entries()) {
+        const Prospect prospect = prospect_of(entry, now.wall);
+        if (banned_hosts.contains(address.host()) ||
+            (prospect == Prospect::unsuitable && !retry_unsuitable)) {
+            continue;
+        }
+        const Group group = address.group();
+        const auto holder = taken.find(group);
+        if (holder != taken.end() && holder->second == Stage::ready) continue;
+
+        const auto tried = backoffs_.find(address);
+        const Backoff backoff = tried == backoffs_.end() ? Backoff() : tried->second;
+        found.hopeful |= !backoff.given_up();
+        if (holder != taken.end()) continue;
+        wake_at(backoff.retry_at(), now.steady);
+        if (now.steady >= backoff.retry_at()) {
+            found.due.push_back({address, group, entry.source, prospect, entry.failures, generator_()});
+        }
+    }
+    return found;
+}
+
+void OpenPeers::probe(std::vector<Candidate> candidates, Instant now, std::vector<Action>& actions) {
+    std::map<Group, std::size_t> from_source;
+    for (const auto& [id, connection] : connections_) ++from_source[connection.peer.source];
+    // Among equals, the least used source goes first, so that no one source picks all our peers.
+    const auto rank = [&](const Candidate& candidate) {
+        return std::tuple(candidate.prospect, candidate.failures, from_source[candidate.source],
+                          candidate.ticket);
+    };
+    const std::optional<Instant> lookup = seeds_.pending_since();
+    const bool others_may_answer = lookup && now < *lookup + head_start;
+    if (others_may_answer) wake_at(*lookup + head_start, now);
+
+    while (!candidates.empty() && count(Stage::probing) < most_probes &&
+           !likely_enough(Prospect::unsuitable, now)) {
+        if (!dials_.permits(now)) return wake_at(dials_.next_at(), now);
+        const Candidate best =
+            *std::min_element(candidates.begin(), candidates.end(),
+                              [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+        const bool hearsay = best.prospect > Prospect::once_proven;
+        if (others_may_answer && hearsay && from_source[best.source] >= head_start_probes_per_source) {
+            std::erase_if(candidates, [&](const Candidate& other) { return other.source == best.source; });
+            continue;
+        }
+        std::erase_if(candidates, [&](const Candidate& other) { return other.group == best.group; });
+        ++from_source[best.source];
+        dials_.spend(seems_offline() ? offline_dial_interval : dial_interval, now);
+        const PeerId id{++last_id_};
+        connections_.emplace(id, Connection{best, now, RateLimit(gossip_burst)});
+        actions.emplace_back(action::Dial{id, best.address.endpoint()});
+    }
+}
+
+std::vector<Action> OpenPeers::advance(Now now) {
+    std::vector<Action> actions;
+    if (!news_ && now.steady < deadline_) return actions;
+    news_ = false;
+    deadline_ = never;
+
+    // Overdue lookups end first, since what may be dialled depends on them.
+    seeds_.advance(false, now.steady, actions);
+    bool hopeful = false;
+    if (count(Stage::ready) < wanted()) {
+        Survey found = survey(now);
+        hopeful = found.hopeful;
+        probe(std::move(found.due), now.steady, actions);
+    }
+    wake_at(seeds_.advance(!likely_enough(Prospect::proven, now.steady), now.steady, actions), now.steady);
+    for (const auto& [id, connection] : connections_) {
+        if (connection.stage == Stage::probing) wake_at(connection.dialled_at + slow_probe, now.steady);
+    }
+
+    const bool full = count(Stage::ready) >= most_peers;
+    exhausted_ = starved() && (full || (seeds_.settled() && (!hopeful || seems_offline())));
+    return actions;
+}
+
+void OpenPeers::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
+                            Now now) {
+    if (seeds_.on_resolved(name, addresses, now, *book_)) unreachable_in_a_row_ = 0;
+    news_ = true;
+}
+
+void OpenPeers::on_ready(PeerId id, std::uint64_t services, Now now) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end() || found->second.stage != Stage::probing) return;
+    found->second.stage = count(Stage::ready) < wanted() + spare_peers ? Stage::ready : Stage::surplus;
+    book_->judge(found->second.peer.address, Standing::served, services, now.wall);
+    unreachable_in_a_row_ = 0;
+    exhausted_ = false;
+    news_ = true;
+}
+
+bool OpenPeers::is_surplus(PeerId id) const {
+    const auto found = connections_.find(id);
+    return found != connections_.end() && found->second.stage == Stage::surplus;
+}
+
+void OpenPeers::on_useful(PeerId id) {
+    if (const auto found = connections_.find(id); found != connections_.end()) found->second.useful = true;
+}
+
+void OpenPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t services, const std::string& reason,
+                         Now now) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end()) return;
+    const Connection ended = found->second;
+    const Address& address = ended.peer.address;
+    connections_.erase(found);
+    news_ = true;
+
+    const bool did_well = ended.useful || ended.stage == Stage::surplus;
+    if (outcome == Outcome::misbehaved) {
+        book_->judge(address, Standing::misbehaved, services, now.wall);
+    } else if (outcome == Outcome::unsuitable) {
+        book_->judge(address, Standing::unsuitable, services, now.wall);
+    } else if (!did_well) {
+        book_->note_failure(address);
+    }
+
+    const auto entry = book_->entries().find(address);
+    const bool has_served = entry != book_->entries().end() && entry->second.standing == Standing::served;
+    backoffs_[address].on_ended(outcome, did_well, has_served ? trusted_schedule : stranger_schedule,
+                                now.steady);
+    forget_evicted();
+
+    unreachable_in_a_row_ =
+        outcome == Outcome::unreachable ? std::min(unreachable_in_a_row_ + 1, offline_after_unreachable) : 0;
+    if (ended.stage != Stage::surplus)
+        last_failure_ = fmt::format("{}: {}", address.endpoint().text(), reason);
+}
+
+void OpenPeers::forget_evicted() {
+    if (backoffs_.size() < 2 * AddressBook::capacity) return;
+    std::erase_if(backoffs_, [&](const auto& tried) { return !book_->entries().contains(tried.first); });
+}
+
+void OpenPeers::on_addresses(PeerId from, std::span<const wire::NetAddress> addresses, Now now) {
+    const auto found = connections_.find(from);
+    if (found == connections_.end()) return;
+    Connection& teller = found->second;
+    for (const wire::NetAddress& gossip : addresses) {
+        if (!teller.gossip.permits(now.steady)) return;
+        teller.gossip.spend(gossip_interval, now.steady);
+        const std::optional<Address> address = Address::from_gossip(gossip);
+        if (address && offers_required(gossip.services)) {
+            news_ |= book_->hear(*address, gossip.services, teller.peer.group, now.wall);
+        }
+    }
+}
+
+bool OpenPeers::wants_addresses() const {
+    const auto promising = [](const auto& known) {
+        return known.second.standing <= Standing::served && known.second.failures == 0;
+    };
+    return std::count_if(book_->entries().begin(), book_->entries().end(), promising) < enough_addresses;
+}
+
+void OpenPeers::want_another(bool wanted) {
+    news_ |= wanted != another_wanted_;
+    another_wanted_ = wanted;
+    exhausted_ = exhausted_ && starved();
+}
+
+std::string OpenPeers::waiting_for() const {
+    std::string text = fmt::format("peers ({} of {} ready", count(Stage::ready), wanted());
+    if (const std::size_t probes = count(Stage::probing); probes > 0)
+        text += fmt::format(", trying {}", probes);
+    text += ")";
+    if (count(Stage::ready) >= wanted() && !exhausted_) return text;
+
+    if (const std::string dns = seeds_.status(); !dns.empty()) text += "; " + dns;
+    if (seems_offline()) text += "; no address answers, so this device may be offline";
+    if (!last_failure_.empty()) text += "; the last to fail was " + last_failure_;
+    if (exhausted_) text += "; name a peer with --connect HOST:PORT";
+    return text;
+}
+
+}  // namespace petal::discovery

@@ -1,0 +1,89 @@
+#include "discovery/pinned_peers.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "discovery/address.hpp"
+
+namespace petal::discovery {
+namespace {
+
+Endpoint canonical(Endpoint endpoint) {
+    if (const std::optional<Address> numeric = Address::from_endpoint(endpoint)) return numeric->endpoint();
+    for (char& c : endpoint.host) {
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    }
+    return endpoint;
+}
+
+}  // namespace
+
+PinnedPeers::PinnedPeers(std::vector<Endpoint> endpoints) {
+    std::set<Endpoint> seen;
+    for (Endpoint& endpoint : endpoints) {
+        if (seen.insert(canonical(endpoint)).second) peers_.push_back({std::move(endpoint)});
+    }
+}
+
+PinnedPeers::Peer* PinnedPeers::find(PeerId id) {
+    const auto found = std::find_if(peers_.begin(), peers_.end(), [&](const Peer& p) { return p.id == id; });
+    return found == peers_.end() ? nullptr : &*found;
+}
+
+std::vector<Action> PinnedPeers::advance(Now now) {
+    std::vector<Action> actions;
+    for (Peer& peer : peers_) {
+        if (peer.id || now.steady < peer.backoff.retry_at()) continue;
+        peer.id = PeerId{++last_id_};
+        actions.emplace_back(action::Dial{*peer.id, peer.endpoint});
+    }
+    return actions;
+}
+
+Instant PinnedPeers::next_deadline() const {
+    Instant deadline = never;
+    for (const Peer& peer : peers_) {
+        if (!peer.id) deadline = std::min(deadline, peer.backoff.retry_at());
+    }
+    return deadline;
+}
+
+void PinnedPeers::on_ready(PeerId id, std::uint64_t /*services*/, Now /*now*/) {
+    if (Peer* peer = find(id)) peer->ready = true;
+}
+
+void PinnedPeers::on_useful(PeerId id) {
+    if (Peer* peer = find(id)) peer->useful = true;
+}
+
+void PinnedPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t /*services*/, const std::string& reason,
+                           Now now) {
+    Peer* peer = find(id);
+    if (peer == nullptr) return;
+    peer->backoff.on_ended(outcome, peer->useful, trusted_schedule, now.steady);
+    peer->last_reason = reason;
+    peer->id.reset();
+    peer->ready = peer->useful = false;
+}
+
+bool PinnedPeers::exhausted() const {
+    return std::all_of(peers_.begin(), peers_.end(),
+                       [](const Peer& peer) { return !peer.ready && peer.backoff.given_up(); });
+}
+
+std::string PinnedPeers::waiting_for() const {
+    if (peers_.empty()) return "a peer, but none was named";
+    std::string states;
+    for (const Peer& peer : peers_) {
+        const std::string state = peer.ready                 ? "connected"
+                                  : peer.last_reason.empty() ? "connecting"
+                                                             : peer.last_reason;
+        states +=
+            fmt::format("{}{} ({})", states.empty() ? "" : ", ", printable(peer.endpoint.text()), state);
+    }
+    return states;
+}
+
+}  // namespace petal::discovery

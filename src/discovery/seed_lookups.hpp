@@ -1,0 +1,57 @@
+// Asking a network's DNS seeds for addresses.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/machine.hpp"
+#include "discovery/address_book.hpp"
+#include "petal/network.hpp"
+
+namespace petal::discovery {
+
+/// Each seed is asked in rounds: first by the service filter that it documents, if any, and then by its plain
+/// name. Every lookup has a deadline, and rounds grow further apart.
+class SeedLookups {
+public:
+    SeedLookups(const Network& network, std::uint64_t required_services);
+
+    /// Ends overdue lookups and, if `needed`, starts those that are due. Returns the next deadline.
+    Instant advance(bool needed, Instant now, std::vector<Action>& actions);
+
+    /// Puts the answer's routable and loopback addresses in the book, even if it is late, and says whether
+    /// any was new. An address may carry a port, as `127.0.0.1:18444`.
+    bool on_resolved(const std::string& name, const Result<std::vector<std::string>>& answer, Now now,
+                     AddressBook& book);
+
+    /// When the newest lookup that is still unanswered began.
+    [[nodiscard]] std::optional<Instant> pending_since() const;
+    /// Every seed has finished a round with an answer, or two without.
+    [[nodiscard]] bool settled() const;
+    /// What DNS is doing or why it fails; empty if it is not the obstacle.
+    [[nodiscard]] std::string status() const;
+
+private:
+    struct Seed {
+        /// The filtered name, if there is one, and then the plain one.
+        std::vector<std::string> names;
+        Group source{};
+        std::size_t next_name = 0;
+        std::optional<Instant> asked_at;
+        Instant due = Instant::min();
+        bool answered_this_round = false;
+        int answered_rounds = 0;
+        /// In a row.
+        int failed_rounds = 0;
+    };
+
+    void finish_lookup(Seed& seed, const Result<void>& result, Instant now);
+
+    std::vector<Seed> seeds_;
+    std::uint16_t port_;
+    std::uint64_t required_services_;
+    std::string last_failure_;
+};
+
+}  // namespace petal::discovery
