@@ -1,0 +1,28 @@
+// The made-up wallet and chain of `petal demo`.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "loopback/chain.hpp"
+
+namespace petal::cli {
+
+/// The private descriptor of this seed's first BIP84 test account, with receiving and change addresses.
+[[nodiscard]] std::string descriptor_from_seed(const Hash256& seed, const Network& network);
+
+struct Sample {
+    /// Public: receiving, then change.
+    std::vector<std::string> descriptors;
+    loopback::Chain chain;
+    std::uint64_t transactions = 0;
+    /// What each of the wallet's transactions adds to it, noted as they were made.
+    std::map<Txid, Amount> changes;
+};
+
+/// Regtest blocks of other people's payments, among which the wallet is paid, spends with change and sweeps.
+/// Every call gives the same sample.
+[[nodiscard]] Sample mine_sample();
+
+}  // namespace petal::cli

@@ -1,0 +1,48 @@
+// The command that talks to peers.
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "sync_run.hpp"
+#include "views.hpp"
+
+namespace petal::cli {
+namespace {
+
+void sync(const Arguments& arguments) {
+    catch_stop_signals();
+    SyncOptions options = read_connection_options(arguments);
+    options.follow = arguments.has("--follow");
+    if (arguments.has("--until")) {
+        options.until = arguments.integer<Height>("--until", 0, std::numeric_limits<Height>::max());
+    }
+    if (arguments.has("--witnesses"))
+        options.witnesses = arguments.integer<std::uint32_t>("--witnesses", 1, 2);
+
+    Client client = must(Client::open(arguments.wallet()));
+    run_sync(client, options, arguments.json());
+    if (options.follow) return;
+
+    const Status status = must(client.status());
+    if (arguments.json()) return print_json(to_json(status));
+    const Balance balance = must(client.balance());
+    print_line(fmt::format("Scanned to height {}, {}.", status.scanned_height,
+                           status.cross_checked ? "cross-checked by two peers" : "not cross-checked"));
+    print_line(fmt::format("Confirmed balance{}: {} {}", balance.complete ? "" : " so far",
+                           format_amount(balance.confirmed), client.network().ticker));
+}
+
+}  // namespace
+
+std::vector<Command> sync_commands() {
+    return {{"sync",
+             "Scan the chain for the wallet's transactions",
+             {connect_option(),
+              {"--follow", "", "Stay at the tip, see unconfirmed payments, and print each event"},
+              {"--until", "HEIGHT", "Succeed once this height is scanned"},
+              timeout_option(),
+              {"--witnesses", "1|2", "Peers that must vouch for each block (default: 2)"}},
+             sync}};
+}
+
+}  // namespace petal::cli

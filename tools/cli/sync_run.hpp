@@ -1,0 +1,21 @@
+// Runs a sync in the foreground: shows its progress and events, and stops it on a signal.
+#pragma once
+
+#include "command.hpp"
+#include "petal/client.hpp"
+
+namespace petal::cli {
+
+/// From now on, SIGINT and SIGTERM end `run_sync` in good order, also if they come before it starts.
+void catch_stop_signals();
+
+[[nodiscard]] Option connect_option();
+[[nodiscard]] Option timeout_option();
+/// The options that those two set.
+[[nodiscard]] SyncOptions read_connection_options(const Arguments& arguments);
+
+/// Returns once the run has reached its goal. A run that follows also ends well on a signal, and on a timeout
+/// at the tip. Any other end is a `Failure`. Only a run that follows prints to standard output.
+ScanTotals run_sync(Client& client, const SyncOptions& options, bool json);
+
+}  // namespace petal::cli

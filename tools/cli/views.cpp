@@ -1,0 +1,106 @@
+#include "views.hpp"
+
+#include <cmath>
+#include <ctime>
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+namespace petal::cli {
+
+std::string format_amount(Amount amount) {
+    return fmt::format("{}{}.{:08}", amount < 0 ? "-" : "", std::abs(amount / satoshis_per_coin),
+                       std::abs(amount % satoshis_per_coin));
+}
+
+std::string format_change(Amount amount) {
+    return (amount > 0 ? "+" : "") + format_amount(amount);
+}
+
+std::string format_count(std::uint64_t count) {
+    return count < 1000 ? std::to_string(count)
+                        : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+std::string format_count(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_rate(double rate) {
+    if (rate < 1e-12 || rate > 0.1) return fmt::format("{:.3g}", rate);
+    return fmt::format("{:.3g} (1 in {})", rate, format_count(std::llround(1 / rate)));
+}
+
+Json to_json(const FilterSummary& filter) {
+    return Json::object({{"bytes", filter.bytes},
+                         {"hash_functions", filter.hash_functions},
+                         {"scripts", filter.scripts},
+                         {"rate", filter.rate}});
+}
+
+Json to_json(const Status& status) {
+    return Json::object({{"network", status.network},
+                         {"header_height", status.header_height},
+                         {"header_hash", status.header_hash.hex()},
+                         {"scanned_height", status.scanned_height},
+                         {"cross_checked", status.cross_checked},
+                         {"complete", status.complete},
+                         {"waiting_for", status.waiting_for},
+                         {"filter", to_json(status.filter)}});
+}
+
+Json to_json(const Balance& balance) {
+    return Json::object({{"confirmed", balance.confirmed},
+                         {"pending", balance.pending},
+                         {"immature", balance.immature},
+                         {"complete", balance.complete}});
+}
+
+Json to_json(const HistoryEntry& entry) {
+    return Json::object({{"txid", entry.txid.hex()},
+                         {"height", entry.height},
+                         {"time", entry.time.time_since_epoch().count()},
+                         {"confirmations", entry.confirmations},
+                         {"amount", entry.amount},
+                         {"fee", entry.fee},
+                         {"state", std::string(to_string(entry.state))}});
+}
+
+Json to_json(const Coin& coin) {
+    return Json::object({{"txid", coin.outpoint.txid.hex()},
+                         {"vout", coin.outpoint.index},
+                         {"value", coin.value},
+                         {"height", coin.height},
+                         {"address", coin.address},
+                         {"script", to_hex(coin.script)},
+                         {"mature", coin.mature}});
+}
+
+Json to_json(const std::vector<Txid>& txids) {
+    std::vector<std::string> texts;
+    texts.reserve(txids.size());
+    for (const Txid& txid : txids) texts.push_back(txid.hex());
+    return texts;
+}
+
+std::string describe(const FilterSummary& filter) {
+    return fmt::format("{}, {}, {}, false-positive rate {}", format_count(filter.bytes, "byte"),
+                       format_count(filter.hash_functions, "hash function"),
+                       format_count(filter.scripts, "script"), format_rate(filter.rate));
+}
+
+void print_history(const std::vector<HistoryEntry>& history, const Network& network,
+                   std::string_view indent) {
+    Table table("lrrrl");
+    table.add({"Time (UTC)", "Height", fmt::format("Amount ({})", network.ticker), "Fee", "Transaction"});
+    for (const HistoryEntry& entry : history) {
+        const std::time_t time = entry.time.time_since_epoch().count();
+        table.add({fmt::format("{:%Y-%m-%d %H:%M}", fmt::gmtime(time)),
+                   entry.height ? std::to_string(*entry.height) : std::string(to_string(entry.state)),
+                   format_change(entry.amount), entry.fee ? format_amount(*entry.fee) : "",
+                   entry.txid.hex()});
+    }
+    table.print(indent);
+}
+
+}  // namespace petal::cli

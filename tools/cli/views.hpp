@@ -1,0 +1,37 @@
+// How the library's values look, to people and as JSON.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "json.hpp"
+#include "petal/network.hpp"
+#include "petal/wallet.hpp"
+
+namespace petal::cli {
+
+/// Whole coins, exact to eight places.
+[[nodiscard]] std::string format_amount(Amount amount);
+/// The same, with a plus sign for a gain.
+[[nodiscard]] std::string format_change(Amount amount);
+/// With commas between the thousands.
+[[nodiscard]] std::string format_count(std::uint64_t count);
+/// "1 block", "2,000 blocks".
+[[nodiscard]] std::string format_count(std::uint64_t count, std::string_view noun);
+/// A probability, and its odds where it is small.
+[[nodiscard]] std::string format_rate(double rate);
+
+[[nodiscard]] Json to_json(const FilterSummary& filter);
+[[nodiscard]] Json to_json(const Status& status);
+[[nodiscard]] Json to_json(const Balance& balance);
+[[nodiscard]] Json to_json(const HistoryEntry& entry);
+[[nodiscard]] Json to_json(const Coin& coin);
+[[nodiscard]] Json to_json(const std::vector<Txid>& txids);
+
+[[nodiscard]] std::string describe(const FilterSummary& filter);
+void print_history(const std::vector<HistoryEntry>& history, const Network& network,
+                   std::string_view indent = {});
+
+}  // namespace petal::cli
