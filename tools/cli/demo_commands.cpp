@@ -101,7 +101,7 @@ Restore restore(const Sample& sample) {
 
     const auto start = std::chrono::steady_clock::now();
     Client client = must(Client::create(
-        directory.wallet(), {.network = sample.chain.network(), .watch = {.items = sample.descriptors}}));
+        directory.wallet(), {.network = sample.chain.network(), .watch = {.items = {sample.descriptor}}}));
     result.totals = run_sync(client, {.peers = result.peers, .timeout = std::chrono::minutes(2)}, false);
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
@@ -130,7 +130,7 @@ Json to_json(const Sample& sample, const Restore& result) {
         const Json proof = Json::object({{"proof", to_hex(result.proofs[i].encode())}});
         history.push_back(cli::to_json(result.history[i]).joined(proof));
     }
-    return Json::object({{"descriptors", sample.descriptors},
+    return Json::object({{"descriptor", sample.descriptor},
                          {"blocks", sample.chain.height()},
                          {"transactions", sample.transactions},
                          {"status", cli::to_json(result.status)},
@@ -147,8 +147,7 @@ void print_story(const Sample& sample, const Restore& result) {
         "The chain\n  {} and {} on regtest, mined just now\n  served by two nodes, at {} and {}\n",
         format_count(sample.chain.height(), "block"), format_count(sample.transactions, "transaction"),
         result.peers.front(), result.peers.back()));
-    print("\nThe wallet\n");
-    for (const std::string& descriptor : sample.descriptors) print_line("  " + descriptor);
+    print(fmt::format("\nThe wallet\n  {}\n", sample.descriptor));
     print(fmt::format("\nThe filter that the nodes were sent\n  {}\n", describe(result.status.filter)));
 
     print(fmt::format("\nThe matches: {} of the wallet's\n",

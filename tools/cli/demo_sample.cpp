@@ -1,14 +1,11 @@
 #include "demo_sample.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
-#include "base/codec.hpp"
 #include "command.hpp"
 #include "crypto/hash.hpp"
+#include "keys/bip32.hpp"
 #include "keys/descriptor.hpp"
-#include "primitives/base58.hpp"
 
 namespace petal::cli {
 namespace {
@@ -25,12 +22,10 @@ struct SampleCoin {
 
 class SampleMiner {
 public:
-    explicit SampleMiner(const Network& network) : sample_{.chain = loopback::Chain(network)} {
-        const Hash256 seed = crypto::sha256(bytes_of("Petal's sample wallet"));
-        paths_ = must(keys::Descriptor::parse(descriptor_from_seed(seed, network), network.addresses));
-        for (const keys::Descriptor& path : paths_)
-            sample_.descriptors.push_back(must(path.to_public()).text());
-    }
+    explicit SampleMiner(const Network& network)
+        : sample_{descriptor_from_seed(crypto::sha256(bytes_of("Petal's sample wallet")), network),
+                  loopback::Chain(network)},
+          paths_(must(keys::Descriptor::parse(sample_.descriptor, network.addresses))) {}
 
     SampleCoin receive(Height height, std::uint32_t index, Amount value) {
         const Bytes script = paths_.front().scripts(index).at(0);
@@ -90,18 +85,9 @@ private:
 }  // namespace
 
 std::string descriptor_from_seed(const Hash256& seed, const Network& network) {
-    // BIP32's serialisation. A master key has zeros for its depth, parent and child number.
-    constexpr std::size_t position_size = 9;
-    const crypto::Hash512 master = crypto::hmac_sha512(bytes_of("Bitcoin seed"), seed);
-    Bytes key;
-    Writer writer(key);
-    writer.integer(network.addresses.extended_private_prefix);
-    std::reverse(key.begin(), key.end());
-    writer.bytes(Bytes(position_size));
-    writer.bytes(ByteView(master).last(32));
-    writer.integer<std::uint8_t>(0);
-    writer.bytes(ByteView(master).first(32));
-    return fmt::format("wpkh({}/84h/1h/0h/<0;1>/*)", base58::encode_checked(key));
+    const std::optional<keys::ExtendedKey> key = keys::ExtendedKey::from_seed(seed);
+    if (!key) throw Failure("the seed gives no key; try again");
+    return fmt::format("wpkh({}/<0;1>/*)", key->public_text(network.addresses.extended_public_prefix));
 }
 
 Sample mine_sample() {

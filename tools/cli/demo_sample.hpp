@@ -3,18 +3,16 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "loopback/chain.hpp"
 
 namespace petal::cli {
 
-/// The private descriptor of this seed's first BIP84 test account, with receiving and change addresses.
+/// A public `wpkh` descriptor, with receiving and change addresses, of this seed's BIP32 master key.
 [[nodiscard]] std::string descriptor_from_seed(const Hash256& seed, const Network& network);
 
 struct Sample {
-    /// Public: receiving, then change.
-    std::vector<std::string> descriptors;
+    std::string descriptor;
     loopback::Chain chain;
     std::uint64_t transactions = 0;
     /// What each of the wallet's transactions adds to it, noted as they were made.
