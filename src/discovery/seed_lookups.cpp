@@ -127,7 +127,9 @@ std::optional<Instant> SeedLookups::pending_since() const {
 
 bool SeedLookups::settled() const {
     return std::all_of(seeds_.begin(), seeds_.end(), [](const Seed& seed) {
-        return seed.answered_rounds >= after_answer.patience || seed.failed_rounds >= after_failure.patience;
+        const bool between_rounds = !seed.asked_at && seed.next_name == 0;
+        return (between_rounds && seed.answered_rounds >= after_answer.patience) ||
+               seed.failed_rounds >= after_failure.patience;
     });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ public:
 
     /// When the newest lookup that is still unanswered began.
     [[nodiscard]] std::optional<Instant> pending_since() const;
-    /// Every seed has finished a round with an answer, or two without.
+    /// Every seed has answered and is not being asked again, or has failed two rounds in a row.
     [[nodiscard]] bool settled() const;
     /// What DNS is doing or why it fails; empty if it is not the obstacle.
     [[nodiscard]] std::string status() const;
