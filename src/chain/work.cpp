@@ -19,7 +19,7 @@ Number expand(std::uint32_t bits) {
     const unsigned size = bits >> 24;
     if ((bits & sign_bit) != 0 || size > 32 + mantissa_bytes) return 0;
     const Number value = Number(bits & (sign_bit - 1)) << (8 * size) >> (8 * mantissa_bytes);
-    return value >> 256 == 0 ? value : 0;
+    return (value >> 256) == 0 ? value : 0;
 }
 
 std::uint32_t compact(const Number& value) {
