@@ -1,6 +1,7 @@
 // BIP37's Bloom filter, bit for bit as Bitcoin Core keeps it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,9 +10,24 @@
 
 namespace petal {
 
+/// Details of `BloomFilter`, and no part of the API.
 namespace filter {
-struct Hashing;
-}
+
+struct Kernels;
+
+/// How elements map to bits, worked out once.
+struct Hashing {
+    std::uint32_t bit_count = 0;
+    /// 2^32 / `bit_count`, with which a hash is reduced without a division.
+    std::uint32_t reciprocal = 0;
+    std::uint32_t functions = 0;
+    /// Each function's seed. The last one repeats to the end, so that spare vector lanes do no harm.
+    std::array<std::uint32_t, 64> seeds{};
+
+    friend bool operator==(const Hashing&, const Hashing&) = default;
+};
+
+}  // namespace filter
 
 /// Which outpoints a node adds to the filter when an output matches.
 enum class BloomUpdate : std::uint8_t {
@@ -79,9 +95,9 @@ public:
     [[nodiscard]] std::vector<std::uint32_t> bit_positions(ByteView element) const;
 
     [[nodiscard]] BloomSize size() const {
-        return {static_cast<std::uint32_t>(bits_.size()), hash_functions_};
+        return {static_cast<std::uint32_t>(bits_.size()), hashing_.functions};
     }
-    [[nodiscard]] std::uint32_t tweak() const { return tweak_; }
+    [[nodiscard]] std::uint32_t tweak() const { return hashing_.seeds[0]; }
     /// What a node makes of the flags byte: it reads the low two bits, and 3 acts as `none`.
     [[nodiscard]] BloomUpdate update() const;
     /// Bit `i` is bit `i % 8` of byte `i / 8`, from the low end. The view lives until the filter is assigned
@@ -93,14 +109,11 @@ public:
 private:
     BloomFilter(BloomSize size, std::uint32_t tweak, std::uint8_t flags);
 
-    [[nodiscard]] bool matches_everything() const { return bits_.empty() || hash_functions_ == 0; }
-    [[nodiscard]] filter::Hashing hashing() const;
+    [[nodiscard]] bool matches_everything() const { return bits_.empty() || hashing_.functions == 0; }
 
     Bytes bits_;
-    /// 2^32 over the number of bits, with which a hash is reduced without a division.
-    std::uint32_t reciprocal_;
-    std::uint32_t hash_functions_;
-    std::uint32_t tweak_;
+    const filter::Kernels* kernels_;
+    filter::Hashing hashing_;
     std::uint8_t flags_;
 };
 

@@ -32,6 +32,17 @@ std::uint32_t floor_at_most(double value, std::uint32_t limit) {
     return static_cast<std::uint32_t>(std::min<double>(value, limit));
 }
 
+filter::Hashing hashing_for(BloomSize size, std::uint32_t tweak) {
+    constexpr std::uint32_t seed_step = 0xfba4c795;  // BIP37
+    filter::Hashing hashing{size.bytes * 8, 0, size.hash_functions, {}};
+    if (size.bytes != 0)
+        hashing.reciprocal = static_cast<std::uint32_t>((std::uint64_t{1} << 32) / hashing.bit_count);
+    const std::uint32_t last = std::max(size.hash_functions, 1U) - 1;
+    for (std::uint32_t i = 0; i < hashing.seeds.size(); ++i)
+        hashing.seeds[i] = std::min(i, last) * seed_step + tweak;
+    return hashing;
+}
+
 }  // namespace
 
 Result<BloomSize> BloomSize::for_elements(std::uint64_t elements, double rate) {
@@ -59,10 +70,8 @@ double BloomSize::expected_rate(std::uint64_t elements) const {
 
 BloomFilter::BloomFilter(BloomSize size, std::uint32_t tweak, std::uint8_t flags)
     : bits_(size.bytes),
-      reciprocal_(size.bytes == 0 ? 0
-                                  : static_cast<std::uint32_t>((std::uint64_t{1} << 32) / (size.bytes * 8))),
-      hash_functions_(size.hash_functions),
-      tweak_(tweak),
+      kernels_(filter::best_kernels()),
+      hashing_(hashing_for(size, tweak)),
       flags_(flags) {}
 
 Result<BloomFilter> BloomFilter::create(BloomSize size, std::uint32_t tweak, BloomUpdate update) {
@@ -93,18 +102,14 @@ Bytes BloomFilter::encode() const {
     payload.reserve(bits_.size() + most_other_bytes);
     Writer writer(payload);
     writer.sized_bytes(bits_);
-    writer.integer(hash_functions_);
-    writer.integer(tweak_);
+    writer.integer(hashing_.functions);
+    writer.integer(tweak());
     writer.integer(flags_);
     return payload;
 }
 
-filter::Hashing BloomFilter::hashing() const {
-    return {size().bytes * 8, reciprocal_, hash_functions_, tweak_};
-}
-
 void BloomFilter::insert(ByteView element) {
-    if (!matches_everything()) filter::insert(hashing(), bits_.data(), element);
+    if (!matches_everything()) kernels_->insert(hashing_, element, bits_.data());
 }
 
 void BloomFilter::insert(const OutPoint& outpoint) {
@@ -112,7 +117,7 @@ void BloomFilter::insert(const OutPoint& outpoint) {
 }
 
 bool BloomFilter::contains(ByteView element) const {
-    return matches_everything() || filter::contains(hashing(), bits_.data(), element);
+    return matches_everything() || kernels_->contains(hashing_, element, bits_.data());
 }
 
 bool BloomFilter::contains(const OutPoint& outpoint) const {
@@ -120,27 +125,27 @@ bool BloomFilter::contains(const OutPoint& outpoint) const {
 }
 
 void BloomFilter::insert_all(std::span<const ByteView> elements) {
-    if (!matches_everything()) filter::insert_all(hashing(), bits_.data(), elements);
+    if (!matches_everything()) kernels_->insert_all(hashing_, elements, bits_.data());
 }
 
 std::vector<std::uint8_t> BloomFilter::contains_each(std::span<const ByteView> elements) const {
     std::vector<std::uint8_t> found(elements.size(), 1);
-    if (!matches_everything()) filter::contains_each(hashing(), bits_.data(), elements, found.data());
+    if (!matches_everything()) kernels_->contains_each(hashing_, elements, bits_.data(), found.data());
     return found;
 }
 
 double BloomFilter::rate() const {
-    return matches_everything() ? 1 : std::pow(bits_set() / (8.0 * size().bytes), hash_functions_);
+    return matches_everything() ? 1 : std::pow(bits_set() / (8.0 * size().bytes), hashing_.functions);
 }
 
 std::uint32_t BloomFilter::bits_set() const {
-    return filter::count_bits(bits_);
+    return kernels_->count_set(bits_);
 }
 
 std::vector<std::uint32_t> BloomFilter::bit_positions(ByteView element) const {
-    std::vector<std::uint32_t> positions(bits_.empty() ? 0 : hash_functions_);
+    std::vector<std::uint32_t> positions(bits_.empty() ? 0 : hashing_.functions);
     for (std::uint32_t i = 0; i < positions.size(); ++i) {
-        positions[i] = murmur3(i * filter::seed_step + tweak_, element) % (size().bytes * 8);
+        positions[i] = murmur3(hashing_.seeds[i], element) % hashing_.bit_count;
     }
     return positions;
 }

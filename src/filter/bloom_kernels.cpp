@@ -5,6 +5,7 @@
 #include "filter/bloom_kernels.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "filter/murmur3.hpp"
 
@@ -43,7 +44,6 @@ HWY_INLINE Vector absorb(Vector state, Vector scrambled) {
     return hn::Add(hn::ShiftLeft<2>(turned), hn::Add(turned, splat(murmur::state_addend)));
 }
 
-/// `ending` is the scrambled tail, exclusive-or the size.
 HWY_INLINE Vector finish(Vector state, Vector ending) {
     state = hn::Xor(state, ending);
     state = hn::Mul(hn::Xor(state, hn::ShiftRight<16>(state)), splat(murmur::final_factor_1));
@@ -65,9 +65,10 @@ HWY_INLINE Vector multiply_high(Vector values, uint32_t factor) {
 }
 
 /// `hashes % bit_count`, by Barrett's method: the estimated quotient is exact or one short.
-HWY_INLINE Vector reduce(Vector hashes, Hashing hashing) {
+HWY_INLINE Vector reduce(Vector hashes, const Hashing& hashing) {
     const Vector bit_count = splat(hashing.bit_count);
-    const Vector rest = hn::Sub(hashes, hn::Mul(multiply_high(hashes, hashing.reciprocal), bit_count));
+    const Vector quotient = multiply_high(hashes, hashing.reciprocal);
+    const Vector rest = hn::Sub(hashes, hn::Mul(quotient, bit_count));
     return hn::Min(rest, hn::Sub(rest, bit_count));
 }
 
@@ -97,38 +98,71 @@ private:
 // One element: a hash function in each lane.
 
 /// The positions that the functions from `first` on pick, as many as there are lanes.
-HWY_INLINE Vector positions_of(ByteView element, uint32_t first, Hashing hashing) {
-    Vector state =
-        hn::Add(hn::Mul(hn::Iota(Tag(), 0), splat(seed_step)), splat(first * seed_step + hashing.tweak));
+HWY_INLINE Vector positions_of(ByteView element, uint32_t first, const Hashing& hashing) {
+    Vector state = hn::LoadU(Tag(), hashing.seeds.data() + first);
     for (size_t i = 0; i < element.size() / 4; ++i) {
         state = absorb(state, splat(murmur::scramble(murmur::word(element.data(), i))));
     }
-    const uint32_t ending = murmur::scramble(murmur::tail(element)) ^ static_cast<uint32_t>(element.size());
-    return reduce(finish(state, splat(ending)), hashing);
+    return reduce(finish(state, splat(murmur::ending(element))), hashing);
 }
 
-void insert_one(Hashing hashing, uint8_t* bits, ByteView element) {
-    const auto lanes = static_cast<uint32_t>(hn::Lanes(Tag()));
+/// Sets the bits of one vector of functions.
+HWY_INLINE void set_round(const Hashing& hashing, ByteView element, uint8_t* bits, uint32_t first) {
     Picks<max_lanes> picks;
-    for (uint32_t first = 0; first < hashing.functions; first += lanes) {
-        picks.store(0, positions_of(element, first, hashing));
-        const uint32_t count = std::min(lanes, hashing.functions - first);
-        for (uint32_t i = 0; i < count; ++i) picks.set(i, bits);
+    picks.store(0, positions_of(element, first, hashing));
+    const size_t count = std::min<size_t>(hn::Lanes(Tag()), hashing.functions - first);
+    HWY_UNROLL(16)
+    for (size_t i = 0; i < max_lanes; ++i) {
+        if (i == count) break;
+        picks.set(i, bits);
     }
 }
 
-bool contains_one(Hashing hashing, const uint8_t* bits, ByteView element) {
-    const auto lanes = static_cast<uint32_t>(hn::Lanes(Tag()));
+/// Tests the bits of one vector of functions.
+HWY_INLINE bool test_round(const Hashing& hashing, ByteView element, const uint8_t* bits, uint32_t first) {
     Picks<max_lanes> picks;
-    for (uint32_t first = 0; first < hashing.functions; first += lanes) {
-        picks.store(0, positions_of(element, first, hashing));
-        const uint32_t count = std::min(lanes, hashing.functions - first);
-        // A branch on each bit would be mispredicted half of the time, which costs more than the loads.
-        uint32_t missing = 0;
-        for (uint32_t i = 0; i < count; ++i) missing |= picks.missing(i, bits);
-        if (missing != 0) return false;
+    picks.store(0, positions_of(element, first, hashing));
+    // A branch on each bit would often be mispredicted. Four bits turn away 15 strangers in 16 from a filter
+    // that is half full, so one branch after them seldom is.
+    constexpr size_t screen = std::min<size_t>(4, hn::MaxLanes(Tag()));
+    uint32_t missing = 0;
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < screen; ++i) missing |= picks.missing(i, bits);
+    if (missing != 0) return false;
+
+    const size_t count = std::min<size_t>(hn::Lanes(Tag()), hashing.functions - first);
+    HWY_UNROLL(16)
+    for (size_t i = screen; i < max_lanes; ++i) {
+        if (i >= count) break;
+        missing |= picks.missing(i, bits);
+    }
+    return missing == 0;
+}
+
+// Most calls end in the first round. With the later ones out of line, it has no registers to save.
+
+HWY_NOINLINE void set_later_rounds(const Hashing& hashing, ByteView element, uint8_t* bits) {
+    const auto lanes = static_cast<uint32_t>(hn::Lanes(Tag()));
+    for (uint32_t first = lanes; first < hashing.functions; first += lanes)
+        set_round(hashing, element, bits, first);
+}
+
+HWY_NOINLINE bool test_later_rounds(const Hashing& hashing, ByteView element, const uint8_t* bits) {
+    const auto lanes = static_cast<uint32_t>(hn::Lanes(Tag()));
+    for (uint32_t first = lanes; first < hashing.functions; first += lanes) {
+        if (!test_round(hashing, element, bits, first)) return false;
     }
     return true;
+}
+
+void insert_one(const Hashing& hashing, ByteView element, uint8_t* bits) {
+    set_round(hashing, element, bits, 0);
+    if (hashing.functions > hn::Lanes(Tag())) set_later_rounds(hashing, element, bits);
+}
+
+bool contains_one(const Hashing& hashing, ByteView element, const uint8_t* bits) {
+    return test_round(hashing, element, bits, 0) &&
+           (hashing.functions <= hn::Lanes(Tag()) || test_later_rounds(hashing, element, bits));
 }
 
 // A batch: an element in each lane.
@@ -136,109 +170,151 @@ bool contains_one(Hashing hashing, const uint8_t* bits, ByteView element) {
 /// Neighbouring elements of one size, scrambled once and laid out with a row for each word.
 class Group {
 public:
-    static constexpr size_t capacity = 64;
+    static constexpr size_t capacity = 256;
 
-    /// How many of the leading elements make a group; none if they would leave most lanes idle.
-    static size_t leading(std::span<const ByteView> elements) {
-        const size_t size = elements.front().size();
-        if (size / 4 > max_words) return 0;
+    /// How many of the leading elements share a size, up to the capacity.
+    static size_t run_length(std::span<const ByteView> elements) {
         const size_t limit = std::min(capacity, elements.size());
         size_t count = 1;
-        while (count < limit && elements[count].size() == size) ++count;
-        return count < min_count ? 0 : count;
+        while (count < limit && elements[count].size() == elements[0].size()) ++count;
+        return count;
     }
 
-    explicit Group(std::span<const ByteView> elements)
-        : count_(elements.size()), words_(elements[0].size() / 4) {
-        const size_t words = words_;
-        const size_t padded = hwy::RoundUpTo(count_, hn::Lanes(Tag()));
-        for (size_t i = 0; i < padded; ++i) {
-            const ByteView element = elements[std::min(i, elements.size() - 1)];
-            for (size_t row = 0; row < words; ++row) rows_[row][i] = murmur::word(element.data(), row);
-            rows_[words][i] = murmur::tail(element);
-        }
-        const Vector size = splat(static_cast<uint32_t>(elements[0].size()));
-        for (size_t at = 0; at < padded; at += hn::Lanes(Tag())) {
-            for (size_t row = 0; row < words; ++row)
-                hn::Store(scramble(load(row, at)), Tag(), rows_[row] + at);
-            hn::Store(hn::Xor(scramble(load(words, at)), size), Tag(), rows_[words] + at);
+    /// Whether a run fits the rows, and fills enough lanes to beat single calls.
+    static bool suits(std::span<const ByteView> run) {
+        return run.size() >= 32 && run[0].size() / 4 <= max_words;
+    }
+
+    explicit Group(std::span<const ByteView> run)
+        : padded_(hwy::RoundUpTo(run.size(), 4 * hn::Lanes(Tag()))), words_(run[0].size() / 4) {
+        const auto size = static_cast<uint32_t>(run[0].size());
+        const bool has_tail = size % 4 != 0;
+        size_t row = 0;
+        for (; row + 4 <= words_; row += 4) copy_words<4>(run, row);
+        for (; row < words_; ++row) copy_words<1>(run, row);
+        if (has_tail) std::transform(run.begin(), run.end(), rows_[words_], murmur::tail);
+        for (row = 0; row <= words_; ++row) std::fill(rows_[row] + run.size(), rows_[row] + padded_, 0);
+
+        for (size_t at = 0; at < padded_; at += hn::Lanes(Tag())) {
+            for (row = 0; row < words_; ++row) hn::Store(scramble(load(row, at)), Tag(), rows_[row] + at);
+            const Vector tails = has_tail ? scramble(load(words_, at)) : splat(0);
+            hn::Store(hn::Xor(tails, splat(size)), Tag(), rows_[words_] + at);
         }
     }
 
     /// The bit that one hash function picks for each element.
-    HWY_INLINE void pick(uint32_t function, Hashing hashing, Picks<capacity>& picks) const {
-        for (size_t at = 0; at < count_; at += hn::Lanes(Tag())) {
-            Vector state = splat(function * seed_step + hashing.tweak);
-            for (size_t row = 0; row < words_; ++row) state = absorb(state, load(row, at));
-            picks.store(at, reduce(finish(state, load(words_, at)), hashing));
+    HWY_INLINE void pick(uint32_t function, const Hashing& hashing, Picks<capacity>& picks) const {
+        const size_t lanes = hn::Lanes(Tag());
+        // Each step of a hash waits for the one before, so four vectors go side by side.
+        for (size_t at = 0; at < padded_; at += 4 * lanes) {
+            Vector a = splat(hashing.seeds[function]);
+            Vector b = a;
+            Vector c = a;
+            Vector d = a;
+            for (size_t row = 0; row < words_; ++row) {
+                a = absorb(a, load(row, at));
+                b = absorb(b, load(row, at + lanes));
+                c = absorb(c, load(row, at + 2 * lanes));
+                d = absorb(d, load(row, at + 3 * lanes));
+            }
+            close(a, at, hashing, picks);
+            close(b, at + lanes, hashing, picks);
+            close(c, at + 2 * lanes, hashing, picks);
+            close(d, at + 3 * lanes, hashing, picks);
         }
     }
 
 private:
     /// Enough for any key or signature.
     static constexpr size_t max_words = 18;
-    static constexpr size_t min_count = 8;
+
+    template <size_t Count>
+    HWY_INLINE void copy_words(std::span<const ByteView> run, size_t first) {
+        const size_t count = run.size();
+        HWY_UNROLL(4)
+        for (size_t i = 0; i < count; ++i) {
+            const uint8_t* const data = run[i].data();
+            HWY_UNROLL(4)
+            for (size_t next = 0; next < Count; ++next)
+                rows_[first + next][i] = murmur::word(data, first + next);
+        }
+    }
 
     HWY_INLINE Vector load(size_t row, size_t at) const { return hn::Load(Tag(), rows_[row] + at); }
 
+    HWY_INLINE void close(Vector state, size_t at, const Hashing& hashing, Picks<capacity>& picks) const {
+        picks.store(at, reduce(finish(state, load(words_, at)), hashing));
+    }
+
     /// The row after the words holds the endings.
     HWY_ALIGN uint32_t rows_[max_words + 1][capacity];
-    size_t count_;
+    /// The number of elements, rounded up to what `pick` takes at a time.
+    size_t padded_;
     size_t words_;
 };
 
-void insert_group(Hashing hashing, uint8_t* bits, std::span<const ByteView> elements) {
-    const Group group(elements);
+void insert_group(const Hashing& hashing, std::span<const ByteView> run, uint8_t* bits) {
+    const Group group(run);
+    const size_t count = run.size();
     Picks<Group::capacity> picks;
     for (uint32_t function = 0; function < hashing.functions; ++function) {
         group.pick(function, hashing, picks);
-        for (size_t i = 0; i < elements.size(); ++i) picks.set(i, bits);
+        HWY_UNROLL(4)
+        for (size_t i = 0; i < count; ++i) picks.set(i, bits);
     }
 }
 
-void contains_group(Hashing hashing, const uint8_t* bits, std::span<const ByteView> elements,
+void contains_group(const Hashing& hashing, std::span<const ByteView> run, const uint8_t* bits,
                     uint8_t* found) {
-    const Group group(elements);
+    const Group group(run);
     Picks<Group::capacity> picks;
     // The elements that no function has ruled out yet. The list shrinks without a branch.
-    uint8_t candidates[Group::capacity];
-    size_t count = elements.size();
-    for (size_t i = 0; i < Group::capacity; ++i) candidates[i] = static_cast<uint8_t>(i);
-    for (uint32_t function = 0; function < hashing.functions && count != 0; ++function) {
+    std::array<uint32_t, Group::capacity> candidates;
+    std::iota(candidates.begin(), candidates.end(), 0);
+    size_t count = run.size();
+    // A round hashes the whole group, which does not pay for the last few candidates.
+    uint32_t function = 0;
+    for (; function < hashing.functions && count > run.size() / 32; ++function) {
         group.pick(function, hashing, picks);
         size_t kept = 0;
+        HWY_UNROLL(4)
         for (size_t i = 0; i < count; ++i) {
-            const uint8_t candidate = candidates[i];
+            const uint32_t candidate = candidates[i];
             candidates[kept] = candidate;
             kept += picks.missing(candidate, bits) == 0 ? 1 : 0;
         }
         count = kept;
     }
-    std::fill_n(found, elements.size(), 0);
-    for (size_t i = 0; i < count; ++i) found[candidates[i]] = 1;
-}
-
-void insert_many(Hashing hashing, uint8_t* bits, std::span<const ByteView> elements) {
-    for (size_t at = 0; at < elements.size();) {
-        if (const size_t count = Group::leading(elements.subspan(at)); count != 0) {
-            insert_group(hashing, bits, elements.subspan(at, count));
-            at += count;
-        } else {
-            insert_one(hashing, bits, elements[at]);
-            ++at;
-        }
+    std::fill_n(found, run.size(), 0);
+    for (const uint32_t candidate : std::span(candidates).first(count)) {
+        found[candidate] =
+            function == hashing.functions || contains_one(hashing, run[candidate], bits) ? 1 : 0;
     }
 }
 
-void contains_many(Hashing hashing, const uint8_t* bits, std::span<const ByteView> elements, uint8_t* found) {
-    for (size_t at = 0; at < elements.size();) {
-        if (const size_t count = Group::leading(elements.subspan(at)); count != 0) {
-            contains_group(hashing, bits, elements.subspan(at, count), found + at);
-            at += count;
+void insert_all(const Hashing& hashing, std::span<const ByteView> elements, uint8_t* bits) {
+    while (!elements.empty()) {
+        const std::span<const ByteView> run = elements.first(Group::run_length(elements));
+        if (Group::suits(run)) {
+            insert_group(hashing, run, bits);
         } else {
-            found[at] = contains_one(hashing, bits, elements[at]) ? 1 : 0;
-            ++at;
+            for (const ByteView element : run) insert_one(hashing, element, bits);
         }
+        elements = elements.subspan(run.size());
+    }
+}
+
+void contains_each(const Hashing& hashing, std::span<const ByteView> elements, const uint8_t* bits,
+                   uint8_t* found) {
+    while (!elements.empty()) {
+        const std::span<const ByteView> run = elements.first(Group::run_length(elements));
+        if (Group::suits(run)) {
+            contains_group(hashing, run, bits, found);
+        } else {
+            for (size_t i = 0; i < run.size(); ++i) found[i] = contains_one(hashing, run[i], bits) ? 1 : 0;
+        }
+        elements = elements.subspan(run.size());
+        found += run.size();
     }
 }
 
@@ -255,6 +331,11 @@ uint32_t count_set(ByteView bits) {
     return count;
 }
 
+const Kernels* kernels() {
+    static constexpr Kernels table{insert_one, contains_one, insert_all, contains_each, count_set};
+    return &table;
+}
+
 }  // namespace
 }  // namespace petal::filter::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -262,31 +343,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace petal::filter {
 
-HWY_EXPORT(insert_one);
-HWY_EXPORT(contains_one);
-HWY_EXPORT(insert_many);
-HWY_EXPORT(contains_many);
-HWY_EXPORT(count_set);
+HWY_EXPORT(kernels);
 
-void insert(Hashing hashing, std::uint8_t* bits, ByteView element) {
-    HWY_DYNAMIC_DISPATCH(insert_one)(hashing, bits, element);
-}
-
-bool contains(Hashing hashing, const std::uint8_t* bits, ByteView element) {
-    return HWY_DYNAMIC_DISPATCH(contains_one)(hashing, bits, element);
-}
-
-void insert_all(Hashing hashing, std::uint8_t* bits, std::span<const ByteView> elements) {
-    HWY_DYNAMIC_DISPATCH(insert_many)(hashing, bits, elements);
-}
-
-void contains_each(Hashing hashing, const std::uint8_t* bits, std::span<const ByteView> elements,
-                   std::uint8_t* found) {
-    HWY_DYNAMIC_DISPATCH(contains_many)(hashing, bits, elements, found);
-}
-
-std::uint32_t count_bits(ByteView bits) {
-    return HWY_DYNAMIC_DISPATCH(count_set)(bits);
+const Kernels* best_kernels() {
+    return HWY_DYNAMIC_DISPATCH(kernels)();
 }
 
 }  // namespace petal::filter

@@ -1,31 +1,22 @@
-// The Bloom filter's inner loops. Each call runs the best code that the CPU has.
+// The Bloom filter's inner loops, in vector code.
 #pragma once
 
-#include <cstdint>
-#include <span>
-
-#include "petal/bytes.hpp"
+#include "petal/bloom_filter.hpp"
 
 namespace petal::filter {
 
-/// BIP37: hash function `i` has the seed `i * seed_step + tweak`.
-inline constexpr std::uint32_t seed_step = 0xfba4c795;
-
-/// How elements map to bits. The kernels need at least one byte of them, and at least one function.
-struct Hashing {
-    std::uint32_t bit_count;
-    /// 2^32 / `bit_count`, rounded down.
-    std::uint32_t reciprocal;
-    std::uint32_t functions;
-    std::uint32_t tweak;
+/// One instruction set's loops. Those that hash need at least one byte of bits, and at least one function.
+struct Kernels {
+    void (*insert)(const Hashing& hashing, ByteView element, std::uint8_t* bits);
+    bool (*contains)(const Hashing& hashing, ByteView element, const std::uint8_t* bits);
+    void (*insert_all)(const Hashing& hashing, std::span<const ByteView> elements, std::uint8_t* bits);
+    /// Writes a 1 or a 0 to `found` for each element.
+    void (*contains_each)(const Hashing& hashing, std::span<const ByteView> elements,
+                          const std::uint8_t* bits, std::uint8_t* found);
+    std::uint32_t (*count_set)(ByteView bits);
 };
 
-void insert(Hashing hashing, std::uint8_t* bits, ByteView element);
-[[nodiscard]] bool contains(Hashing hashing, const std::uint8_t* bits, ByteView element);
-void insert_all(Hashing hashing, std::uint8_t* bits, std::span<const ByteView> elements);
-/// Writes a 1 or a 0 to `found` for each element.
-void contains_each(Hashing hashing, const std::uint8_t* bits, std::span<const ByteView> elements,
-                   std::uint8_t* found);
-[[nodiscard]] std::uint32_t count_bits(ByteView bits);
+/// The best that this CPU runs. A filter asks once, since asking costs a third as much as a lookup.
+[[nodiscard]] const Kernels* best_kernels();
 
 }  // namespace petal::filter

@@ -10,7 +10,7 @@ std::uint32_t murmur3(std::uint32_t seed, ByteView data) {
     for (std::size_t i = 0; i < data.size() / 4; ++i) {
         state = std::rotl(state ^ scramble(word(data.data(), i)), state_rotation) * 5 + state_addend;
     }
-    state ^= scramble(tail(data)) ^ static_cast<std::uint32_t>(data.size());
+    state ^= ending(data);
     state = (state ^ state >> 16) * final_factor_1;
     state = (state ^ state >> 13) * final_factor_2;
     return state ^ state >> 16;

@@ -36,4 +36,10 @@ inline constexpr std::uint32_t final_factor_2 = 0xc2b2ae35;
     return std::rotl(value * word_factor_1, word_rotation) * word_factor_2;
 }
 
+/// What closes an element: its tail and its size.
+[[nodiscard]] inline std::uint32_t ending(ByteView data) {
+    const auto size = static_cast<std::uint32_t>(data.size());
+    return size % 4 == 0 ? size : size ^ scramble(tail(data));
+}
+
 }  // namespace petal::filter::murmur
