@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "petal/merkle_block.hpp"
+#include "petal/bloom_filter.hpp"
 #include "primitives/script.hpp"
 
 namespace petal {
@@ -65,15 +65,6 @@ bool BloomFilter::match_and_update(const Transaction& tx) {
     return matched || std::any_of(tx.inputs().begin(), tx.inputs().end(), [this](const TxInput& input) {
                return contains(input.previous) || matches_script(input.script);
            });
-}
-
-FilteredBlock filter_block(const Block& block, BloomFilter& filter) {
-    std::vector<std::uint32_t> positions;
-    for (std::uint32_t position = 0; position < block.transactions.size(); ++position) {
-        if (filter.match_and_update(block.transactions[position])) positions.push_back(position);
-    }
-    MerkleBlock proof = MerkleBlock::build(block.header, block.txids(), positions);
-    return {std::move(proof), std::move(positions)};
 }
 
 }  // namespace petal

@@ -23,7 +23,9 @@ struct Node {
     [[nodiscard]] Node right() const { return {height - 1, index * 2 + 1}; }
     [[nodiscard]] std::uint32_t first_leaf() const { return index << height; }
 
-    friend auto operator<=>(const Node&, const Node&) = default;
+    friend bool operator<(Node a, Node b) {
+        return std::pair(a.height, a.index) < std::pair(b.height, b.index);
+    }
 };
 
 /// Writes the partial tree for some ascending positions. `HashOf` gives the hash of a node that is not

@@ -229,6 +229,32 @@ TEST(Matching, AddsOutpointsForOutputsAlone) {
     EXPECT_TRUE(filter.contains(OutPoint{tx.txid(), 2}));
 }
 
+TEST(Matching, ABlockFindsEachKindOfElementAndFollowsASpend) {
+    Block block;
+    for (std::uint32_t i = 0; i < 300; ++i) {
+        const Hash256 unique = crypto::sha256(bytes_of(std::to_string(i)));
+        const OutPoint spent =
+            i == 140 ? OutPoint{block.transactions[130].txid(), 0} : OutPoint{Txid{unique}, i};
+        Bytes input;
+        script::append_push(input, Bytes(70 + i, unique[0]));
+        block.transactions.emplace_back(std::vector<TxInput>{{spent, input}},
+                                        std::vector<TxOutput>{{1, script::pay_to_witness(0, unique)}});
+    }
+    const auto positions = [&block](ByteView element, BloomUpdate update) {
+        BloomFilter filter = make_filter({1'000, 10}, update);
+        filter.insert(element);
+        return filter_block(block, filter).positions;
+    };
+    const Transaction& tx = block.transactions[130];
+    const ByteView program = ByteView(tx.outputs()[0].script).subspan(2);
+    EXPECT_THAT(positions(program, BloomUpdate::all), testing::ElementsAre(130, 140));
+    for (const Bytes& element :
+         {to_bytes(program), to_bytes(tx.txid().bytes), to_bytes(tx.inputs()[0].previous.bytes()),
+          to_bytes(ByteView(tx.inputs()[0].script).subspan(2))}) {
+        EXPECT_THAT(positions(element, BloomUpdate::none), testing::ElementsAre(130));
+    }
+}
+
 TEST(Matching, PubkeyOnlyKnowsBareKeysAndBareMultisig) {
     const std::string x(64, '5');
     const std::string key = "2102" + x;
