@@ -50,6 +50,7 @@ public:
     [[nodiscard]] std::uint32_t lock_time() const { return lock_time_; }
     /// The size without witnesses.
     [[nodiscard]] std::size_t stripped_size() const { return stripped_size_; }
+    [[nodiscard]] bool has_witness() const;
     [[nodiscard]] bool is_coinbase() const;
     /// Whether each output, and their sum, lies between zero and `max_money`.
     [[nodiscard]] bool amounts_within(Amount max_money) const;

@@ -37,7 +37,6 @@ struct Address {
     /// The same for every port of one machine, except on loopback.
     [[nodiscard]] Address host() const;
 
-    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
     friend auto operator<=>(const Address&, const Address&) = default;
 };
 

@@ -69,8 +69,9 @@ void PinnedPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t /*services*
 }
 
 bool PinnedPeers::exhausted() const {
-    return std::all_of(peers_.begin(), peers_.end(),
-                       [](const Peer& peer) { return !peer.ready && peer.backoff.given_up(); });
+    return std::all_of(peers_.begin(), peers_.end(), [&](const Peer& peer) {
+        return peer.ready ? another_wanted_ : peer.backoff.given_up();
+    });
 }
 
 std::string PinnedPeers::waiting_for() const {

@@ -11,8 +11,8 @@
 namespace petal::discovery {
 
 /// Dials all its peers at once, and each again after its back-off, except one that has misbehaved. It is
-/// exhausted when none is connected, and each has misbehaved, been unsuitable, or failed seven times in a
-/// row.
+/// exhausted when each is connected but not enough (`want_another`), or has misbehaved, been unsuitable, or
+/// failed seven times in a row.
 class PinnedPeers final : public PeerSource {
 public:
     /// Two spellings of one name or one address count as one peer.
@@ -29,7 +29,7 @@ public:
     void on_addresses(PeerId, std::span<const wire::NetAddress>, Now) override {}
 
     [[nodiscard]] bool wants_addresses() const override { return false; }
-    void want_another(bool) override {}
+    void want_another(bool wanted) override { another_wanted_ = wanted; }
 
     [[nodiscard]] bool exhausted() const override;
     [[nodiscard]] std::string waiting_for() const override;
@@ -49,6 +49,7 @@ private:
 
     std::vector<Peer> peers_;
     std::uint64_t last_id_ = 0;
+    bool another_wanted_ = false;
 };
 
 }  // namespace petal::discovery

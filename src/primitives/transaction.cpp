@@ -13,11 +13,6 @@ constexpr std::size_t min_output_size = 9;
 /// BIP144: a zero where the input count would be, then a flag of one.
 constexpr std::array<std::uint8_t, 2> witness_marker{0, 1};
 
-bool has_witness(const std::vector<TxInput>& inputs) {
-    return std::any_of(inputs.begin(), inputs.end(),
-                       [](const TxInput& input) { return !input.witness.empty(); });
-}
-
 /// The bytes read since the reader's rest was `start`.
 ByteView read_since(ByteView start, const Reader& reader) {
     return start.first(start.size() - reader.rest().size());
@@ -67,7 +62,7 @@ Result<Transaction> Transaction::read(Reader& reader) {
     const ByteView lock_time = reader.take(4);
 
     if (!reader.ok()) return fail(ErrorCode::malformed, "a transaction is cut short, or has a bad count");
-    if (segwit && !has_witness(tx.inputs_)) {
+    if (segwit && !tx.has_witness()) {
         return fail(ErrorCode::malformed, "a transaction is flagged as having witnesses but has none");
     }
     tx.version_ = Reader(version).integer<std::int32_t>();
@@ -85,7 +80,7 @@ Result<Transaction> Transaction::decode(ByteView bytes) {
 }
 
 void Transaction::write(Writer& writer, Witness witness) const {
-    const bool segwit = witness == Witness::keep && has_witness(inputs_);
+    const bool segwit = witness == Witness::keep && has_witness();
     writer.integer(version_);
     if (segwit) writer.bytes(witness_marker);
     writer.compact_size(inputs_.size());
@@ -114,6 +109,11 @@ Bytes Transaction::encode(Witness witness) const {
     Writer writer(bytes);
     write(writer, witness);
     return bytes;
+}
+
+bool Transaction::has_witness() const {
+    return std::any_of(inputs_.begin(), inputs_.end(),
+                       [](const TxInput& input) { return !input.witness.empty(); });
 }
 
 bool Transaction::is_coinbase() const {

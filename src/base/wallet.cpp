@@ -1,0 +1,10 @@
+#include "petal/wallet.hpp"
+
+namespace petal {
+
+std::string_view to_string(TxState state) {
+    constexpr std::array<std::string_view, 4> names{"confirmed", "pending", "conflicted", "expired"};
+    return names.at(static_cast<std::size_t>(state));
+}
+
+}  // namespace petal

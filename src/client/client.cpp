@@ -1,0 +1,276 @@
+#include "petal/client.hpp"
+
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "client/sync_thread.hpp"
+#include "crypto/random.hpp"
+#include "store/queries.hpp"
+#include "wallet/watch_set.hpp"
+
+namespace petal {
+namespace {
+
+using store::Access;
+using store::guarded;
+using store::Store;
+
+constexpr std::uint32_t max_gap_limit = 1'000'000;
+
+Result<void> check(const WalletOptions& options) {
+    if (options.gap_limit < 1 || options.gap_limit > max_gap_limit) {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("the gap limit must be from 1 to {}", max_gap_limit));
+    }
+    if (!(options.privacy.rate >= 0 && options.privacy.rate <= privacy::max_rate)) {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("the false-positive rate must be from 0 to {}", privacy::max_rate));
+    }
+    return options.network.validate();
+}
+
+Result<void> check(const std::optional<Birthday>& birthday) {
+    if (!birthday) return {};
+    if (const auto* height = std::get_if<Height>(&*birthday); height != nullptr && *height < 0) {
+        return fail(ErrorCode::invalid_argument, "a height cannot be negative");
+    }
+    // A day allows for the time zone.
+    const auto* time = std::get_if<UnixTime>(&*birthday);
+    if (time != nullptr && *time > net::Driver::now().wall + std::chrono::days(1)) {
+        return fail(ErrorCode::invalid_argument,
+                    "the birthday is in the future, so payments until then would be missed");
+    }
+    return {};
+}
+
+Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Network& network) {
+    if (options.witnesses < 1 || options.witnesses > 2) {
+        return fail(ErrorCode::invalid_argument, "the number of witnesses must be 1 or 2");
+    }
+    if (options.until && *options.until < 0)
+        return fail(ErrorCode::invalid_argument, "a height cannot be negative");
+    sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
+    if (options.timeout)
+        engine.timeout = std::min<std::chrono::milliseconds>(*options.timeout, std::chrono::years(100));
+    for (const std::string& peer : options.peers) {
+        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port);
+        if (!endpoint) return fail(endpoint.error());
+        engine.pinned.push_back(std::move(*endpoint));
+    }
+    return engine;
+}
+
+store::NetworkId id_of(const Network& network) {
+    return {network.name, network.anchors.front().hash};
+}
+
+}  // namespace
+
+class Client::Impl {
+public:
+    Impl(const std::filesystem::path& path, Network its_network)
+        : directory(path), network(std::move(its_network)) {}
+
+    /// Each query has a connection of its own, so none waits for another, and none outlasts a repair.
+    template <typename Read>
+    auto read(Read query) const {
+        return guarded([&] {
+            Store store = directory.open(Access::read);
+            return query(store);
+        });
+    }
+
+    /// Changes what the next sync starts from, after a repair if one is needed.
+    template <typename Change>
+    Result<void> amend(Change change) {
+        return guarded([&]() -> Result<void> {
+            const store::FileLock claimed = directory.claim();
+            if (Result<void> whole = client::repair_if_damaged(directory, network, events); !whole)
+                return whole;
+            Store store = directory.open(Access::write);
+            sync::ScanState state = store.scan_state();
+            return change(store, state).map([&] {
+                store.put_scan_state(state);
+                store.commit();
+            });
+        });
+    }
+
+    /// Returns how many earlier runs have a `Stopped` that is still unread.
+    Result<std::size_t> start(const SyncOptions& options) {
+        Result<sync::EngineOptions> engine = engine_options(options, network);
+        if (!engine) return fail(engine.error());
+        const std::lock_guard lock(run_mutex);
+        if (run && run->running()) return fail(ErrorCode::busy, "this client is already syncing");
+        run.reset();
+        const std::size_t earlier_stops = events.unread_stops();
+        return guarded([&]() -> Result<std::size_t> {
+            run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
+            return earlier_stops;
+        });
+    }
+
+    const store::WalletDirectory directory;
+    const Network network;
+    client::EventQueue events;
+    std::mutex run_mutex;
+    /// Last, so that it stops before what it uses goes.
+    std::optional<client::SyncThread> run;
+};
+
+Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+Result<Client> Client::create(const std::filesystem::path& directory, const WalletOptions& options) {
+    const Network& network = options.network;
+    if (const Result<void> valid = check(options).and_then([&] { return check(options.watch.birthday); });
+        !valid) {
+        return fail(valid.error());
+    }
+    Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(options.watch, network);
+    if (!entries) return fail(entries.error());
+    const Result<sync::ScanState> origin =
+        sync::initial_state(network, options.watch.birthday, options.checkpoint);
+    if (!origin) return fail(origin.error());
+
+    const wallet::Settings settings{options.gap_limit, options.privacy,
+                                    wallet::WatchSet::secret_for(*entries, crypto::random_hash())};
+    return guarded([&] {
+        auto impl = std::make_unique<Impl>(directory, network);
+        return impl->directory.create({id_of(network), settings, *origin, std::move(*entries)}).map([&] {
+            return Client(std::move(impl));
+        });
+    });
+}
+
+Result<Client> Client::open(const std::filesystem::path& directory) {
+    return guarded([&]() -> Result<Client> {
+        const std::string name = store::WalletDirectory(directory).network().name;
+        const Result<Network> network = Network::named(name);
+        if (network) return open(directory, *network);
+        return fail(
+            ErrorCode::wrong_network,
+            fmt::format("the wallet is on '{}', which is not a built-in network; the app that made it must "
+                        "supply it",
+                        printable(name)));
+    });
+}
+
+Result<Client> Client::open(const std::filesystem::path& directory, const Network& network) {
+    if (const Result<void> valid = network.validate(); !valid) return fail(valid.error());
+    return guarded([&]() -> Result<Client> {
+        auto impl = std::make_unique<Impl>(directory, network);
+        const store::NetworkId stored = impl->directory.network();
+        if (stored.name == network.name && stored.genesis == id_of(network).genesis)
+            return Client(std::move(impl));
+        return fail(
+            ErrorCode::wrong_network,
+            fmt::format("the wallet is on {} (genesis {}), not on {} (genesis {})", printable(stored.name),
+                        stored.genesis.hex(), printable(network.name), id_of(network).genesis.hex()));
+    });
+}
+
+Result<void> Client::start(const SyncOptions& options) {
+    return impl_->start(options).map([](std::size_t) {});
+}
+
+void Client::stop() {
+    const std::lock_guard lock(impl_->run_mutex);
+    impl_->run.reset();
+}
+
+std::optional<Event> Client::next_event(std::chrono::milliseconds wait) {
+    return impl_->events.pop(wait);
+}
+
+Result<Status> Client::sync(const SyncOptions& options, const std::function<void(const Event&)>& on_event) {
+    Result<std::size_t> earlier_stops = impl_->start(options);
+    if (!earlier_stops) return fail(earlier_stops.error());
+    while (true) {
+        const std::optional<Event> event = next_event(std::chrono::milliseconds::max());
+        if (!event) continue;
+        if (on_event) on_event(*event);
+        const auto* stopped = std::get_if<Stopped>(&*event);
+        if (stopped != nullptr && (*earlier_stops)-- == 0)
+            return stopped->error ? fail(*stopped->error) : status();
+    }
+}
+
+Result<void> Client::watch(const Watch& watch) {
+    if (Result<void> valid = check(watch.birthday); !valid) return valid;
+    const Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(watch, impl_->network);
+    if (!entries) return fail(entries.error());
+    return impl_->amend([&](Store& store, sync::ScanState& state) {
+        wallet::WatchSet watch_set(store, impl_->network.addresses);
+        // Growth that is due has to be scanned for from the wallet's own birthday.
+        const bool was_growing = watch_set.plan_growth().value_or(false) || watch_set.growing();
+        return watch_set.add(*entries).map([&](bool added) {
+            if (added || watch.birthday)
+                sync::scan_again(state, impl_->network, store, watch.birthday, added);
+            if (was_growing) sync::scan_again(state, impl_->network, store, std::nullopt, true);
+        });
+    });
+}
+
+Result<void> Client::rescan(std::optional<Height> from) {
+    const std::optional<Birthday> birthday = from;
+    if (Result<void> valid = check(birthday); !valid) return valid;
+    return impl_->amend([&](Store& store, sync::ScanState& state) -> Result<void> {
+        sync::scan_again(state, impl_->network, store, birthday, false);
+        return {};
+    });
+}
+
+const Network& Client::network() const {
+    return impl_->network;
+}
+
+Result<Status> Client::status() const {
+    return impl_->read([&](Store& store) -> Result<Status> {
+        return store::status(store, impl_->network, net::Driver::now().wall);
+    });
+}
+
+Result<Balance> Client::balance() const {
+    return impl_->read([&](Store& store) -> Result<Balance> {
+        return store::balance(store, impl_->network, net::Driver::now().wall);
+    });
+}
+
+Result<std::vector<HistoryEntry>> Client::history() const {
+    return impl_->read(
+        [](Store& store) -> Result<std::vector<HistoryEntry>> { return store::history(store); });
+}
+
+Result<std::vector<Coin>> Client::coins() const {
+    return impl_->read(
+        [&](Store& store) -> Result<std::vector<Coin>> { return store::coins(store, impl_->network); });
+}
+
+Result<Transaction> Client::transaction(const Txid& txid) const {
+    return impl_->read([&](Store& store) { return store::evidence(store, txid); })
+        .and_then([](const store::Evidence& evidence) { return Transaction::decode(evidence.transaction); });
+}
+
+Result<Bytes> Client::proof(const Txid& txid) const {
+    return impl_->read([&](Store& store) { return store::evidence(store, txid); })
+        .map([](const store::Evidence& evidence) { return evidence.proof; });
+}
+
+Result<ReceiveAddress> Client::next_address() const {
+    return impl_->read([&](Store& store) { return store::next_address(store, impl_->network); });
+}
+
+Result<ReceiveAddress> Client::reserve_address() {
+    return guarded([&] {
+        Store store = impl_->directory.open(Access::write);
+        Result<ReceiveAddress> address = store::reserve_address(store, impl_->network);
+        store.commit();
+        return address;
+    });
+}
+
+}  // namespace petal

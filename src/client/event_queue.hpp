@@ -1,0 +1,42 @@
+// Carries events from the sync's thread to the app. Pushing never blocks, so a slow or absent reader cannot
+// hold up the sync or its stopping.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "petal/events.hpp"
+
+namespace petal::client {
+
+/// Wallet events are all kept: there is one for each change of the wallet's. Of those that peers can cause at
+/// will, only the newest are.
+class EventQueue {
+public:
+    static constexpr std::size_t max_notices = 20'000;
+
+    void push(Event event);
+    [[nodiscard]] std::optional<Event> pop(std::chrono::milliseconds wait);
+    /// How many runs have ended without the app reading of it.
+    [[nodiscard]] std::size_t unread_stops();
+
+private:
+    struct Numbered {
+        std::uint64_t number;
+        Event event;
+    };
+
+    std::mutex mutex_;
+    std::condition_variable pushed_;
+    std::uint64_t next_number_ = 0;
+    std::deque<Numbered> kept_;
+    std::deque<Numbered> notices_;
+    /// At most one.
+    std::deque<Numbered> progress_;
+};
+
+}  // namespace petal::client

@@ -1,0 +1,51 @@
+#include "store/file_lock.hpp"
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "store/failure.hpp"
+
+namespace petal::store {
+
+FileLock::FileLock(const std::filesystem::path& path) {
+    std::error_code ignored;
+    const int mode = std::filesystem::is_directory(path, ignored) ? O_RDONLY : O_RDWR | O_CREAT;
+    descriptor_ = ::open(path.c_str(), mode | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor_ >= 0) return;
+    const std::string cause = std::generic_category().message(errno);
+    throw Failure(ErrorCode::storage, fmt::format("cannot open {}: {}", printable(path.string()), cause));
+}
+
+FileLock::FileLock(FileLock&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+FileLock::~FileLock() {
+    if (descriptor_ < 0) return;
+    unlock();  // A child that has been forked, and not yet started its program, shares the descriptor.
+    ::close(descriptor_);
+}
+
+void FileLock::lock() {
+    while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+    }
+}
+
+bool FileLock::try_lock() {
+    return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+}
+
+void FileLock::unlock() {
+    ::flock(descriptor_, LOCK_UN);
+}
+
+void FileLock::sync() {
+    ::fsync(descriptor_);
+}
+
+}  // namespace petal::store

@@ -1,0 +1,128 @@
+#include "store/queries.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "primitives/address.hpp"
+#include "sync/status.hpp"
+#include "wallet/watch_set.hpp"
+
+namespace petal::store {
+namespace {
+
+/// While headers are being fetched again from an earlier anchor, the wallet knows of blocks above the tip.
+Height best_height(Store& store) {
+    return std::max(store.scan_state().tip.height, store.highest_block());
+}
+
+Height newest_mature_coinbase(Store& store, const Network& network) {
+    return best_height(store) - network.coinbase_maturity;
+}
+
+/// Addresses can be handed out beyond what the last sync watched.
+bool growth_due(Store& store) {
+    const std::uint32_t gap_limit = store.settings().gap_limit;
+    const std::vector<wallet::Keychain> keychains = store.ranged_keychains();
+    return std::any_of(keychains.begin(), keychains.end(), [&](const wallet::Keychain& keychain) {
+        return wallet::needs_growth(keychain, gap_limit);
+    });
+}
+
+Result<ReceiveAddress> next_address_of(const wallet::Keychain& keychain, const Network& network) {
+    const keys::Descriptor descriptor = wallet::descriptor_of(keychain, network.addresses);
+    std::uint32_t index = keychain.ranged ? std::max(keychain.used, keychain.offered) : 0;
+    std::vector<Bytes> scripts = descriptor.scripts(index);
+    if (scripts.empty()) scripts = descriptor.scripts(++index);  // BIP32 skips an invalid child.
+    std::optional<std::string> address = encode_address(scripts.at(scripts.size() - 1), network.addresses);
+    if (!address) {
+        return fail(ErrorCode::unsupported,
+                    fmt::format("{} has no address form", printable(keychain.descriptor)));
+    }
+    return ReceiveAddress{std::move(*address), index};
+}
+
+}  // namespace
+
+Status status(Store& store, const Network& network, UnixTime now) {
+    Status status =
+        sync::status_of(network, store.scan_state(), store.filter().base.filter, store.script_count(), now);
+    status.complete = status.complete && !growth_due(store);
+    return status;
+}
+
+Balance balance(Store& store, const Network& network, UnixTime now) {
+    Balance balance{.complete = status(store, network, now).complete};
+    store.database()
+        .query(
+            "SELECT ifnull(sum(value), 0), ifnull(sum(value) FILTER (WHERE coinbase AND height > ?), 0) "
+            "FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT NULL AND spent_at IS NULL",
+            newest_mature_coinbase(store, network))
+        .row()
+        .read_all(balance.confirmed, balance.immature);
+    balance.confirmed -= balance.immature;
+    store.database()
+        .query("SELECT ifnull(sum(amount), 0) FROM unconfirmed WHERE ours AND NOT conflicted")
+        .row()
+        .read_all(balance.pending);
+    return balance;
+}
+
+std::vector<HistoryEntry> history(Store& store) {
+    const Height best = best_height(store);
+    std::vector<HistoryEntry> entries;
+    for (Query rows = store.database().query(
+             "SELECT txid, height, time, amount, fee FROM history ORDER BY height, position");
+         rows.step();) {
+        HistoryEntry& entry = entries.emplace_back(read_confirmed(rows));
+        entry.confirmations = best - *entry.height + 1;
+    }
+    for (Query rows = store.database().query(
+             "SELECT txid, conflicted, time, amount, fee FROM unconfirmed WHERE ours ORDER BY sequence");
+         rows.step();) {
+        entries.push_back(read_unconfirmed(rows));
+    }
+    return entries;
+}
+
+std::vector<Coin> coins(Store& store, const Network& network) {
+    std::vector<Coin> coins;
+    Query rows = store.database().query(
+        "SELECT txid, output, value, height, script, NOT coinbase OR height <= ? FROM coins INDEXED BY "
+        "own_unspent_coins "
+        "WHERE value IS NOT NULL AND spent_at IS NULL ORDER BY height, txid, output",
+        newest_mature_coinbase(store, network));
+    while (rows.step()) {
+        Coin& coin = coins.emplace_back();
+        rows.read_all(coin.outpoint, coin.value, coin.height, coin.script, coin.mature);
+        coin.address = encode_address(coin.script, network.addresses);
+    }
+    return coins;
+}
+
+Result<Evidence> evidence(Store& store, const Txid& txid) {
+    Query row = store.database().query(
+        "SELECT tx, proof FROM history JOIN evidence ON id = evidence WHERE txid = ?", txid);
+    if (!row.step()) {
+        return fail(ErrorCode::not_found,
+                    fmt::format("{} is not a confirmed transaction of this wallet", txid.hex()));
+    }
+    return Evidence{row.next<Bytes>(), row.next<Bytes>()};
+}
+
+Result<ReceiveAddress> next_address(Store& store, const Network& network) {
+    return next_address_of(store.receiving_keychain(), network);
+}
+
+Result<ReceiveAddress> reserve_address(Store& store, const Network& network) {
+    const wallet::Keychain keychain = store.receiving_keychain();
+    if (!keychain.ranged) {
+        return fail(ErrorCode::unsupported,
+                    "this wallet has no ranged descriptor, so it has no new address to give");
+    }
+    Result<ReceiveAddress> address = next_address_of(keychain, network);
+    if (address) store.note_used({keychain.id, address->index});
+    return address;
+}
+
+}  // namespace petal::store

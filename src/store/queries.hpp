@@ -1,0 +1,25 @@
+// What an app asks of a wallet, answered from its committed records. Each may throw `Failure`.
+#pragma once
+
+#include "petal/transaction.hpp"
+#include "store/store.hpp"
+
+namespace petal::store {
+
+[[nodiscard]] Status status(Store& store, const Network& network, UnixTime now);
+[[nodiscard]] Balance balance(Store& store, const Network& network, UnixTime now);
+[[nodiscard]] std::vector<HistoryEntry> history(Store& store);
+[[nodiscard]] std::vector<Coin> coins(Store& store, const Network& network);
+
+struct Evidence {
+    Bytes transaction;
+    Bytes proof;
+};
+
+[[nodiscard]] Result<Evidence> evidence(Store& store, const Txid& txid);
+
+[[nodiscard]] Result<ReceiveAddress> next_address(Store& store, const Network& network);
+/// The caller commits.
+[[nodiscard]] Result<ReceiveAddress> reserve_address(Store& store, const Network& network);
+
+}  // namespace petal::store

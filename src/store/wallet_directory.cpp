@@ -1,0 +1,139 @@
+#include "store/wallet_directory.hpp"
+
+#include <fmt/core.h>
+
+#include "store/schema.hpp"
+#include "wallet/watch_set.hpp"
+
+namespace petal::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path with_suffix(fs::path path, std::string_view suffix) {
+    return path += suffix;
+}
+
+/// A database and its journal go together: a stray journal would be played into the next file of that name.
+void remove_database(const fs::path& file) {
+    fs::remove(with_suffix(file, "-journal"));
+    fs::remove(file);
+}
+
+Failure beyond_repair(const fs::path& file) {
+    return {
+        ErrorCode::damaged,
+        fmt::format(
+            "{} is too damaged to repair, since what it watches cannot be read; put back a copy, or make a "
+            "new wallet from the same descriptors. No money is at risk, as it holds no keys",
+            printable(file.string()))};
+}
+
+}  // namespace
+
+Result<void> build(Store& store, const Blueprint& blueprint) {
+    store.initialise(blueprint.network, blueprint.settings, blueprint.origin);
+    Result<void> built = wallet::WatchSet::create(store, blueprint.entries);
+    if (built) store.commit();
+    return built;
+}
+
+Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
+    const fs::path draft = with_suffix(file(), ".new");
+    remove_database(draft);
+    Result<void> built = guarded([&] {
+        (void)FileLock(draft);  // Makes it, for its owner alone.
+        Store store(Database(draft), Access::write);
+        return build(store, blueprint);
+    });
+    if (!built) {
+        remove_database(draft);
+        return built;
+    }
+    fs::remove(with_suffix(file(), "-journal"));
+    fs::rename(draft, file());
+    FileLock(path_).sync();
+    return {};
+}
+
+Result<void> WalletDirectory::create(const Blueprint& blueprint) const {
+    const auto exists = [&] {
+        return fail(ErrorCode::already_exists,
+                    fmt::format("a wallet already exists in {}; choose another directory",
+                                printable(path_.string())));
+    };
+    if (fs::exists(file())) return exists();
+    fs::create_directories(path_);
+    if (fs::is_empty(path_)) fs::permissions(path_, fs::perms::owner_all);
+    const FileLock claimed = claim();
+    return fs::exists(file()) ? exists() : install(blueprint);
+}
+
+Database WalletDirectory::open_database() const {
+    if (!fs::exists(file())) {
+        throw Failure(ErrorCode::not_found,
+                      fmt::format("there is no wallet in {}; make one first", printable(path_.string())));
+    }
+    return Database(file());
+}
+
+Store WalletDirectory::open(Access access) const {
+    Database database = open_database();
+    check_format(database);
+    if (access == Access::read) return {std::move(database), access};
+    return {std::move(database), access, FileLock(path_)};
+}
+
+Store WalletDirectory::open_for_salvage() const {
+    Database database = open_database();
+    check_format(database);
+    // It is SQLite's switch for reading a file that is shorter than its header says. Nothing is written.
+    database.execute("PRAGMA writable_schema = ON");
+    return {std::move(database), Access::read};
+}
+
+NetworkId WalletDirectory::network() const {
+    try {
+        return open_for_salvage().network();
+    } catch (const Failure& failure) {
+        if (failure.error().code == ErrorCode::damaged) throw beyond_repair(file());
+        throw;
+    }
+}
+
+FileLock WalletDirectory::claim() const {
+    FileLock lock(path_ / "lock");
+    if (!lock.try_lock()) {
+        throw Failure(ErrorCode::busy,
+                      fmt::format("the wallet in {} is in use by another sync; stop that one first",
+                                  printable(path_.string())));
+    }
+    return lock;
+}
+
+void WalletDirectory::verify() const {
+    open(Access::read).database().read_every_page();
+}
+
+Result<void> WalletDirectory::repair(const Network& network) const {
+    const Result<Blueprint> blueprint = guarded([&]() -> Result<Blueprint> {
+        Store damaged = open_for_salvage();
+        Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
+        for (const wallet::Keychain& keychain : damaged.all_keychains()) {
+            salvaged.entries.push_back(
+                {wallet::descriptor_of(keychain, network.addresses), keychain.change, keychain.used});
+        }
+        return salvaged;
+    });
+    if (!blueprint) {
+        return fail(blueprint.error().code == ErrorCode::damaged ? beyond_repair(file()).error()
+                                                                 : blueprint.error());
+    }
+    const fs::path kept = with_suffix(file(), ".damaged");
+    fs::remove(kept);
+    std::error_code no_links;  // On such a file system the old file is simply not kept.
+    fs::create_hard_link(file(), kept, no_links);
+    return install(*blueprint);
+}
+
+}  // namespace petal::store

@@ -1,0 +1,51 @@
+// A wallet's place on disk: making it, opening it, guarding it against a second sync, and repairing it.
+// Every call may throw `Failure`.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "keys/watch_list.hpp"
+#include "store/store.hpp"
+
+namespace petal::store {
+
+/// All that a wallet cannot fetch again from peers.
+struct Blueprint {
+    NetworkId network;
+    wallet::Settings settings;
+    sync::ScanState origin;
+    std::vector<keys::WatchEntry> entries;
+};
+
+/// Lays out a new wallet in an empty store, and commits.
+[[nodiscard]] Result<void> build(Store& store, const Blueprint& blueprint);
+
+class WalletDirectory {
+public:
+    explicit WalletDirectory(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {}
+
+    /// The wallet appears whole or not at all.
+    [[nodiscard]] Result<void> create(const Blueprint& blueprint) const;
+    [[nodiscard]] Store open(Access access) const;
+    /// Reads as little as it can, so that a damaged wallet can still be opened for repair.
+    [[nodiscard]] NetworkId network() const;
+
+    /// The right to sync, which one holder has at a time. Throws `ErrorCode::busy`.
+    [[nodiscard]] FileLock claim() const;
+    /// Checks every page. Throws `ErrorCode::damaged`.
+    void verify() const;
+    /// For the holder of the claim. Makes a new wallet from what the damaged one watched, and keeps the old
+    /// file beside it.
+    [[nodiscard]] Result<void> repair(const Network& network) const;
+
+private:
+    [[nodiscard]] std::filesystem::path file() const { return path_ / "wallet.sqlite"; }
+    [[nodiscard]] Database open_database() const;
+    [[nodiscard]] Store open_for_salvage() const;
+    [[nodiscard]] Result<void> install(const Blueprint& blueprint) const;
+
+    std::filesystem::path path_;
+};
+
+}  // namespace petal::store

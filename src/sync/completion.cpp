@@ -1,0 +1,104 @@
+#include "sync/completion.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "sync/status.hpp"
+
+namespace petal::sync {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Standing::Kind;
+
+/// For a peer that is still connecting, or lacks the last block, to become the second witness.
+constexpr Duration witness_grace = 10s;
+/// For a peer that is still connecting to show a better chain.
+constexpr Duration latecomer_grace = 2s;
+
+template <typename Test>
+bool any_peer(const Peers& peers, Test test) {
+    return std::any_of(peers.begin(), peers.end(), [&](const auto& entry) { return test(entry.second); });
+}
+
+}  // namespace
+
+std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now) const {
+    const Height height = chain_.height();
+    if (chain_.tip().work() < network_.minimum_work) {
+        return fmt::format(
+            "a chain with enough work: the best one offered ends at height {}, with too little work to be {}",
+            height, network_.name);
+    }
+    if (!tip_is_fresh(network_, state_.tip_time, now)) {
+        return fmt::format(
+            "a recent block: the tip, at height {}, is {} hours old; the peers are behind, or this clock is "
+            "wrong",
+            height, std::chrono::duration_cast<std::chrono::hours>(now - state_.tip_time).count());
+    }
+    if (highest_found > height) {
+        return fmt::format("block {}, which the wallet has seen before: the peers' chain ends at {}",
+                           highest_found, height);
+    }
+    return std::nullopt;
+}
+
+Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const Scanner& scanner,
+                           Height highest_found, Now now) {
+    grace_ends_ = never;
+    if (!any_peer(peers, [](const Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
+    if (!any_peer(peers, [&](const Peer& peer) { return peer.serving(now.steady); })) {
+        const auto silent =
+            std::find_if(peers.begin(), peers.end(), [](const auto& peer) { return peer.second.ready(); });
+        return {Kind::stalled, fmt::format("{} from {}, which is slow or silent", silent->second.awaited(),
+                                           silent->second.name())};
+    }
+    if (scanner.has_work(now.steady)) {
+        return {Kind::working, scanner.scanned() ? "a second peer's copy of the blocks" : "filtered blocks"};
+    }
+    if (!headers.settled(goal_.until, now.steady)) return {Kind::working, "headers"};
+    if (scanner.growing()) return {Kind::working, "more addresses to be derived"};
+
+    if (!scanner.scanned()) {
+        const Height needed = scanner.reached(now.steady) + 1;
+        const bool all_pruned = !any_peer(
+            peers, [&](const Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
+        if (all_pruned) {
+            return {Kind::dead_end, fmt::format("a peer that keeps block {}: those connected are pruned, and "
+                                                "serve only their last 288 blocks",
+                                                needed)};
+        }
+        return {Kind::lacking,
+                fmt::format("a peer that has block {} of the chain with the most work", needed)};
+    }
+    if (goal_.until && chain_.height() < *goal_.until) {
+        return {Kind::lacking, fmt::format("block {}: the chain ends at {}", *goal_.until, chain_.height())};
+    }
+    if (!goal_.until) {
+        if (std::optional<std::string> why = doubt(highest_found, now.wall))
+            return {Kind::dead_end, std::move(*why)};
+    }
+    if (std::optional<std::string> whom = wait_for_latecomers(peers, scanner.target(), now.steady)) {
+        return {Kind::working, std::move(*whom)};
+    }
+    done_before_ = true;
+    return {Kind::done, {}};
+}
+
+std::optional<std::string> Completion::wait_for_latecomers(const Peers& peers, Height target, Instant now) {
+    if (std::exchange(reached_height_, target) != target) reached_at_ = now;
+    const bool wants_witness = goal_.witnesses > 1 && state_.witnessed_height(2) < target;
+    if (!wants_witness && done_before_) return std::nullopt;
+
+    const Instant ends = reached_at_ + (wants_witness ? witness_grace : latecomer_grace);
+    const bool worth_waiting = any_peer(peers, [&](const Peer& peer) {
+        return (peer.arriving() && !done_before_) ||
+               (wants_witness && peer.serving(now) && peer.known_height < target);
+    });
+    if (!worth_waiting || now >= ends) return std::nullopt;
+    grace_ends_ = ends;
+    return wants_witness ? "a second peer to cross-check with" : "peers that are still connecting";
+}
+
+}  // namespace petal::sync

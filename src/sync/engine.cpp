@@ -1,0 +1,323 @@
+#include "sync/engine.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/overloaded.hpp"
+#include "discovery/open_peers.hpp"
+#include "discovery/pinned_peers.hpp"
+#include "sync/status.hpp"
+
+namespace petal::sync {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Standing::Kind;
+
+constexpr Duration progress_interval = 100ms;
+/// A run that does not follow ends after this long with nothing to do.
+constexpr Duration longest_wait = 120s;
+/// A run that does not follow asks for no mempool, so it lets unconfirmed transactions lapse by age.
+constexpr std::chrono::hours unconfirmed_lifetime{24};
+
+}  // namespace
+
+Engine::Engine(const Network& network, Storage& storage, EngineOptions options, Random random, EventSink sink,
+               Now now)
+    : network_(network),
+      storage_(storage),
+      options_(std::move(options)),
+      random_(std::move(random)),
+      state_(storage.scan_state()),
+      chain_(network, state_.anchor, storage),
+      watch_set_(storage, network.addresses),
+      ledger_(storage, watch_set_, network.max_money),
+      pool_(storage, watch_set_, network.max_money),
+      headers_(chain_, *this),
+      scanner_(chain_, watch_set_, ledger_, pool_, state_, options_.goal, options_.tuning, reports_),
+      relay_(pool_, scanner_),
+      completion_(network, chain_, state_, options_.goal),
+      journal_(storage, state_, pool_, book_, reports_, std::move(sink)),
+      times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
+      last_useful_(now.steady) {
+    state_.start = state_.origin.first_block(chain_, state_.start);
+    if (options_.pinned.empty() && watch_set_.settings().privacy.rate == 0) {
+        outcome_ = fail(
+            ErrorCode::invalid_argument,
+            "an own-node wallet's filter hides nothing, so it goes only to peers that you name (--connect)");
+        source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
+    } else if (options_.pinned.empty()) {
+        book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
+        source_ = std::make_unique<discovery::OpenPeers>(
+            network_, *book_, wire::service::network | wire::service::bloom, random_);
+    } else {
+        source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
+    }
+}
+
+void Engine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
+    peers_.at(peer).on_connected(remote, random_(), now);
+}
+
+void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
+    Peer& peer = peers_.at(id);
+    reports_.totals.bytes_received += bytes.size();
+    peer.receive(bytes, now.steady);
+    while (std::optional<wire::Message> message = peer.next(now.steady))
+        on_message(peer, std::move(*message), now);
+}
+
+void Engine::on_closed(PeerId id, const std::string& reason, Now) {
+    Peer& peer = peers_.at(id);
+    const bool owed_blocks = peer.ready() && scanner_.awaits(peer);
+    peer.drop(Outcome::dropped,
+              owed_blocks ? fmt::format("{} while it owed blocks; a node does that when it is pruned, "
+                                        "has reached -maxuploadtarget, or has no room",
+                                        reason)
+                          : reason);
+}
+
+void Engine::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
+                         Now now) {
+    source_->on_resolved(name, addresses, now);
+}
+
+void Engine::on_ready(Peer& peer, Now now) {
+    for (const auto& [id, other] : peers_) {
+        if (&other != &peer && other.ready() && other.witness() == peer.witness()) {
+            return peer.drop(Outcome::unsuitable, fmt::format("it is the same node as {}", other.name()));
+        }
+    }
+    source_->on_ready(peer.id(), peer.version().services, now);
+    if (source_->is_surplus(peer.id())) return peer.drop(Outcome::dropped, "enough peers are connected");
+    if (source_->wants_addresses()) peer.send(wire::GetAddr{});
+    headers_.add(peer, now);
+    scanner_.add(peer);
+    relay_.add(peer);
+    reports_.ready.emplace_back(PeerConnected{peer.name(), printable(peer.version().user_agent)});
+}
+
+void Engine::on_message(Peer& peer, wire::Message message, Now now) {
+    const auto on_headers = [&](const wire::Headers& reply) {
+        const BlockHash tip = chain_.tip().hash();
+        if (headers_.on_headers(peer, reply.headers, now)) peer.note_progress(now.steady);
+        if (chain_.tip().hash() != tip) note_useful(peer, now);
+    };
+    const auto on_inv = [&](const wire::Inv& inv) {
+        const wire::InvItem* last_block = nullptr;
+        for (const wire::InvItem& item : inv.items) {
+            if (item.type == wire::InvType::block) last_block = &item;
+            if (item.type == wire::InvType::tx) relay_.on_announced(peer, Txid{item.hash}, now);
+        }
+        if (last_block != nullptr) headers_.on_block_announced(peer, BlockHash{last_block->hash}, now);
+    };
+    const auto on_tx = [&](const wire::Tx& sent) {
+        relay_.on_transaction(peer, sent.tx, now);
+        on_served(peer, scanner_.on_transaction(peer, sent.tx, now.steady), now);
+    };
+    std::visit(
+        Overloaded{
+            on_headers,
+            on_inv,
+            on_tx,
+            [&](const wire::Verack&) { on_ready(peer, now); },
+            [&](const MerkleBlock& proof) {
+                on_served(peer, scanner_.on_merkle_block(peer, proof, now.steady), now);
+            },
+            [&](const wire::Pong& pong) {
+                on_served(peer, scanner_.on_pong(peer, pong.nonce, now.steady), now);
+            },
+            [&](const wire::NotFound& missing) {
+                for (const wire::InvItem& item : missing.items) relay_.on_not_found(peer, Txid{item.hash});
+            },
+            [&](const wire::Addr& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
+            [&](const wire::AddrV2& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
+            [](const auto&) {},
+        },
+        std::as_const(message));
+}
+
+void Engine::on_served(Peer& peer, Scanner::Served served, Now now) {
+    if (served == Scanner::Served::nothing) return;
+    peer.note_progress(now.steady);
+    // The likeliest cause of a gap is that the peer has moved to another branch.
+    if (served == Scanner::Served::gap) headers_.refresh(peer, now);
+    if (served == Scanner::Served::block) note_useful(peer, now);
+}
+
+void Engine::note_useful(const Peer& peer, Now now) {
+    source_->on_useful(peer.id());
+    last_useful_ = now.steady;
+}
+
+void Engine::on_truncated(Height fork_height, const BlockRef& old_tip, Now now) {
+    if (state_.origin.time) state_.start = std::min(state_.start, fork_height + 1);
+    state_.note_tip(chain_);
+    undo_above(fork_height, old_tip, now);
+}
+
+void Engine::on_extended(Range added, Now now) {
+    state_.note_tip(chain_);
+    state_.start = state_.origin.first_block(chain_, state_.start);
+    scanner_.on_new_blocks(added.first, now.steady);
+    // After a move to an earlier anchor, the wallet knows of blocks that these headers must bear out.
+    if (ledger_.highest_block() < added.first) return;
+    for (const BlockRef& found : storage_.blocks_between(added.first, added.last)) {
+        if (found.hash != chain_.hash_at(found.height)) return undo_above(found.height - 1, found, now);
+    }
+}
+
+void Engine::undo_above(Height fork_height, const BlockRef& old_tip, Now now) {
+    const wallet::Undone undone = ledger_.undo_above(fork_height);
+    pool_.on_reorg(fork_height, undone, now.wall);
+    scanner_.forget_from(fork_height + 1);
+    Reorg reorg{fork_height, old_tip.height, old_tip.hash, {}};
+    for (const wallet::ConfirmedRecord& own : undone.own) reorg.undone.push_back(own.entry.txid);
+    reports_.after_commit.emplace_back(std::move(reorg));
+}
+
+bool Engine::others_serving(const Peer& peer, Instant now) const {
+    return std::any_of(peers_.begin(), peers_.end(), [&](const auto& other) {
+        return &other.second != &peer && other.second.serving(now);
+    });
+}
+
+void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
+    for (auto it = peers_.begin(); it != peers_.end();) {
+        Peer& peer = it->second;
+        peer.check_time(now.steady, others_serving(peer, now.steady));
+        if (!peer.ending()) {
+            ++it;
+            continue;
+        }
+        const Ending& ending = *peer.ending();
+        source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);
+        reports_.ready.emplace_back(
+            PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
+        actions.emplace_back(action::Close{peer.id()});
+        headers_.remove(peer);
+        scanner_.remove(peer);
+        relay_.remove(peer);
+        it = peers_.erase(it);
+    }
+}
+
+std::vector<Action> Engine::advance(Now now) {
+    std::vector<Action> actions;
+    remove_ended_peers(actions, now);
+    headers_.advance(now);
+    if (Result<void> going = scanner_.advance(now.steady, headers_.settled(options_.goal.until, now.steady));
+        !going) {
+        outcome_ = going;
+    }
+    if (options_.goal.follow) relay_.advance(now);
+
+    for (auto& [id, peer] : peers_) {
+        if (peer.ready()) {
+            peer.set_awaited(scanner_.awaits(peer)   ? "blocks"
+                             : headers_.awaits(peer) ? "headers"
+                                                     : "",
+                             now.steady);
+        }
+        if (Bytes output = peer.take_output(); !output.empty()) {
+            reports_.totals.bytes_sent += output.size();
+            actions.emplace_back(action::Send{id, std::move(output)});
+        }
+    }
+
+    consult_source(actions, now);
+    const Standing standing = completion_.judge(peers_, headers_, scanner_, ledger_.highest_block(), now);
+    source_->want_another(standing.kind == Kind::lacking || standing.kind == Kind::dead_end ||
+                          standing.kind == Kind::stalled);
+    consult_source(actions, now);
+    record(standing, now);
+    decide_outcome(standing, now);
+    journal_.advance(now.steady, scanner_.scanned());
+    set_deadline(now.steady);
+    return actions;
+}
+
+void Engine::consult_source(std::vector<Action>& actions, Now now) {
+    for (Action& action : source_->advance(now)) {
+        if (const auto* dial = std::get_if<action::Dial>(&action)) {
+            peers_.try_emplace(dial->peer, dial->peer, dial->endpoint, network_, now.steady);
+        }
+        actions.push_back(std::move(action));
+    }
+}
+
+void Engine::record(const Standing& standing, Now now) {
+    const bool done = standing.kind == Kind::done;
+    state_.waiting_for = standing.kind == Kind::no_peers ? source_->waiting_for() : standing.waiting_for;
+    if (state_.rescan_due || state_.scanned_height() < chain_.height()) {
+        state_.complete = false;
+    } else if (done) {
+        state_.complete =
+            headers_.settled({}, now.steady) && !completion_.doubt(ledger_.highest_block(), now.wall);
+    }
+
+    if (state_.scanned_height() < scanner_.target()) synced_tip_.reset();
+    const bool newly_synced = done && synced_tip_ != chain_.tip().hash();
+    progress_due_ = std::min(progress_due_, progress_sent_at_ + progress_interval);
+    if (newly_synced || now.steady >= progress_due_) report_progress(now);
+    if (!newly_synced) return;
+
+    synced_tip_ = chain_.tip().hash();
+    for (const auto& [id, peer] : peers_) {
+        if (peer.serving(now.steady)) note_useful(peer, now);
+    }
+    if (!options_.goal.follow) pool_.expire(now.wall - unconfirmed_lifetime);
+    journal_.flush(now.steady);
+    reports_.ready.emplace_back(
+        Synced{status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
+}
+
+void Engine::decide_outcome(const Standing& standing, Now now) {
+    if (outcome_) return;
+    const ScanGoal& goal = options_.goal;
+    const bool done = standing.kind == Kind::done;
+    const bool needs_a_peer = standing.kind == Kind::no_peers || standing.kind == Kind::dead_end;
+    const bool idle = needs_a_peer || standing.kind == Kind::lacking;
+    gives_up_at_ = idle && !goal.follow && !options_.timeout ? last_useful_ + longest_wait : never;
+
+    if (done && (!goal.follow || goal.until)) {
+        outcome_.emplace();
+    } else if (now.steady >= gives_up_at_ || (needs_a_peer && !goal.follow && source_->exhausted())) {
+        outcome_ = fail(ErrorCode::network, "gave up waiting for " + state_.waiting_for);
+    } else if (now.steady >= times_out_at_) {
+        outcome_ = fail(ErrorCode::timed_out,
+                        done ? "the time is up" : "timed out waiting for " + state_.waiting_for);
+    }
+}
+
+void Engine::report_progress(Now now) {
+    Height last = chain_.height();
+    std::uint32_t ready = 0;
+    const bool settled = headers_.settled({}, now.steady);
+    for (const auto& [id, peer] : peers_) {
+        if (!peer.ready()) continue;
+        ++ready;
+        if (!settled) last = std::max(last, peer.version().height);
+    }
+    last = std::min(last, options_.goal.until.value_or(last));
+    reports_.ready.emplace_back(Progress{chain_.height(), state_.start, scanner_.reached(now.steady), last,
+                                         scanner_.pass(), ready, state_.waiting_for, reports_.totals});
+    progress_sent_at_ = now.steady;
+    progress_due_ = never;
+}
+
+void Engine::set_deadline(Instant now) {
+    deadline_ = std::min({journal_.next_deadline(), progress_due_, times_out_at_, gives_up_at_,
+                          source_->next_deadline(), headers_.next_deadline(), scanner_.next_deadline(now),
+                          relay_.next_deadline(), completion_.next_deadline()});
+    for (const auto& [id, peer] : peers_)
+        deadline_ = std::min(deadline_, peer.next_deadline(now, others_serving(peer, now)));
+}
+
+Result<void> Engine::close(Now now) {
+    journal_.flush(now.steady);
+    return outcome_.value_or(Result<void>{});
+}
+
+}  // namespace petal::sync

@@ -1,0 +1,92 @@
+// One run of the sync, from the first dial to `Stopped`. It routes messages to the parts that decide, and
+// commits. It has no socket, clock or thread: the Asio driver and the simulator run the same machine.
+#pragma once
+
+#include <memory>
+
+#include "petal/options.hpp"
+#include "sync/completion.hpp"
+#include "sync/journal.hpp"
+#include "sync/relay_sync.hpp"
+
+namespace petal::sync {
+
+struct EngineOptions {
+    /// If empty, peers are discovered.
+    std::vector<Endpoint> pinned;
+    ScanGoal goal;
+    std::optional<Duration> timeout;
+    ScanTuning tuning;
+};
+
+/// Any call may throw what the storage throws, after which the engine may only be destroyed.
+class Engine final : public Machine, private ChainListener {
+public:
+    /// The network and the storage must outlive it. The sink gets every event but `Stopped`.
+    Engine(const Network& network, Storage& storage, EngineOptions options, Random random, EventSink sink,
+           Now now);
+
+    void on_connected(PeerId peer, const Endpoint& remote, Now now) override;
+    void on_bytes(PeerId peer, ByteView bytes, Now now) override;
+    void on_closed(PeerId peer, const std::string& reason, Now now) override;
+    void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
+                     Now now) override;
+    [[nodiscard]] std::vector<Action> advance(Now now) override;
+    [[nodiscard]] Instant next_deadline() const override { return deadline_; }
+    [[nodiscard]] bool finished() const override { return outcome_.has_value(); }
+
+    /// Commits, and says how the run ended. One that had not finished was stopped, which is no error.
+    [[nodiscard]] Result<void> close(Now now);
+
+private:
+    void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
+    void on_extended(Range added, Now now) override;
+    void undo_above(Height fork_height, const BlockRef& old_tip, Now now);
+
+    void on_ready(Peer& peer, Now now);
+    void on_message(Peer& peer, wire::Message message, Now now);
+    void on_served(Peer& peer, Scanner::Served served, Now now);
+    void note_useful(const Peer& peer, Now now);
+
+    [[nodiscard]] bool others_serving(const Peer& peer, Instant now) const;
+    void remove_ended_peers(std::vector<Action>& actions, Now now);
+    void consult_source(std::vector<Action>& actions, Now now);
+    void record(const Standing& standing, Now now);
+    void decide_outcome(const Standing& standing, Now now);
+    void report_progress(Now now);
+    void set_deadline(Instant now);
+
+    const Network& network_;
+    Storage& storage_;
+    EngineOptions options_;
+    Random random_;
+    Reports reports_;
+
+    ScanState state_;
+    chain::HeaderChain chain_;
+    wallet::WatchSet watch_set_;
+    wallet::Ledger ledger_;
+    wallet::UnconfirmedPool pool_;
+
+    std::optional<discovery::AddressBook> book_;
+    std::unique_ptr<discovery::PeerSource> source_;
+    Peers peers_;
+    HeaderSync headers_;
+    Scanner scanner_;
+    RelaySync relay_;
+    Completion completion_;
+    Journal journal_;
+
+    /// The tip that `Synced` was last sent for.
+    std::optional<BlockHash> synced_tip_;
+    Instant times_out_at_;
+    /// When a peer last brought a header or a block.
+    Instant last_useful_;
+    Instant gives_up_at_ = never;
+    Instant progress_due_ = never;
+    Instant progress_sent_at_;
+    Instant deadline_ = never;
+    std::optional<Result<void>> outcome_;
+};
+
+}  // namespace petal::sync

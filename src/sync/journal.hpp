@@ -1,0 +1,49 @@
+// Decides when to commit, and holds back news of the wallet until the commit that makes it true.
+#pragma once
+
+#include <functional>
+
+#include "discovery/address_book.hpp"
+#include "sync/reports.hpp"
+#include "sync/storage.hpp"
+#include "wallet/unconfirmed_pool.hpp"
+
+namespace petal::sync {
+
+using EventSink = std::function<void(Event)>;
+
+class Journal {
+public:
+    Journal(Storage& storage, const ScanState& state, wallet::UnconfirmedPool& pool,
+            std::optional<discovery::AddressBook>& book, Reports& reports, EventSink sink)
+        : storage_(storage),
+          state_(state),
+          pool_(pool),
+          book_(book),
+          reports_(reports),
+          sink_(std::move(sink)),
+          committed_(state) {}
+
+    /// Commits if changes have waited long enough, and passes on every event that is ready.
+    void advance(Instant now, bool at_tip);
+    /// Commits everything now.
+    void flush(Instant now);
+    [[nodiscard]] Instant next_deadline() const { return commit_at_; }
+
+private:
+    void commit(Instant now);
+    void deliver();
+
+    Storage& storage_;
+    const ScanState& state_;
+    wallet::UnconfirmedPool& pool_;
+    std::optional<discovery::AddressBook>& book_;
+    Reports& reports_;
+    EventSink sink_;
+
+    ScanState committed_;
+    Instant commit_at_ = never;
+    Instant book_due_at_ = Instant::min();
+};
+
+}  // namespace petal::sync

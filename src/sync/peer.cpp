@@ -1,0 +1,154 @@
+#include "sync/peer.hpp"
+
+#include <fmt/core.h>
+
+#include "crypto/hash.hpp"
+
+namespace petal::sync {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view user_agent = "/Petal:" PETAL_VERSION "/";
+/// BIP37, and a `pong` for each `ping`.
+constexpr std::int32_t oldest_protocol = 70001;
+
+constexpr Duration patience_among_others = 30s;
+/// Long enough for a filter to go out at 1 kB a second.
+constexpr Duration patience_alone = 60s;
+/// With no other peer, a message may take as long as it needs at this many bytes a second.
+constexpr std::size_t slowest_link = 100;
+
+// Traffic that brings no progress: a burst, and a steady rate. Each message counts as at least
+// `message_cost`.
+constexpr double max_idle_bytes = 32e6;
+constexpr double idle_bytes_per_second = 100e3;
+constexpr double message_cost = 200;
+
+/// BIP159 promises 288. Two are left for blocks that the peer has and we have not heard of.
+constexpr Height pruned_depth = 286;
+
+WitnessId witness_of(const Endpoint& remote) {
+    const auto id = Reader(crypto::sha256(bytes_of(remote.text()))).integer<std::uint64_t>();
+    return std::max(WitnessId{id}, Witnesses::first_named);
+}
+
+}  // namespace
+
+Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Instant now)
+    : id_(id),
+      name_(printable(dialled.text())),
+      transport_(std::make_unique<wire::V1Transport>(network.magic)),
+      last_progress_(now),
+      last_heard_(now) {}
+
+void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
+    connected_ = true;
+    connected_at_ = now.steady;
+    witness_ = witness_of(remote);
+    // btcd takes witness transactions only from peers that set the bit.
+    send(wire::Version{.services = wire::service::witness,
+                       .time = now.wall.time_since_epoch().count(),
+                       .nonce = nonce,
+                       .user_agent = std::string(user_agent)});
+}
+
+void Peer::receive(ByteView bytes, Instant now) {
+    const double forgiven = std::chrono::duration<double>(now - last_heard_).count() * idle_bytes_per_second;
+    idle_bytes_ = std::max(0.0, idle_bytes_ - forgiven) + static_cast<double>(bytes.size());
+    last_heard_ = now;
+    transport_->receive(bytes);
+}
+
+std::optional<wire::Message> Peer::next(Instant now) {
+    while (!ending_) {
+        if (idle_bytes_ > max_idle_bytes) {
+            drop(Outcome::dropped, "it floods the connection with messages that were not asked for");
+            break;
+        }
+        Result<std::optional<wire::Message>> message = transport_->next();
+        if (!message) {
+            // A damaged frame may be the link's fault, so the peer may come back.
+            const bool foreign = message.error().code == ErrorCode::wrong_network && !ready_;
+            drop(foreign ? Outcome::unsuitable : Outcome::dropped, message.error().message);
+            break;
+        }
+        if (!*message) break;
+        idle_bytes_ += message_cost;
+
+        if (const auto* version = std::get_if<wire::Version>(&**message)) {
+            if (!has_version_) on_version(*version, now);
+        } else if (std::holds_alternative<wire::Verack>(**message)) {
+            if (!has_version_ || ready_) continue;
+            ready_ = true;
+            return std::move(*message);
+        } else if (const auto* ping = std::get_if<wire::Ping>(&**message)) {
+            if (ready_) send(wire::Pong{ping->nonce});
+        } else if (ready_) {
+            return std::move(*message);
+        }
+    }
+    return std::nullopt;
+}
+
+void Peer::on_version(const wire::Version& version, Instant now) {
+    has_version_ = true;
+    version_ = version;
+    round_trip_ = now - connected_at_;
+    if (version.protocol < oldest_protocol) {
+        return drop(Outcome::unsuitable,
+                    fmt::format("its protocol version, {}, is too old", version.protocol));
+    }
+    if ((version.services & wire::service::bloom) == 0) {
+        return drop(Outcome::unsuitable,
+                    "it does not serve Bloom filters; start the node with -peerbloomfilters=1");
+    }
+    if ((version.services & (wire::service::network | wire::service::network_limited)) == 0) {
+        return drop(Outcome::unsuitable, "it serves no blocks");
+    }
+    if (version.protocol >= wire::protocol_version) send(wire::SendAddrV2{});
+    send(wire::Verack{});
+}
+
+void Peer::drop(Outcome outcome, std::string reason) {
+    if (!ending_)
+        ending_ = {outcome == Outcome::dropped && !ready_ ? Outcome::unreachable : outcome,
+                   std::move(reason)};
+}
+
+void Peer::set_awaited(std::string_view what, Instant now) {
+    if (awaited_.empty()) last_progress_ = now;
+    awaited_ = what;
+}
+
+void Peer::note_progress(Instant now) {
+    last_progress_ = now;
+    idle_bytes_ = 0;
+}
+
+Instant Peer::give_up_time(bool others_serving) const {
+    if (!ready_) return last_progress_ + handshake_timeout;
+    if (awaited_.empty()) return never;
+    if (others_serving) return last_progress_ + patience_among_others;
+    return last_progress_ + patience_alone + std::chrono::seconds(transport_->buffered() / slowest_link);
+}
+
+void Peer::check_time(Instant now, bool others_serving) {
+    if (now < give_up_time(others_serving)) return;
+    const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now - last_progress_).count();
+    drop(Outcome::dropped, ready_       ? fmt::format("it sent no {} for {} s", awaited_, seconds)
+                           : connected_ ? fmt::format("it did not finish the handshake in {} s", seconds)
+                                        : fmt::format("it did not answer in {} s", seconds));
+}
+
+Instant Peer::next_deadline(Instant now, bool others_serving) const {
+    const bool may_stall = serving(now) && !awaited_.empty();
+    return may_stall ? last_progress_ + stall_timeout : give_up_time(others_serving);
+}
+
+Range Peer::servable() const {
+    if ((version_.services & wire::service::network) != 0) return {0, known_height};
+    return {std::max({known_height, version_.height, 0}) - pruned_depth, known_height};
+}
+
+}  // namespace petal::sync

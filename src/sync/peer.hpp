@@ -1,0 +1,98 @@
+// One connection: its handshake, its framing, and the clock by which it is judged.
+//
+// A peer is judged by progress on what it was asked, never by a fixed rate. One that makes none for a while
+// stops counting as serving, so that others take its work; it is dropped only later, since the link may just
+// be slow.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/machine.hpp"
+#include "discovery/peer_source.hpp"
+#include "petal/network.hpp"
+#include "sync/coverage.hpp"
+#include "wire/transport.hpp"
+
+namespace petal::sync {
+
+using discovery::Outcome;
+
+struct Ending {
+    Outcome outcome;
+    std::string reason;
+};
+
+class Peer {
+public:
+    static constexpr Duration handshake_timeout = std::chrono::seconds(10);
+    static constexpr Duration stall_timeout = std::chrono::seconds(10);
+
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, Instant now);
+
+    void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
+    void receive(ByteView bytes, Instant now);
+    /// The next message for the layers above. The handshake and pings are dealt with here, and the `Verack`
+    /// that completes the handshake is passed on.
+    [[nodiscard]] std::optional<wire::Message> next(Instant now);
+
+    void send(const wire::Message& message) { transport_->send(message); }
+    [[nodiscard]] Bytes take_output() { return transport_->take_output(); }
+
+    /// The first reason stands.
+    void drop(Outcome outcome, std::string reason);
+    [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+
+    /// Names what the peer owes, or nothing. The clock runs from when it first owed anything.
+    void set_awaited(std::string_view what, Instant now);
+    void note_progress(Instant now);
+    /// Drops it if its time is up. Less patience is needed when others can do its work.
+    void check_time(Instant now, bool others_serving);
+    [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
+
+    [[nodiscard]] bool arriving() const { return !ready_ && !ending_; }
+    [[nodiscard]] bool ready() const { return ready_ && !ending_; }
+    [[nodiscard]] bool serving(Instant now) const {
+        return ready() && (awaited_.empty() || now < last_progress_ + stall_timeout);
+    }
+
+    [[nodiscard]] PeerId id() const { return id_; }
+    [[nodiscard]] WitnessId witness() const { return witness_; }
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string_view awaited() const { return awaited_; }
+    /// What it says of itself, none of it verified.
+    [[nodiscard]] const wire::Version& version() const { return version_; }
+    /// As measured in the handshake.
+    [[nodiscard]] Duration round_trip() const { return round_trip_; }
+    [[nodiscard]] Instant last_heard() const { return last_heard_; }
+
+    /// The blocks of our best chain that it has shown it has, and can serve.
+    [[nodiscard]] Range servable() const;
+    /// The highest block of our best chain that it has shown it has, or -1.
+    Height known_height = -1;
+
+private:
+    void on_version(const wire::Version& version, Instant now);
+    [[nodiscard]] Instant give_up_time(bool others_serving) const;
+
+    PeerId id_;
+    std::string name_;
+    WitnessId witness_{};
+    std::unique_ptr<wire::Transport> transport_;
+    bool connected_ = false;
+    bool has_version_ = false;
+    bool ready_ = false;
+    wire::Version version_;
+    std::optional<Ending> ending_;
+
+    std::string_view awaited_;
+    Instant last_progress_;
+    Instant last_heard_;
+    Instant connected_at_;
+    Duration round_trip_{};
+    /// Bytes received since its last progress, less what time has forgiven.
+    double idle_bytes_ = 0;
+};
+
+}  // namespace petal::sync

@@ -1,0 +1,16 @@
+// What a sync has to tell. News of the wallet is held back until the commit that makes it true.
+#pragma once
+
+#include <vector>
+
+#include "petal/events.hpp"
+
+namespace petal::sync {
+
+struct Reports {
+    std::vector<Event> ready;
+    std::vector<Event> after_commit;
+    ScanTotals totals;
+};
+
+}  // namespace petal::sync

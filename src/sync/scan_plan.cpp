@@ -1,0 +1,60 @@
+#include "sync/scan_plan.hpp"
+
+#include <algorithm>
+
+namespace petal::sync {
+namespace {
+
+Range reach(const Demand& demand, const Worker& worker) {
+    return {std::max(demand.blocks.first, worker.servable.first),
+            std::min(demand.blocks.last, worker.servable.last)};
+}
+
+bool needs_payments(const Marks& marks, const Demand& demand, const Worker& worker) {
+    return marks.payments.needs(worker.witness, demand.payment_witnesses);
+}
+
+bool needs_spends(const Marks& marks, const Demand& demand, const Worker& worker) {
+    return marks.spends.needs(worker.witness, demand.spend_witnesses);
+}
+
+}  // namespace
+
+Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker, Pass pass,
+                  Height next) {
+    const Range within = reach(demand, worker);
+    if (next < within.first) return {};
+    const Height end = planned.find(next, [&](const Marks& marks) {
+        if (pass == Pass::payments) return marks.payments.size() > 0;
+        return !needs_spends(marks, demand, worker) &&
+               !(pass == Pass::full && needs_payments(marks, demand, worker));
+    });
+    return {next, std::min({within.last, end - 1, pass == Pass::spends ? demand.frontier - 1 : within.last})};
+}
+
+std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const Worker& worker) {
+    const Range within = reach(demand, worker);
+    const auto job_at = [&](Height first, Pass pass) {
+        return Job{pass, needed_from(planned, demand, worker, pass, first)};
+    };
+
+    // A first witness comes before a second, since the user is waiting for it.
+    const Height unscanned = planned.find(within.first, [&](const Marks& marks) {
+        return marks.payments.size() == 0 || (marks.spends.size() == 0 && demand.spend_witnesses > 0);
+    });
+    const Height unchecked = planned.find(within.first, [&](const Marks& marks) {
+        return needs_payments(marks, demand, worker) || needs_spends(marks, demand, worker);
+    });
+    for (const Height first : {unscanned, unchecked}) {
+        if (first > std::min(within.last, demand.frontier)) continue;
+        const bool coins_suffice =
+            first < demand.frontier && !needs_payments(planned.at(first), demand, worker);
+        return job_at(first, coins_suffice ? Pass::spends : Pass::full);
+    }
+
+    const Height unseen = planned.payments_end(within.first);
+    if (demand.parallel && unseen <= within.last) return job_at(unseen, Pass::payments);
+    return std::nullopt;
+}
+
+}  // namespace petal::sync

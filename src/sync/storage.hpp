@@ -1,0 +1,24 @@
+// All that a sync keeps, behind one commit: headers, coins, transactions and progress never disagree on disk.
+#pragma once
+
+#include "chain/header_chain.hpp"
+#include "sync/scan_state.hpp"
+#include "wallet/records.hpp"
+
+namespace petal::sync {
+
+/// Every call may throw, after which all since the last commit is lost and the sync must end.
+class Storage : public chain::HeaderPages, public wallet::Records {
+public:
+    [[nodiscard]] virtual ScanState scan_state() = 0;
+    virtual void put_scan_state(const ScanState& state) = 0;
+
+    [[nodiscard]] virtual Bytes address_book() = 0;
+    virtual void put_address_book(ByteView book) = 0;
+
+    /// Whether anything has been read or written since the last commit. Other writers wait while this holds.
+    [[nodiscard]] virtual bool in_transaction() const = 0;
+    virtual void commit() = 0;
+};
+
+}  // namespace petal::sync

@@ -1,0 +1,171 @@
+#include "wallet/ledger.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "wallet/tally.hpp"
+
+namespace petal::wallet {
+namespace {
+
+bool lacks_any(const std::vector<Txid>& expected, const MatchedBlock& block) {
+    if (expected.empty()) return false;
+    std::vector<Txid> present;
+    present.reserve(block.matches.size());
+    for (const MerkleBlock::Match& match : block.matches) present.push_back(match.txid);
+    std::sort(present.begin(), present.end());
+    return std::any_of(expected.begin(), expected.end(), [&](const Txid& txid) {
+        return !std::binary_search(present.begin(), present.end(), txid);
+    });
+}
+
+/// Applies one block's matches to the records.
+class Application {
+public:
+    Application(Records& records, const WatchSet& watch_set, Amount max_money, const MatchedBlock& block)
+        : records_(records),
+          watch_set_(watch_set),
+          max_money_(max_money),
+          block_(block),
+          tallies_(block.transactions.size()) {}
+
+    Findings run() {
+        // All outputs go before any input, so that nothing rests on the order within the block.
+        for (std::size_t i = 0; i < tallies_.size(); ++i) add_outputs(block_.transactions[i], tallies_[i]);
+        for (std::size_t i = 0; i < tallies_.size(); ++i) spend_inputs(block_.transactions[i], tallies_[i]);
+        record_own();
+        return std::move(findings_);
+    }
+
+    [[nodiscard]] bool relevant() const { return relevant_; }
+
+private:
+    void add_outputs(const Transaction& tx, Tally& tally) {
+        if (!creditable(tx, max_money_)) return;
+        bool pays_base = false;
+        for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
+            const TxOutput& output = tx.outputs()[index];
+            if (!watch_set_.base().matches_script(output.script)) continue;
+            pays_base = true;
+            CoinRecord coin{{tx.txid(), index},
+                            block_.block.height,
+                            watch_set_.settings().secret.rank(output.script),
+                            std::nullopt,
+                            tx.is_coinbase()};
+            if (const std::optional<ScriptOrigin> origin = records_.find_script(output.script)) {
+                coin.own = output;
+                tally.receive(output.value);
+                findings_.new_use |= records_.note_used(*origin);
+            }
+            findings_.new_coin |= records_.add_coin(coin);
+        }
+        if (!pays_base) return;
+        records_.add_payment({tx.txid(), block_.block.height, inputs_of(tx, watched_input_count)});
+        relevant_ = true;
+    }
+
+    void spend_inputs(const Transaction& tx, Tally& tally) {
+        for (const TxInput& input : tx.inputs()) {
+            const std::optional<CoinState> coin = records_.find_coin(input.previous);
+            if (!coin || coin->spent_by.value_or(tx.txid()) != tx.txid()) continue;
+            relevant_ = true;
+            if (coin->own_value) tally.spend(*coin->own_value);
+            if (coin->spent_by) continue;
+            records_.spend_coin(input.previous, tx.txid(), block_.block.height);
+            findings_.new_spend |= !coin->dropped;
+        }
+    }
+
+    void record_own() {
+        std::vector<ConfirmedRecord> changed;
+        std::vector<std::uint32_t> positions;
+        for (std::size_t i = 0; i < tallies_.size(); ++i) {
+            if (!tallies_[i].ours()) continue;
+            ++findings_.own_transactions;
+            const Transaction& tx = block_.transactions[i];
+            const HistoryEntry entry{tx.txid(),
+                                     TxState::confirmed,
+                                     block_.block.height,
+                                     UnixTime(std::chrono::seconds(block_.proof.header.time)),
+                                     0,
+                                     tallies_[i].amount(),
+                                     tallies_[i].fee(tx.inputs().size(), paid_out(tx, max_money_))};
+            if (records_.find_confirmed(tx.txid()) == entry) continue;
+            positions.push_back(block_.matches[i].position);
+            changed.push_back({entry, positions.back(), tx.encode(Witness::strip), {}});
+        }
+        if (changed.empty()) return;
+
+        const std::vector<MerkleBlock> proofs = block_.proof.single_proofs(positions).value();
+        for (std::size_t i = 0; i < changed.size(); ++i) {
+            changed[i].proof = proofs[i].encode();
+            records_.put_confirmed(changed[i]);
+            findings_.changed.push_back(changed[i].entry);
+        }
+    }
+
+    Records& records_;
+    const WatchSet& watch_set_;
+    Amount max_money_;
+    const MatchedBlock& block_;
+    std::vector<Tally> tallies_;
+    Findings findings_;
+    bool relevant_ = false;
+};
+
+}  // namespace
+
+Ledger::Ledger(Records& records, const WatchSet& watch_set, Amount max_money)
+    : records_(records),
+      watch_set_(watch_set),
+      max_money_(max_money),
+      highest_block_(records.highest_block()) {}
+
+Findings Ledger::apply(const MatchedBlock& block) {
+    if (block.transactions.empty()) return {};
+    Application application(records_, watch_set_, max_money_, block);
+    Findings findings = application.run();
+    if (application.relevant()) {
+        records_.add_block(block.block);
+        highest_block_ = std::max(highest_block_, block.block.height);
+    }
+    return findings;
+}
+
+Undone Ledger::undo_above(Height height) {
+    Undone undone{records_.confirmed_above(height),
+                  records_.payments_between(height + 1, std::numeric_limits<Height>::max())};
+    records_.undo_above(height);
+    highest_block_ = records_.highest_block();
+    return undone;
+}
+
+bool Ledger::missing_payment(const MatchedBlock& block) {
+    const Height height = block.block.height;
+    if (height > highest_block_) return false;
+    std::vector<Txid> expected;
+    for (const PaymentRecord& payment : records_.payments_between(height, height))
+        expected.push_back(payment.txid);
+    return lacks_any(expected, block);
+}
+
+bool Ledger::missing_spend(const MatchedBlock& block) {
+    if (block.block.height > highest_block_) return false;
+    return lacks_any(records_.spends_at(block.block.height), block);
+}
+
+privacy::Trimmed Ledger::carry_set(Height first) {
+    return privacy::trim(records_.carried(first - 1, first), watch_set_.settings().privacy.coin_cap);
+}
+
+void Ledger::drop(const privacy::Trimmed& trimmed, Height first) {
+    records_.drop_coins(trimmed.dropped, first - 1);
+}
+
+std::vector<OutPoint> Ledger::coins_during(Height first, Height last) {
+    std::vector<OutPoint> coins;
+    for (const privacy::CarriedCoin& coin : records_.carried(last, first)) coins.push_back(coin.outpoint);
+    return coins;
+}
+
+}  // namespace petal::wallet

@@ -1,0 +1,309 @@
+#include "wallet/unconfirmed_pool.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "wallet/tally.hpp"
+
+namespace petal::wallet {
+namespace {
+
+/// Calls `visit` with each txid that `spenders` lists for an outpoint from `first` to `last`.
+template <typename Visit>
+void for_each_spender(const std::set<std::pair<OutPoint, Txid>>& spenders, const OutPoint& first,
+                      const OutPoint& last, Visit visit) {
+    for (auto it = spenders.lower_bound({first, Txid{}}); it != spenders.end() && it->first <= last; ++it) {
+        visit(it->second);
+    }
+}
+
+}  // namespace
+
+UnconfirmedPool::UnconfirmedPool(Records& records, const WatchSet& watch_set, Amount max_money)
+    : records_(records), watch_set_(watch_set), max_money_(max_money) {
+    for (UnconfirmedRecord& record : records_.unconfirmed()) {
+        next_sequence_ = record.sequence + 1;
+        const Result<Transaction> tx = Transaction::decode(record.transaction);
+        Entry entry = tx ? describe(*tx, std::move(record)) : Entry{std::move(record)};
+        entry.stored = true;
+        insert(std::move(entry));
+    }
+}
+
+UnconfirmedRecord UnconfirmedPool::new_record(const Txid& txid, std::uint64_t source, UnixTime now) {
+    return {.entry = {.txid = txid, .time = now},
+            .sequence = next_sequence_++,
+            .source = source,
+            .last_offered = now};
+}
+
+UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, UnconfirmedRecord record) {
+    Entry entry{std::move(record), {}, paid_out(tx, max_money_), tx.is_coinbase()};
+    entry.record.transaction = tx.encode(Witness::strip);
+    entry.record.inputs = inputs_of(tx);
+    if (!creditable(tx, max_money_)) return entry;
+    for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
+        const TxOutput& output = tx.outputs()[index];
+        if (!watch_set_.base().matches_script(output.script)) continue;
+        std::optional<Amount>& own_value = entry.matching_outputs[index];
+        if (const std::optional<ScriptOrigin> origin = records_.find_script(output.script)) {
+            own_value = output.value;
+            records_.note_offered(*origin);
+        }
+    }
+    return entry;
+}
+
+void UnconfirmedPool::insert(Entry entry) {
+    const UnconfirmedRecord& record = entry.record;
+    const Txid txid = record.entry.txid;
+    for (const OutPoint& input : record.inputs) spenders_.emplace(input, txid);
+    Share& share = shares_[record.source];
+    share.entries.emplace(record.sequence, txid);
+    share.bytes += record.transaction.size();
+    bytes_ += record.transaction.size();
+    entries_.emplace(txid, std::move(entry));
+    unsettled_ = true;
+}
+
+UnconfirmedPool::Entries::iterator UnconfirmedPool::erase(Entries::iterator entry) {
+    const UnconfirmedRecord& record = entry->second.record;
+    for (const OutPoint& input : record.inputs) spenders_.erase({input, entry->first});
+    Share& share = shares_.at(record.source);
+    share.entries.erase(record.sequence);
+    share.bytes -= record.transaction.size();
+    if (share.entries.empty()) shares_.erase(record.source);
+    bytes_ -= record.transaction.size();
+    records_.erase_unconfirmed(entry->first);
+    unsettled_ = true;
+    return entries_.erase(entry);
+}
+
+UnconfirmedPool::Entries::iterator UnconfirmedPool::expire(Entries::iterator entry) {
+    if (const UnconfirmedRecord& record = entry->second.record; record.ours) {
+        expired_.push_back(record.entry);
+        expired_.back().state = TxState::expired;
+    }
+    return erase(entry);
+}
+
+void UnconfirmedPool::make_room() {
+    while (entries_.size() > max_entries || bytes_ > max_bytes) {
+        const bool by_count = entries_.size() > max_entries;
+        const auto weight = [&](const Share& share) { return by_count ? share.entries.size() : share.bytes; };
+        const auto largest = std::max_element(
+            shares_.begin(), shares_.end(),
+            [&](const auto& a, const auto& b) { return weight(a.second) < weight(b.second); });
+        expire(entries_.find(largest->second.entries.begin()->second));
+    }
+}
+
+std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t source, UnixTime now) {
+    if (tx.is_coinbase() || tx.stripped_size() > max_transaction_bytes || !creditable(tx, max_money_))
+        return {};
+    if (note_offer(tx.txid(), now) || records_.has_payment(tx.txid())) return {};
+
+    std::vector<OutPoint> inputs = inputs_of(tx);
+    std::sort(inputs.begin(), inputs.end());
+    if (std::adjacent_find(inputs.begin(), inputs.end()) != inputs.end()) return {};
+
+    bool relevant = false;
+    for (const OutPoint& input : inputs) {
+        const std::optional<CoinState> coin = records_.find_coin(input);
+        if (coin && coin->spent_by == tx.txid()) return {};
+        const auto parent = entries_.find(input.txid);
+        relevant |=
+            coin || (parent != entries_.end() && parent->second.matching_outputs.contains(input.index));
+        for_each_spender(spenders_, input, input, [&](const Txid&) { relevant = true; });
+    }
+    Entry entry = describe(tx, new_record(tx.txid(), source, now));
+    if (!relevant && entry.matching_outputs.empty()) return {};
+
+    if (const auto undone = entries_.find(tx.txid()); undone != entries_.end()) {
+        entry.record.entry = undone->second.record.entry;
+        entry.record.ours = undone->second.record.ours;
+        entry.record.beaten_at = undone->second.record.beaten_at;
+        erase(undone);
+    }
+    std::vector<OutPoint> watched = watched_inputs(entry);
+    insert(std::move(entry));
+    make_room();
+    return watched;
+}
+
+bool UnconfirmedPool::note_offer(const Txid& txid, UnixTime now) {
+    const auto found = entries_.find(txid);
+    if (found == entries_.end()) return false;
+    Entry& entry = found->second;
+    entry.record.last_offered = now;
+    entry.stored = false;
+    unsettled_ = true;
+    if (entry.record.retired && !entry.record.beaten_at) {
+        // It is back, so it now ranks above the rival that replaced it.
+        Entry revived = entry;
+        erase(found);
+        revived.record.retired = false;
+        revived.record.sequence = next_sequence_++;
+        insert(std::move(revived));
+    }
+    // A reorg leaves us our own transactions but not the decoys. Both are fetched, so as not to show which is
+    // which.
+    return entries_.at(txid).record.source != 0;
+}
+
+void UnconfirmedPool::expire(UnixTime not_offered_since) {
+    const std::set<Txid> losers = conflicted();
+    for (auto it = entries_.begin(); it != entries_.end();) {
+        Entry& entry = it->second;
+        if (entry.record.retired || entry.record.last_offered >= not_offered_since) {
+            ++it;
+        } else if (losers.contains(it->first)) {
+            entry.record.retired = true;
+            entry.stored = false;
+            unsettled_ = true;
+            ++it;
+        } else {
+            it = expire(it);
+        }
+    }
+}
+
+void UnconfirmedPool::on_block(const MatchedBlock& block) {
+    for (const Transaction& tx : block.transactions) {
+        std::erase_if(expired_, [&](const HistoryEntry& entry) { return entry.txid == tx.txid(); });
+        if (entries_.empty()) continue;
+        if (const auto confirmed = entries_.find(tx.txid()); confirmed != entries_.end()) erase(confirmed);
+        for (const TxInput& input : tx.inputs()) {
+            for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& rival) {
+                Entry& entry = entries_.at(rival);
+                entry.record.beaten_at = block.block.height;
+                entry.stored = false;
+            });
+        }
+        unsettled_ = true;
+    }
+}
+
+void UnconfirmedPool::on_reorg(Height fork_height, const Undone& undone, UnixTime now) {
+    for (auto& [txid, entry] : entries_) {
+        if (entry.record.beaten_at <= fork_height) continue;
+        entry.record.beaten_at.reset();
+        entry.stored = false;
+    }
+    for (const ConfirmedRecord& own : undone.own) {
+        // It starts as the history last showed it, so that `settle` reports what became of it.
+        UnconfirmedRecord record = new_record(own.entry.txid, 0, now);
+        record.entry = own.entry;
+        record.ours = true;
+        insert(describe(Transaction::decode(own.transaction).value(), std::move(record)));
+    }
+    for (const PaymentRecord& payment : undone.payments) {
+        if (entries_.contains(payment.txid)) continue;
+        Entry outline{new_record(payment.txid, 0, now)};
+        outline.record.inputs = payment.inputs;
+        insert(std::move(outline));
+    }
+    unsettled_ = true;
+    make_room();
+}
+
+std::optional<Transaction> UnconfirmedPool::find(const Txid& txid) const {
+    const auto found = entries_.find(txid);
+    if (found == entries_.end() || found->second.record.source == 0) return std::nullopt;
+    return Transaction::decode(found->second.record.transaction).value();
+}
+
+std::vector<OutPoint> UnconfirmedPool::watched_inputs(const Entry& entry) {
+    const UnconfirmedRecord& record = entry.record;
+    const bool pays_base = !entry.matching_outputs.empty() || record.transaction.empty();
+    if (!pays_base || record.retired || record.beaten_at) return {};
+    const std::size_t count = std::min(record.inputs.size(), watched_input_count);
+    return {record.inputs.begin(), record.inputs.begin() + static_cast<std::ptrdiff_t>(count)};
+}
+
+std::vector<OutPoint> UnconfirmedPool::watched_inputs() const {
+    std::vector<OutPoint> inputs;
+    for (const auto& [txid, entry] : entries_) {
+        for (const OutPoint& input : watched_inputs(entry)) inputs.push_back(input);
+    }
+    return inputs;
+}
+
+std::set<Txid> UnconfirmedPool::conflicted() {
+    std::set<Txid> losers;
+    const auto lose = [&](const Txid& first) {
+        for (std::vector<Txid> queue{first}; !queue.empty();) {
+            const Txid txid = queue.back();
+            queue.pop_back();
+            if (!losers.insert(txid).second) continue;
+            for_each_spender(spenders_, {txid, 0}, {txid, 0xffffffff},
+                             [&](const Txid& child) { queue.push_back(child); });
+        }
+    };
+
+    std::map<std::int64_t, const Entry*, std::greater<>> newest_first;
+    for (const auto& [txid, entry] : entries_) {
+        const std::vector<OutPoint>& inputs = entry.record.inputs;
+        const bool input_spent = std::any_of(inputs.begin(), inputs.end(), [&](const OutPoint& input) {
+            const std::optional<CoinState> coin = records_.find_coin(input);
+            return coin && coin->spent_by;
+        });
+        if (input_spent || entry.coinbase || entry.record.retired || entry.record.beaten_at) lose(txid);
+        newest_first.emplace(entry.record.sequence, &entry);
+    }
+    for (const auto& [sequence, entry] : newest_first) {
+        const Txid& winner = entry->record.entry.txid;
+        if (losers.contains(winner)) continue;
+        for (const OutPoint& input : entry->record.inputs) {
+            for_each_spender(spenders_, input, input, [&](const Txid& rival) {
+                if (rival != winner) lose(rival);
+            });
+        }
+    }
+    return losers;
+}
+
+std::vector<HistoryEntry> UnconfirmedPool::settle() {
+    if (!std::exchange(unsettled_, false)) return {};
+    std::vector<HistoryEntry> changes = std::exchange(expired_, {});
+    const std::set<Txid> losers = conflicted();
+    std::map<std::int64_t, HistoryEntry> changed_in_order;
+    for (auto& [txid, entry] : entries_) {
+        UnconfirmedRecord& record = entry.record;
+        Tally tally;
+        for (const auto& [index, own_value] : entry.matching_outputs) {
+            if (own_value) tally.receive(*own_value);
+        }
+        for (const OutPoint& input : record.inputs) {
+            std::optional<Amount> own_value;
+            if (const auto parent = entries_.find(input.txid); parent != entries_.end()) {
+                const auto output = parent->second.matching_outputs.find(input.index);
+                if (output != parent->second.matching_outputs.end()) own_value = output->second;
+            } else if (const std::optional<CoinState> coin = records_.find_coin(input)) {
+                own_value = coin->own_value;
+            }
+            if (own_value) tally.spend(*own_value);
+        }
+
+        const HistoryEntry settled{txid,
+                                   losers.contains(txid) ? TxState::conflicted : TxState::pending,
+                                   std::nullopt,
+                                   record.entry.time,
+                                   0,
+                                   tally.amount(),
+                                   tally.fee(record.inputs.size(), entry.paid_out)};
+        const bool changed = settled != record.entry || tally.ours() != record.ours;
+        if (changed && (tally.ours() || record.ours)) {
+            HistoryEntry& change = changed_in_order[record.sequence] = settled;
+            if (!tally.ours()) change.state = TxState::expired;
+        }
+        record.entry = settled;
+        record.ours = tally.ours();
+        if (changed || !entry.stored) records_.put_unconfirmed(record);
+        entry.stored = true;
+    }
+    for (const auto& [sequence, change] : changed_in_order) changes.push_back(change);
+    return changes;
+}
+
+}  // namespace petal::wallet
