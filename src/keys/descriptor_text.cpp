@@ -83,6 +83,10 @@ tl::unexpected<Error> invalid(std::string message) {
     return fail(ErrorCode::invalid_argument, std::move(message));
 }
 
+tl::unexpected<Error> too_long() {
+    return invalid(fmt::format("a descriptor may have at most {} characters", Descriptor::max_length));
+}
+
 /// Reads one multipath alternative by recursive descent. Errors give positions, never the text.
 class Parser {
 public:
@@ -273,9 +277,7 @@ private:
 
 /// The text before the checksum, once its length, its characters and any checksum have passed.
 Result<std::string_view> checked_body(std::string_view text) {
-    if (text.size() > Descriptor::max_length) {
-        return invalid(fmt::format("a descriptor may have at most {} characters", Descriptor::max_length));
-    }
+    if (text.size() > Descriptor::max_length) return too_long();
     // The set has a blank, but no expression takes one.
     if (const std::size_t bad = std::min(text.find_first_not_of(character_set), text.find(' '));
         bad != npos) {
@@ -329,6 +331,11 @@ Result<std::vector<Expression>> parse_descriptor(std::string_view text, const Ad
     while (trees.size() < alternatives) {
         Result<Expression> tree = Parser(*body, format, keys, trees.size()).descriptor();
         if (!tree) return fail(tree.error());
+        // Public keys, origins and a checksum lengthen the text, and what is written must be readable again.
+        if (text.size() > Descriptor::max_length / 2 &&
+            write_descriptor(*tree).size() > Descriptor::max_length) {
+            return too_long();
+        }
         trees.push_back(std::move(*tree));
         for (const ParsedKey& key : keys) {
             const std::size_t count = key.alternatives.size();

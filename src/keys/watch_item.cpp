@@ -129,20 +129,21 @@ Result<Descriptors> parse_bare_key(std::string_view text, std::optional<ScriptTy
 }
 
 tl::unexpected<Error> several_words_error(std::string_view item) {
-    if (static_cast<std::size_t>(std::count(item.begin(), item.end(), ' ')) + 1 >= min_seed_words) {
+    const std::size_t blanks = std::count(item.begin(), item.end(), ' ');
+    if (blanks + 1 >= min_seed_words && item.find('(') == npos) {
         return invalid(
             "this looks like a seed phrase, which Petal never takes; export the wallet's descriptor "
             "or account xpub instead");
     }
-    return invalid("there is a blank inside the item; give one item a line, and start a comment with '#'");
+    return invalid("an item may hold no blank; give one item a line, and start a comment with '#'");
 }
 
 Result<Descriptors> parse_any_form(std::string_view item, std::optional<ScriptType> type,
                                    const AddressFormat& format) {
-    const std::size_t mark = item.find_first_of(":( ");
-    if (mark != npos && item[mark] == ':') return parse_uri(item, format);
-    if (mark != npos && item[mark] == '(') return Descriptor::parse(item, format);
-    if (mark != npos) return several_words_error(item);
+    // Before the test for a URI, whose parameters would swallow a second item.
+    if (item.find(' ') != npos) return several_words_error(item);
+    const std::size_t mark = item.find_first_of(":(");
+    if (mark != npos) return item[mark] == ':' ? parse_uri(item, format) : Descriptor::parse(item, format);
     if (item.size() > max_address_length || item.starts_with('[')) return parse_bare_key(item, type, format);
 
     Result<Descriptors> address = parse_address(item, format);
