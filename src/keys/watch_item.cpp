@@ -62,16 +62,16 @@ Descriptor single_key_descriptor(ScriptType type, KeyExpression key) {
     return Descriptor(std::move(tree));
 }
 
-/// BIP43: the first step below the master key, where it is known and hardened.
-std::optional<std::uint32_t> purpose_of(const KeyExpression& key) {
+/// BIP43: the first step below the master key, where it is known and hardened; else zero.
+std::uint32_t purpose_of(const KeyExpression& key) {
     const std::optional<KeyOrigin> origin = key.reduced().origin;
-    if (!origin || origin->path.empty() || origin->path[0] < hardened) return std::nullopt;
+    if (!origin || origin->path.empty() || origin->path[0] < hardened) return 0;
     return origin->path[0] - hardened;
 }
 
 Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType> given) {
-    const std::optional<std::uint32_t> purpose = purpose_of(key.alternatives[0]);
-    if (purpose == 45U || purpose == 48U || purpose == 87U) return fail(cosigner_key_error());
+    const std::uint32_t purpose = purpose_of(key.alternatives[0]);
+    if (purpose == 45 || purpose == 48 || purpose == 87) return fail(cosigner_key_error());
     if (key.type && given && key.type != given) {
         return invalid(
             fmt::format("the key's prefix says that its type is {}, which --type contradicts; leave "
@@ -81,9 +81,9 @@ Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType
     if (key.type) return *key.type;
     if (given) return *given;
     // Each of these BIPs fixes one script. BIP44 does not: wallets use its paths for segwit too.
-    if (purpose == 49U) return ScriptType::sh_wpkh;
-    if (purpose == 84U) return ScriptType::wpkh;
-    if (purpose == 86U) return ScriptType::tr;
+    if (purpose == 49) return ScriptType::sh_wpkh;
+    if (purpose == 84) return ScriptType::wpkh;
+    if (purpose == 86) return ScriptType::tr;
     return invalid(
         "a bare xpub or tpub does not say what it pays to; add --type with pkh (legacy), sh-wpkh "
         "(nested segwit), wpkh (native segwit) or tr (taproot), or give a descriptor");
