@@ -40,3 +40,7 @@ foreach(tests cli_tests node_tests)
     add_dependencies(${tests} petal)
     endif() # BOOTSTRAP
 endforeach()
+if(TARGET cli_tests) # BOOTSTRAP
+target_compile_definitions(cli_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:restore_example>")
+add_dependencies(cli_tests restore_example)
+endif() # BOOTSTRAP

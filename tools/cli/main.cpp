@@ -15,10 +15,16 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
-// CLI11 splits "[a,b]" into a list and swallows "++". A final NUL, which no argument can hold, stops both.
-std::string shielded(std::string word) {
-    if (word == "++" || (word.starts_with('[') && word.ends_with(']'))) word.push_back('\0');
-    return word;
+/// CLI11 splits "[a,b]" into a list, swallows "++", and forgets "--" once a positional argument has been
+/// given. A leading NUL, which no argument can hold, makes it take such words as they are.
+std::vector<std::string> shielded(const std::vector<std::string>& words) {
+    std::vector<std::string> result;
+    bool options_ended = false;
+    for (const std::string& word : words) {
+        if (word == "--" && !std::exchange(options_ended, true)) continue;
+        result.push_back(options_ended || word == "++" || word.starts_with('[') ? '\0' + word : word);
+    }
+    return result;
 }
 
 std::string unshielded(std::string text) {
@@ -38,8 +44,8 @@ public:
         }
     }
 
-    void run(std::vector<std::string> words) {
-        std::transform(words.begin(), words.end(), words.begin(), shielded);
+    void run(const std::vector<std::string>& typed) {
+        std::vector<std::string> words = shielded(typed);
         std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
         try {
             root_.parse(words);
@@ -49,7 +55,7 @@ public:
             return print_line(version.what());
         } catch (const CLI::ParseError& error) {
             refuse_extras();
-            throw UsageError(printable(unshielded(error.what())));
+            throw UsageError(printable(error.what()));
         }
         refuse_extras();
 
@@ -120,9 +126,8 @@ private:
     /// Names the first stray word alone, where CLI11 would repeat all that follows it.
     void refuse_extras() const {
         for (const std::string& extra : root_.remaining(true)) {
-            if (extra == "--") continue;
             const std::string word = printable(unshielded(extra));
-            if (word.starts_with('-')) throw UsageError(fmt::format("unknown option '{}'", word));
+            if (extra.starts_with('-')) throw UsageError(fmt::format("unknown option '{}'", word));
             if (runs_.contains(chosen().back()))
                 throw UsageError(fmt::format("unexpected argument '{}'", word));
             throw UsageError(fmt::format("unknown command '{}'; the commands are {}", word, choices()));

@@ -33,13 +33,13 @@ bool is_alphanumeric(char c) {
 }
 
 /// Goes by shape, since a mistyped or cut key is nearly as secret as a valid one. Only base58 mixes cases.
-bool may_be_private_key(std::string_view word) {
+bool may_be_private_key(std::string_view word, bool cut_short) {
     constexpr std::size_t longest_base58_address = 35;
     constexpr std::size_t harmless_prefix = 12;
     if (word.size() <= harmless_prefix || word.substr(1, 3) == "pub") return false;
     if (word.substr(1, 3) == "prv") return true;
-    return word.size() > longest_base58_address && std::any_of(word.begin(), word.end(), is_upper) &&
-           std::any_of(word.begin(), word.end(), is_lower);
+    return (cut_short || word.size() > longest_base58_address) &&
+           std::any_of(word.begin(), word.end(), is_upper) && std::any_of(word.begin(), word.end(), is_lower);
 }
 
 std::string without_private_keys(std::string_view text) {
@@ -47,8 +47,8 @@ std::string without_private_keys(std::string_view text) {
     while (!text.empty()) {
         const auto word_end = std::find_if_not(text.begin(), text.end(), is_alphanumeric);
         const std::string_view word = text.substr(0, std::max<std::size_t>(word_end - text.begin(), 1));
-        safe += may_be_private_key(word) ? "<hidden>" : word;
         text.remove_prefix(word.size());
+        safe += may_be_private_key(word, text.starts_with("...")) ? "<hidden>" : word;
     }
     return safe;
 }

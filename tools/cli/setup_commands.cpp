@@ -25,7 +25,10 @@ Watch read_watch(const Arguments& arguments) {
     return watch;
 }
 
-void print_outcome(const Arguments& arguments, const Client& client, std::string_view outcome) {
+void print_outcome(const Arguments& arguments, Client& client, std::string_view outcome) {
+    while (const std::optional<Event> event = client.next_event({})) {
+        if (const auto* warning = std::get_if<Warning>(&*event)) report("Warning: " + warning->message);
+    }
     if (arguments.json()) return print_json(to_json(must(client.status())));
     print_line(fmt::format("{} Run 'petal sync' next.", outcome));
 }
@@ -39,7 +42,7 @@ void init(const Arguments& arguments) {
     options.watch = read_watch(arguments);
 
     const std::filesystem::path directory = arguments.wallet();
-    const Client client = must(Client::create(directory, options));
+    Client client = must(Client::create(directory, options));
     print_outcome(
         arguments, client,
         fmt::format("Created a {} wallet in {}.", options.network.name, printable(directory.string())));
