@@ -277,6 +277,18 @@ TEST_F(WalletCommands, AFailedSyncNamesTheCause) {
     EXPECT_EQ(petal(sync_with(stalled) + Words{"--timeout", "0.3", "--follow"}).exit_code, 1);
 }
 
+TEST_F(WalletCommands, OnlyATerminalGetsAProgressBar) {
+    output_of(init({descriptor}));
+    const Server stalled = must(Server::start(chain, stalling()));
+    const Words words = sync_with(stalled) + Words{"--timeout", "1.5"};
+    std::string line;
+    for (const std::string& word : argv(words)) line += fmt::format("'{}' ", word);
+    const ProcessResult shown = run({"env", "TERM=xterm", "script", "-qec", line, "/dev/null"});
+    EXPECT_THAT(shown.out, HasSubstr("\r[................]   0% 0/10"));
+    EXPECT_THAT(shown.out, HasSubstr("\r\033[Kpetal: timed out"));
+    EXPECT_THAT(petal(words).err, Not(HasSubstr("\r")));
+}
+
 TEST_F(WalletCommands, ASignalInterruptsASync) {
     output_of(init({descriptor}));
     for (const int number : {SIGINT, SIGTERM}) {

@@ -45,17 +45,20 @@ public:
     }
 
     void operator()(const PeerConnected& event) {
+        last_failures_.erase(event.peer);
         emit("peer_connected", Json::object({{"peer", event.peer}, {"user_agent", event.user_agent}}),
              fmt::format("Connected to {} {}", event.peer, event.user_agent));
     }
 
     void operator()(const PeerDropped& event) {
         // Strangers' nodes come and go all the time, but one that the user named is worth a line.
+        const bool news = !options_.peers.empty() &&
+                          std::exchange(last_failures_[event.peer], event.reason) != event.reason;
         emit("peer_dropped",
              Json::object({{"peer", event.peer}, {"reason", event.reason}, {"misbehaved", event.misbehaved}}),
              fmt::format("Dropped {}{}: {}", event.misbehaved ? "misbehaving peer " : "", event.peer,
                          event.reason),
-             event.misbehaved || !options_.peers.empty());
+             event.misbehaved || news);
     }
 
     void operator()(const TransactionChanged& event) {
@@ -113,6 +116,8 @@ private:
     const Network& network_;
     const SyncOptions& options_;
     bool json_;
+    /// Of the named peers, so that retries do not repeat one line.
+    std::map<std::string, std::string> last_failures_;
 };
 
 bool at_goal(const Status& status, const SyncOptions& options) {
@@ -155,7 +160,7 @@ ScanTotals run_sync(Client& client, const SyncOptions& options, bool json) {
         printer.display.tick();
     }
 
-    if (const std::optional<Error> error = printer.stopped->error) {
+    if (const std::optional<Error>& error = printer.stopped->error) {
         const bool followed_to_the_end = options.follow && error->code == ErrorCode::timed_out &&
                                          printer.synced && at_goal(must(client.status()), options);
         if (!followed_to_the_end) throw Failure(error->message);
