@@ -241,6 +241,82 @@ struct Codec<Tx> {
     static void write(Writer& writer, const Tx& message) { message.tx.write(writer); }
 };
 
+template <>
+struct Codec<Block> {
+    static constexpr auto command = "block";
+    static constexpr std::size_t max_size = max_stripped_block_size;
+
+    static Result<Block> read(Reader& reader) { return Block::decode(take_rest(reader)); }
+    static void write(Writer& writer, const Block& message) { writer.bytes(message.encode()); }
+};
+
+template <typename T>
+struct FilterRangeCodec {
+    static constexpr std::size_t max_size = 1 + 4 + hash_size;
+
+    static Result<T> read(Reader& reader) {
+        return T{reader.integer<std::uint8_t>(), reader.integer<std::uint32_t>(), BlockHash{reader.hash()}};
+    }
+
+    static void write(Writer& writer, const T& message) {
+        writer.integer(message.type);
+        writer.integer(message.start_height);
+        writer.bytes(message.stop.bytes);
+    }
+};
+
+template <>
+struct Codec<GetCFilters> : FilterRangeCodec<GetCFilters> {
+    static constexpr auto command = "getcfilters";
+};
+
+template <>
+struct Codec<GetCFHeaders> : FilterRangeCodec<GetCFHeaders> {
+    static constexpr auto command = "getcfheaders";
+};
+
+template <>
+struct Codec<CFilter> {
+    static constexpr auto command = "cfilter";
+    /// A size above 65,535 takes five bytes.
+    static constexpr std::size_t max_size = 1 + hash_size + 5 + CompactFilter::max_size;
+
+    static Result<CFilter> read(Reader& reader) {
+        return CFilter{reader.integer<std::uint8_t>(), BlockHash{reader.hash()},
+                       to_bytes(reader.sized_bytes())};
+    }
+
+    static void write(Writer& writer, const CFilter& message) {
+        writer.integer(message.type);
+        writer.bytes(message.block.bytes);
+        writer.sized_bytes(message.filter);
+    }
+};
+
+template <>
+struct Codec<CFHeaders> {
+    static constexpr auto command = "cfheaders";
+    static constexpr std::size_t max_size = 1 + 2 * hash_size + count_size + max_cfheaders * hash_size;
+
+    static Result<CFHeaders> read(Reader& reader) {
+        CFHeaders message{reader.integer<std::uint8_t>(), BlockHash{reader.hash()}, reader.hash(), {}};
+        return read_list(reader, hash_size, max_cfheaders, "filter hashes",
+                         [](Reader& from) { return from.hash(); })
+            .map([&](std::vector<Hash256> hashes) {
+                message.filter_hashes = std::move(hashes);
+                return std::move(message);
+            });
+    }
+
+    static void write(Writer& writer, const CFHeaders& message) {
+        writer.integer(message.type);
+        writer.bytes(message.stop.bytes);
+        writer.bytes(message.previous_header);
+        writer.compact_size(message.filter_hashes.size());
+        for (const Hash256& hash : message.filter_hashes) writer.bytes(hash);
+    }
+};
+
 /// Ports alone are big-endian.
 std::uint16_t swap_bytes(std::uint16_t port) {
     return static_cast<std::uint16_t>(port << 8 | port >> 8);

@@ -11,6 +11,7 @@
 
 #include "petal/block.hpp"
 #include "petal/bloom_filter.hpp"
+#include "petal/compact_filter.hpp"
 #include "petal/merkle_block.hpp"
 
 namespace petal::wire {
@@ -36,6 +37,12 @@ inline constexpr std::size_t max_addresses = 1'000;
 inline constexpr std::size_t max_address_size = 512;
 inline constexpr std::size_t max_user_agent_size = 256;
 inline constexpr std::size_t max_filter_element_size = BloomFilter::max_element_size;
+/// The most blocks that one `getcfilters`, and one `getcfheaders`, may cover (BIP157).
+inline constexpr std::size_t max_cfilters = 1'000;
+inline constexpr std::size_t max_cfheaders = 2'000;
+/// The consensus limit on a block without its witnesses. Petal asks for no other kind, so it takes no larger
+/// `block`.
+inline constexpr std::size_t max_stripped_block_size = 1'000'000;
 
 /// Both of its addresses are sent as zeros, and ignored on arrival.
 struct Version {
@@ -121,6 +128,36 @@ struct Tx {
     Transaction tx;
 };
 
+/// Asks for one `CFilter` for each block from `start_height` to `stop`, both included.
+struct GetCFilters {
+    std::uint8_t type = CompactFilter::basic_type;
+    std::uint32_t start_height = 0;
+    BlockHash stop;
+};
+
+struct CFilter {
+    std::uint8_t type = CompactFilter::basic_type;
+    BlockHash block;
+    /// Unchecked: see `CompactFilter::decode`.
+    Bytes filter;
+};
+
+/// Asks for one `CFHeaders` that covers the blocks from `start_height` to `stop`, both included.
+struct GetCFHeaders {
+    std::uint8_t type = CompactFilter::basic_type;
+    std::uint32_t start_height = 0;
+    BlockHash stop;
+};
+
+struct CFHeaders {
+    std::uint8_t type = CompactFilter::basic_type;
+    BlockHash stop;
+    /// The filter header of the block before the first, or zero if the first is the genesis block.
+    Hash256 previous_header{};
+    /// Oldest first.
+    std::vector<Hash256> filter_hashes;
+};
+
 /// BIP155's network ids.
 namespace network_id {
 inline constexpr std::uint8_t ipv4 = 1;
@@ -158,9 +195,10 @@ struct Unknown {
     std::string command;
 };
 
-using Message = std::variant<Version, Verack, SendAddrV2, SendHeaders, GetAddr, Mempool, FilterClear, Ping,
-                             Pong, FeeFilter, Inv, GetData, NotFound, GetHeaders, Headers, FilterLoad,
-                             FilterAdd, MerkleBlock, Tx, Addr, AddrV2, Unknown>;
+using Message =
+    std::variant<Version, Verack, SendAddrV2, SendHeaders, GetAddr, Mempool, FilterClear, Ping, Pong,
+                 FeeFilter, Inv, GetData, NotFound, GetHeaders, Headers, FilterLoad, FilterAdd, MerkleBlock,
+                 Tx, Block, GetCFilters, CFilter, GetCFHeaders, CFHeaders, Addr, AddrV2, Unknown>;
 
 /// For `Unknown`, the view lives as long as the message.
 [[nodiscard]] std::string_view command_of(const Message& message);
