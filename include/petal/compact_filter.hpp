@@ -29,6 +29,10 @@ private:
         std::vector<std::uint64_t> words;
     };
 
+    /// Calls `visit` with each script's hash under this block's key.
+    template <typename Visit>
+    void for_each_hash(const BlockHash& block, Visit visit) const;
+
     /// Shortest first.
     std::vector<Group> groups_;
     std::size_t size_ = 0;
@@ -74,6 +78,7 @@ public:
 private:
     CompactFilter(const BlockHash& block, std::size_t size, Bytes encoded);
 
+    [[nodiscard]] static CompactFilter of_views(const BlockHash& block, std::vector<ByteView> elements);
     /// How many of the scripts match.
     [[nodiscard]] Result<std::size_t> count_matches(const ScriptSet& scripts) const;
 

@@ -51,11 +51,19 @@ BlockPtr Chain::find(const BlockHash& hash) const {
     return found == known_.end() ? nullptr : found->second->block;
 }
 
+const BlockHash& Chain::parent_of(const BlockHash& hash) const {
+    return known_.at(hash)->block->header.previous;
+}
+
+const FilterIndex::Entry& Chain::filter_of(const BlockHash& hash) const {
+    return filters_->at(*this, hash);
+}
+
 std::optional<Height> Chain::fork_height(const BlockHash& hash) const {
     const auto found = known_.find(hash);
     if (found == known_.end()) return std::nullopt;
     const Entry* entry = found->second.get();
-    while (!is_active(*entry)) entry = known_.at(entry->block->header.previous).get();
+    while (!is_active(*entry)) entry = known_.at(parent_of(entry->hash)).get();
     return entry->height;
 }
 
@@ -79,6 +87,7 @@ Result<void> Chain::add(BlockPtr block) {
     active_.front() =
         std::make_shared<Entry>(Entry{start_.height, hash, std::move(block), active_.front()->rules});
     known_[hash] = active_.front();
+    filters_ = std::make_shared<FilterIndex>();  // Every filter header follows from the start's filter.
     return {};
 }
 

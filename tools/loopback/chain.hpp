@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "chain/header_cursor.hpp"
+#include "loopback/filter_index.hpp"
 #include "loopback/mempool.hpp"
 #include "loopback/samples.hpp"
 #include "petal/network.hpp"
@@ -40,6 +41,10 @@ public:
     [[nodiscard]] std::optional<Height> known_height(const BlockHash& hash) const;
     /// An active or a stale block, or null.
     [[nodiscard]] BlockPtr find(const BlockHash& hash) const;
+    /// Of an active or a stale block above the start.
+    [[nodiscard]] const BlockHash& parent_of(const BlockHash& hash) const;
+    /// The true BIP158 filter of an active or a stale block.
+    [[nodiscard]] const FilterIndex::Entry& filter_of(const BlockHash& hash) const;
     /// The height of the block's last active ancestor, itself included. Nothing if it is unknown.
     [[nodiscard]] std::optional<Height> fork_height(const BlockHash& hash) const;
 
@@ -91,6 +96,7 @@ private:
     /// Active and stale.
     std::map<BlockHash, EntryPtr> known_;
     Mempool mempool_;
+    std::shared_ptr<FilterIndex> filters_ = std::make_shared<FilterIndex>();
 };
 
 }  // namespace petal::loopback

@@ -36,6 +36,17 @@ Transaction stripped(const Transaction& tx) {
     return {std::move(inputs), tx.outputs(), tx.version(), tx.lock_time()};
 }
 
+Block stripped(const Block& block) {
+    Block bare{block.header, {}};
+    for (const Transaction& tx : block.transactions) bare.transactions.push_back(stripped(tx));
+    return bare;
+}
+
+bool is_block(const wire::InvItem& item) {
+    return item.type == InvType::block || item.type == InvType::witness_block ||
+           item.type == InvType::filtered_block;
+}
+
 bool is_transaction(const wire::InvItem& item) {
     return item.type == InvType::tx || item.type == InvType::witness_tx;
 }
@@ -91,6 +102,8 @@ Messages Session::begin(const Chain& chain, const wire::Message& message) {
                           [&](const wire::FilterLoad&) { return on_filter_message(message); },
                           [&](const wire::FilterAdd&) { return on_filter_message(message); },
                           [&](const wire::FilterClear&) { return on_filter_message(message); },
+                          [&](const wire::GetCFilters& request) { return on_getcfilters(chain, request); },
+                          [&](const wire::GetCFHeaders& request) { return on_getcfheaders(chain, request); },
                           [&](const wire::Mempool&) { return on_mempool(chain); },
                           [&](const wire::GetAddr&) { return on_getaddr(); },
                           // These two belong before `verack`.
@@ -206,8 +219,7 @@ Messages Session::resume(const Chain& chain) {
     const wire::InvItem item = requests_.front();
     if (is_transaction(item)) return serve_transactions(chain);
     requests_.pop_front();
-    return item.type == InvType::filtered_block ? serve_filtered_block(chain, BlockHash{item.hash})
-                                                : Messages{};
+    return is_block(item) ? serve_block(chain, item) : Messages{};
 }
 
 /// Serves a run of transaction requests, with one `notfound` at its end.
@@ -227,26 +239,73 @@ Messages Session::serve_transactions(const Chain& chain) {
     return answer;
 }
 
-Messages Session::serve_filtered_block(const Chain& chain, const BlockHash& hash) {
-    if (!offers(wire::service::bloom)) return hang_up();
+Messages Session::serve_block(const Chain& chain, const wire::InvItem& item) {
+    const bool filtered = item.type == InvType::filtered_block;
+    if (filtered && !offers(wire::service::bloom)) return hang_up();
+    const BlockHash hash{item.hash};
     const BlockPtr block = find_servable(chain, hash);
     if (!block) return {};
     if (!offers(wire::service::network) &&
         chain.height() - chain.known_height(hash).value_or(0) > pruned_depth) {
         return hang_up();
     }
+    if (filtered) return serve_filtered_block(*block);
+    return item.type == InvType::witness_block ? say(*block) : say(stripped(*block));
+}
+
+Messages Session::serve_filtered_block(const Block& block) {
     if (!filter_) return {};
 
-    FilteredBlock filtered = filter_block(*block, *filter_);
-    const auto omitted = [&](std::uint32_t position) { return options_.omit(block->transactions[position]); };
+    FilteredBlock filtered = filter_block(block, *filter_);
+    const auto omitted = [&](std::uint32_t position) { return options_.omit(block.transactions[position]); };
     if (options_.omit && std::erase_if(filtered.positions, omitted) > 0) {
-        filtered.proof = MerkleBlock::build(block->header, block->txids(), filtered.positions);
+        filtered.proof = MerkleBlock::build(block.header, block.txids(), filtered.positions);
     }
     Messages answer = say(std::move(filtered.proof));
     for (const std::uint32_t position : filtered.positions) {
-        answer.emplace_back(wire::Tx{stripped(block->transactions[position])});
+        answer.emplace_back(wire::Tx{stripped(block.transactions[position])});
     }
     return answer;
+}
+
+template <typename Request>
+std::vector<BlockHash> Session::requested_blocks(const Chain& chain, const Request& request,
+                                                 std::size_t limit) {
+    const bool servable = chain.height_of(request.stop) || find_servable(chain, request.stop);
+    const std::int64_t count =
+        chain.known_height(request.stop).value_or(0) - std::int64_t{request.start_height} + 1;
+    if (!offers(wire::service::compact_filters) || request.type != CompactFilter::basic_type || !servable ||
+        count < 1 || std::cmp_greater(count, limit)) {
+        hang_up();
+        return {};
+    }
+    // Core, too, is silent about blocks that its index lacks.
+    if (std::cmp_less(request.start_height, chain.start().height)) return {};
+    std::vector<BlockHash> hashes(count, request.stop);
+    for (std::size_t i = hashes.size() - 1; i > 0; --i) hashes[i - 1] = chain.parent_of(hashes[i]);
+    return hashes;
+}
+
+const FilterIndex::Entry& Session::filter_of(const Chain& chain, const BlockHash& hash) {
+    if (!options_.omit) return chain.filter_of(hash);
+    if (!false_filters_) false_filters_ = std::make_shared<FilterIndex>(options_.omit);
+    return false_filters_->at(chain, hash);
+}
+
+Messages Session::on_getcfilters(const Chain& chain, const wire::GetCFilters& request) {
+    Messages answer;
+    for (const BlockHash& hash : requested_blocks(chain, request, wire::max_cfilters)) {
+        answer.emplace_back(wire::CFilter{request.type, hash, filter_of(chain, hash).filter.encoded()});
+    }
+    return answer;
+}
+
+Messages Session::on_getcfheaders(const Chain& chain, const wire::GetCFHeaders& request) {
+    const std::vector<BlockHash> hashes = requested_blocks(chain, request, wire::max_cfheaders);
+    if (hashes.empty()) return {};
+    wire::CFHeaders answer{request.type, request.stop, filter_of(chain, hashes.front()).previous_header, {}};
+    for (const BlockHash& hash : hashes) answer.filter_hashes.push_back(filter_of(chain, hash).filter.hash());
+    return say(std::move(answer));
 }
 
 Messages Session::announce_tip(const Chain& chain) {

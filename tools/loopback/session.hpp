@@ -1,9 +1,10 @@
 // One connection to a loopback node, with no I/O: messages in, messages out, as Bitcoin Core would answer a
-// light client. Unlike Core it announces without delay, serves no whole block and takes no transaction.
+// light client. Unlike Core it announces without delay, ignores `getcfcheckpt` and takes no transaction.
 #pragma once
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,13 +21,15 @@ using Messages = std::vector<wire::Message>;
 class Session {
 public:
     struct Options {
-        /// Without `network` it acts as a pruning node, and without `bloom` it hangs up on BIP37.
+        /// Without `network` it acts as a pruning node. Without `bloom` it hangs up on BIP37, and without
+        /// `compact_filters` on BIP157.
         std::uint64_t services = wire::service::network | wire::service::bloom | wire::service::witness |
                                  wire::service::network_limited;
         std::string user_agent = "/petal-loopback/";
         /// The answer to `getaddr`.
         std::vector<wire::NetAddress> addresses;
-        /// Makes it a liar: matches for which this holds are left out of otherwise valid proofs.
+        /// Makes it a liar: transactions for which this holds are left out of otherwise valid proofs, and
+        /// their scripts out of compact filters, with filter headers to suit. Whole blocks stay true.
         std::function<bool(const Transaction&)> omit;
     };
 
@@ -65,7 +68,15 @@ private:
     Messages on_mempool(const Chain& chain);
     Messages on_getaddr();
     Messages serve_transactions(const Chain& chain);
-    Messages serve_filtered_block(const Chain& chain, const BlockHash& hash);
+    Messages serve_block(const Chain& chain, const wire::InvItem& item);
+    Messages serve_filtered_block(const Block& block);
+
+    /// The blocks that a BIP157 request covers, oldest first; none if it goes unanswered.
+    template <typename Request>
+    std::vector<BlockHash> requested_blocks(const Chain& chain, const Request& request, std::size_t limit);
+    [[nodiscard]] const FilterIndex::Entry& filter_of(const Chain& chain, const BlockHash& hash);
+    Messages on_getcfilters(const Chain& chain, const wire::GetCFilters& request);
+    Messages on_getcfheaders(const Chain& chain, const wire::GetCFHeaders& request);
 
     Options options_;
     Stage stage_ = Stage::before_version;
@@ -75,6 +86,8 @@ private:
     bool wants_addr_v2_ = false;
     bool sent_addresses_ = false;
     std::optional<BloomFilter> filter_;
+    /// A liar's own, in place of the chain's.
+    std::shared_ptr<FilterIndex> false_filters_;
     std::deque<wire::InvItem> requests_;
     std::set<Txid> announced_transactions_;
     BlockHash announced_tip_;
