@@ -41,7 +41,7 @@ public:
     /// The oldest unread event, or nothing if none came in time. Wallet events wait until they are read.
     [[nodiscard]] std::optional<Event> next_event(std::chrono::milliseconds wait);
     /// Starts, and hands each event to `on_event` on the calling thread until the run ends.
-    /// `on_event` may call any method, `stop` included.
+    /// `on_event` may call any method, `stop` included. If it throws, the run is stopped first.
     [[nodiscard]] Result<Status> sync(const SyncOptions& options = {},
                                       const std::function<void(const Event&)>& on_event = {});
 

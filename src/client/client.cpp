@@ -52,7 +52,7 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
         return fail(ErrorCode::invalid_argument, "a height cannot be negative");
     sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
     if (options.timeout)
-        engine.timeout = std::min<std::chrono::milliseconds>(*options.timeout, std::chrono::years(100));
+        engine.timeout = std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
     for (const std::string& peer : options.peers) {
         Result<Endpoint> endpoint = Endpoint::parse(peer, network.port);
         if (!endpoint) return fail(endpoint.error());
@@ -97,17 +97,22 @@ public:
         });
     }
 
-    /// Returns how many earlier runs have a `Stopped` that is still unread.
-    Result<std::size_t> start(const SyncOptions& options) {
+    struct Started {
+        /// From 1.
+        std::uint64_t number;
+        std::shared_future<Stopped> ending;
+    };
+
+    Result<Started> start(const SyncOptions& options) {
         Result<sync::EngineOptions> engine = engine_options(options, network);
         if (!engine) return fail(engine.error());
         const std::lock_guard lock(run_mutex);
         if (run && run->running()) return fail(ErrorCode::busy, "this client is already syncing");
         run.reset();
-        const std::size_t earlier_stops = events.unread_stops();
-        return guarded([&]() -> Result<std::size_t> {
-            run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
-            return earlier_stops;
+        return guarded([&]() -> Result<Started> {
+            const client::SyncThread& thread =
+                run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
+            return Started{++runs, thread.ending()};
         });
     }
 
@@ -115,6 +120,7 @@ public:
     const Network network;
     client::EventQueue events;
     std::mutex run_mutex;
+    std::uint64_t runs = 0;
     /// Last, so that it stops before what it uses goes.
     std::optional<client::SyncThread> run;
 };
@@ -174,7 +180,7 @@ Result<Client> Client::open(const std::filesystem::path& directory, const Networ
 }
 
 Result<void> Client::start(const SyncOptions& options) {
-    return impl_->start(options).map([](std::size_t) {});
+    return impl_->start(options).map([](const Impl::Started&) {});
 }
 
 void Client::stop() {
@@ -187,16 +193,19 @@ std::optional<Event> Client::next_event(std::chrono::milliseconds wait) {
 }
 
 Result<Status> Client::sync(const SyncOptions& options, const std::function<void(const Event&)>& on_event) {
-    Result<std::size_t> earlier_stops = impl_->start(options);
-    if (!earlier_stops) return fail(earlier_stops.error());
-    while (true) {
-        const std::optional<Event> event = next_event(std::chrono::milliseconds::max());
-        if (!event) continue;
-        if (on_event) on_event(*event);
-        const auto* stopped = std::get_if<Stopped>(&*event);
-        if (stopped != nullptr && (*earlier_stops)-- == 0)
-            return stopped->error ? fail(*stopped->error) : status();
+    const Result<Impl::Started> started = impl_->start(options);
+    if (!started) return fail(started.error());
+    try {
+        // The handler, or another thread, may take the run's `Stopped` for itself.
+        while (const std::optional<Event> event = impl_->events.pop_during(started->number)) {
+            if (on_event) on_event(*event);
+        }
+    } catch (...) {
+        stop();
+        throw;
     }
+    const std::optional<Error>& error = started->ending.get().error;
+    return error ? fail(*error) : status();
 }
 
 Result<void> Client::watch(const Watch& watch) {

@@ -26,32 +26,41 @@ void EventQueue::push(Event event) {
             .push_back({next_number_++, std::move(event)});
         if (notices_.size() > max_notices) notices_.pop_front();
     }
-    pushed_.notify_all();
+    changed_.notify_all();
 }
 
-std::optional<Event> EventQueue::pop(std::chrono::milliseconds wait) {
-    std::unique_lock lock(mutex_);
-    std::deque<Numbered>* oldest = nullptr;
-    const auto any = [&] {
-        for (std::deque<Numbered>* queue : {&kept_, &notices_, &progress_}) {
-            if (!queue->empty() && (oldest == nullptr || queue->front().number < oldest->front().number))
-                oldest = queue;
-        }
-        return oldest != nullptr;
-    };
-    // A longer wait would overflow the clock.
-    if (!pushed_.wait_for(lock, std::min<std::chrono::milliseconds>(wait, std::chrono::years(100)), any))
-        return std::nullopt;
-    Event event = std::move(oldest->front().event);
-    oldest->pop_front();
+std::deque<EventQueue::Numbered>* EventQueue::oldest() {
+    std::deque<Numbered>* found = nullptr;
+    for (std::deque<Numbered>* queue : {&kept_, &notices_, &progress_}) {
+        if (!queue->empty() && (found == nullptr || queue->front().number < found->front().number))
+            found = queue;
+    }
+    return found;
+}
+
+Event EventQueue::take(std::deque<Numbered>& queue) {
+    Event event = std::move(queue.front().event);
+    queue.pop_front();
+    if (std::holds_alternative<Stopped>(event)) {
+        ++stops_read_;
+        changed_.notify_all();
+    }
     return event;
 }
 
-std::size_t EventQueue::unread_stops() {
-    const std::lock_guard lock(mutex_);
-    return static_cast<std::size_t>(std::count_if(kept_.begin(), kept_.end(), [](const Numbered& numbered) {
-        return std::holds_alternative<Stopped>(numbered.event);
-    }));
+std::optional<Event> EventQueue::pop(std::chrono::milliseconds wait) {
+    // A longer wait, either way, would overflow the clock.
+    wait = std::clamp<std::chrono::milliseconds>(wait, {}, std::chrono::years(100));
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, wait, [&] { return oldest() != nullptr; })) return std::nullopt;
+    return take(*oldest());
+}
+
+std::optional<Event> EventQueue::pop_during(std::uint64_t run) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return stops_read_ >= run || oldest() != nullptr; });
+    if (stops_read_ >= run) return std::nullopt;
+    return take(*oldest());
 }
 
 }  // namespace petal::client

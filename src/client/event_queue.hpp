@@ -21,8 +21,8 @@ public:
 
     void push(Event event);
     [[nodiscard]] std::optional<Event> pop(std::chrono::milliseconds wait);
-    /// How many runs have ended without the app reading of it.
-    [[nodiscard]] std::size_t unread_stops();
+    /// Waits for an event, but gives nothing once anyone has read the `Stopped` of this run, counting from 1.
+    [[nodiscard]] std::optional<Event> pop_during(std::uint64_t run);
 
 private:
     struct Numbered {
@@ -30,8 +30,13 @@ private:
         Event event;
     };
 
+    /// These two need the mutex. The queue with the oldest event, or null if there is no event.
+    [[nodiscard]] std::deque<Numbered>* oldest();
+    [[nodiscard]] Event take(std::deque<Numbered>& queue);
+
     std::mutex mutex_;
-    std::condition_variable pushed_;
+    std::condition_variable changed_;
+    std::uint64_t stops_read_ = 0;
     std::uint64_t next_number_ = 0;
     std::deque<Numbered> kept_;
     std::deque<Numbered> notices_;

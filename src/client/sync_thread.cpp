@@ -4,18 +4,29 @@
 
 namespace petal::client {
 
+namespace {
+
+bool is_damage(const Result<void>& outcome) {
+    return !outcome && outcome.error().code == ErrorCode::damaged;
+}
+
+Result<void> repair(const store::WalletDirectory& directory, const Network& network, EventQueue& events) {
+    return store::guarded([&] { return directory.repair(network); }).map([&] {
+        events.push(
+            Warning{"the wallet's file was damaged, and has been rebuilt from its descriptors; its history "
+                    "is fetched again"});
+    });
+}
+
+}  // namespace
+
 Result<void> repair_if_damaged(const store::WalletDirectory& directory, const Network& network,
                                EventQueue& events) {
     Result<void> whole = store::guarded([&]() -> Result<void> {
         directory.verify();
         return {};
     });
-    if (whole || whole.error().code != ErrorCode::damaged) return whole;
-    return store::guarded([&] { return directory.repair(network); }).map([&] {
-        events.push(
-            Warning{"the wallet's file was damaged, and has been rebuilt from its descriptors; its history "
-                    "is fetched again"});
-    });
+    return is_damage(whole) ? repair(directory, network, events) : whole;
 }
 
 SyncThread::SyncThread(const store::WalletDirectory& directory, store::FileLock claim, const Network& network,
@@ -36,6 +47,7 @@ SyncThread::SyncThread(const store::WalletDirectory& directory, store::FileLock 
         }
         claim_.reset();
         running_ = false;
+        ended_.set_value(stopped);
         events_.push(std::move(stopped));
     });
 }
@@ -58,7 +70,12 @@ Result<void> SyncThread::run_engine() {
 
 Result<void> SyncThread::run() {
     // The sync reads only what it needs, so damage elsewhere would stay, and fail each query that met it.
-    return repair_if_damaged(directory_, network_, events_).and_then([&] { return run_engine(); });
+    if (Result<void> whole = repair_if_damaged(directory_, network_, events_); !whole) return whole;
+    Result<void> outcome = run_engine();
+    if (!is_damage(outcome)) return outcome;
+    // The damage came during the run, or is of a kind that no checksum shows. A failing disk gets one more
+    // try.
+    return repair(directory_, network_, events_).and_then([&] { return run_engine(); });
 }
 
 }  // namespace petal::client

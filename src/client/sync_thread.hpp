@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "client/event_queue.hpp"
@@ -26,6 +27,8 @@ public:
 
     /// False from just before `Stopped` is queued, by when the claim is released.
     [[nodiscard]] bool running() const { return running_; }
+    /// Ready before `Stopped` is queued.
+    [[nodiscard]] std::shared_future<Stopped> ending() const { return ending_; }
 
 private:
     [[nodiscard]] Result<void> run_engine();
@@ -38,6 +41,8 @@ private:
     EventQueue& events_;
     net::Driver driver_;
     std::atomic<bool> running_ = true;
+    std::promise<Stopped> ended_;
+    std::shared_future<Stopped> ending_ = ended_.get_future();
     std::thread thread_;
 };
 

@@ -8,8 +8,6 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
-#include "store/checked_vfs.hpp"
-
 namespace petal::store {
 namespace {
 
@@ -166,23 +164,26 @@ std::array<std::uint8_t, 100> Database::file_header() {
     return header;
 }
 
-void Database::read_every_page() {
-    const auto pages = query("PRAGMA page_count").row().next<std::int64_t>();
-    sqlite3_file& checked = file();
-    std::array<std::uint8_t, page_size> page{};
-    for (std::int64_t i = 0; i < pages; ++i)
-        check(checked.pMethods->xRead(&checked, page.data(), page_size, i * page_size));
+std::uint32_t Database::commit_count() {
+    run("PRAGMA page_count");  // It reads the file, which plays back any journal that a crash has left.
+    return big_endian_at(file_header(), 24);
 }
 
-void Database::reserve_page_trailers() {
+void Database::verify(Depth depth) {
+    (void)commit_count();
+    check(check_file(file(), depth));
+}
+
+void Database::lay_out_pages() {
     execute(fmt::format("PRAGMA page_size = {}", page_size));
     int size = page_trailer_size;
     check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_RESERVE_BYTES, &size));
+    execute("PRAGMA auto_vacuum = FULL");
 }
 
 void Database::check(int code) {
     if (code == SQLITE_OK) return;
-    if (code == SQLITE_IOERR_DATA) throw damage("a page fails its checksum");
+    if (code == SQLITE_IOERR_DATA) throw damage("it fails its checksums");
     const std::string detail = printable(sqlite3_errmsg(handle_.get()));
     switch (code & 0xff) {
         case SQLITE_NOMEM:

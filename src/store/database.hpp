@@ -9,10 +9,10 @@
 #include <unordered_map>
 
 #include "petal/types.hpp"
+#include "store/checked_vfs.hpp"
 #include "store/failure.hpp"
 
 struct sqlite3;
-struct sqlite3_file;
 struct sqlite3_stmt;
 
 namespace petal::store {
@@ -122,10 +122,12 @@ public:
     [[nodiscard]] bool in_transaction() const;
     /// The file's first bytes, unchecked, with zeros for any that are missing.
     [[nodiscard]] std::array<std::uint8_t, 100> file_header();
+    /// Inside a transaction. Takes a lock, and gives a number that changes with each commit.
+    [[nodiscard]] std::uint32_t commit_count();
     /// Inside a transaction.
-    void read_every_page();
-    /// Before the first table is made.
-    void reserve_page_trailers();
+    void verify(Depth depth);
+    /// Sets up what `checked_vfs` needs, before the first table is made.
+    void lay_out_pages();
 
     /// Throws unless the code means success.
     void check(int code);

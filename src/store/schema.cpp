@@ -68,12 +68,6 @@ CREATE TABLE unconfirmed (
 CREATE TABLE address_book (id INTEGER PRIMARY KEY, book BLOB NOT NULL) STRICT;
 )sql";
 
-std::uint32_t big_endian_at(ByteView bytes, std::size_t offset) {
-    std::uint32_t value = 0;
-    for (const std::uint8_t byte : bytes.subspan(offset, 4)) value = value << 8 | byte;
-    return value;
-}
-
 }  // namespace
 
 void create_schema(Database& database) {

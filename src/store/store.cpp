@@ -27,11 +27,8 @@ Store::Store(Database database, Access access, std::optional<FileLock> turnstile
     : database_(std::move(database)), access_(access), turnstile_(std::move(turnstile)) {
     if (access_ == Access::read) return;
     // Without spilling, readers are shut out only while a commit is being written. EXTRA syncs the directory
-    // once the journal is gone, without which a power cut could undo a commit. Secure deletion writes free
-    // pages too, so that every page in the file has a checksum.
-    database_.execute(
-        "PRAGMA cache_spill = OFF; PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY; PRAGMA "
-        "secure_delete = ON");
+    // once the journal is gone, without which a power cut could undo a commit.
+    database_.execute("PRAGMA cache_spill = OFF; PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY");
 }
 
 Database& Store::database() {
@@ -55,7 +52,7 @@ void Store::roll_back() {
 
 void Store::initialise(const NetworkId& network, const wallet::Settings& settings,
                        const sync::ScanState& state) {
-    database_.reserve_page_trailers();
+    database_.lay_out_pages();
     create_schema(database());
     database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?)", network.name, network.genesis,
                    settings.gap_limit, settings.privacy.rate, settings.privacy.coin_cap,

@@ -69,32 +69,52 @@ Result<void> WalletDirectory::create(const Blueprint& blueprint) const {
     return fs::exists(file()) ? exists() : install(blueprint);
 }
 
+void WalletDirectory::require_wallet() const {
+    if (fs::exists(file())) return;
+    throw Failure(ErrorCode::not_found,
+                  fmt::format("there is no wallet in {}; make one first", printable(path_.string())));
+}
+
+FileLock WalletDirectory::enter_turnstile() const {
+    require_wallet();
+    FileLock turnstile(path_);
+    turnstile.lock();
+    return turnstile;
+}
+
 Database WalletDirectory::open_database() const {
-    if (!fs::exists(file())) {
-        throw Failure(ErrorCode::not_found,
-                      fmt::format("there is no wallet in {}; make one first", printable(path_.string())));
-    }
-    return Database(file());
+    require_wallet();
+    Database database(file());
+    check_format(database);
+    return database;
 }
 
 Store WalletDirectory::open(Access access) const {
-    Database database = open_database();
-    check_format(database);
-    if (access == Access::read) return {std::move(database), access};
-    return {std::move(database), access, FileLock(path_)};
+    // A writer opens the file only when it has its turn, so that it never writes to one that a repair
+    // replaced.
+    std::optional<FileLock> turnstile;
+    if (access == Access::write) turnstile.emplace(enter_turnstile());
+    Store store(open_database(), access, std::move(turnstile));
+
+    // The seal takes a read for each page, so it is checked once for each state of the file.
+    const std::uint64_t commits = store.database().commit_count();
+    const std::uint64_t state = commits << 32 ^ fs::last_write_time(file()).time_since_epoch().count();
+    if (*sealed_state_ != state) store.database().verify(Depth::seal);
+    *sealed_state_ = state;
+    return store;
 }
 
-Store WalletDirectory::open_for_salvage() const {
+Store WalletDirectory::open_for_salvage(Access access) const {
     Database database = open_database();
-    check_format(database);
     // It is SQLite's switch for reading a file that is shorter than its header says. Nothing is written.
     database.execute("PRAGMA writable_schema = ON");
+    if (access == Access::write) database.run("BEGIN IMMEDIATE");
     return {std::move(database), Access::read};
 }
 
 NetworkId WalletDirectory::network() const {
     try {
-        return open_for_salvage().network();
+        return open_for_salvage(Access::read).network();
     } catch (const Failure& failure) {
         if (failure.error().code == ErrorCode::damaged) throw beyond_repair(file());
         throw;
@@ -112,17 +132,20 @@ FileLock WalletDirectory::claim() const {
 }
 
 void WalletDirectory::verify() const {
-    open(Access::read).database().read_every_page();
+    Store(open_database(), Access::read).database().verify(Depth::pages);
 }
 
 Result<void> WalletDirectory::repair(const Network& network) const {
+    // Writers are kept out until the new file is in place: an address reserved meanwhile would be lost.
+    const FileLock turn = enter_turnstile();
     const Result<Blueprint> blueprint = guarded([&]() -> Result<Blueprint> {
-        Store damaged = open_for_salvage();
+        Store damaged = open_for_salvage(Access::write);
         Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
         for (const wallet::Keychain& keychain : damaged.all_keychains()) {
             salvaged.entries.push_back(
                 {wallet::descriptor_of(keychain, network.addresses), keychain.change, keychain.used});
         }
+        if (salvaged.entries.empty()) throw damage("it has no descriptor");
         return salvaged;
     });
     if (!blueprint) {

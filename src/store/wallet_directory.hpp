@@ -2,8 +2,9 @@
 // Every call may throw `Failure`.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
-#include <span>
+#include <memory>
 
 #include "keys/watch_list.hpp"
 #include "store/store.hpp"
@@ -27,6 +28,7 @@ public:
 
     /// The wallet appears whole or not at all.
     [[nodiscard]] Result<void> create(const Blueprint& blueprint) const;
+    /// The store is in a transaction, on a file whose pages all come from one commit.
     [[nodiscard]] Store open(Access access) const;
     /// Reads as little as it can, so that a damaged wallet can still be opened for repair.
     [[nodiscard]] NetworkId network() const;
@@ -41,11 +43,17 @@ public:
 
 private:
     [[nodiscard]] std::filesystem::path file() const { return path_ / "wallet.sqlite"; }
+    void require_wallet() const;
+    [[nodiscard]] FileLock enter_turnstile() const;
     [[nodiscard]] Database open_database() const;
-    [[nodiscard]] Store open_for_salvage() const;
+    /// With `Access::write`, it first waits for any writer to finish.
+    [[nodiscard]] Store open_for_salvage(Access access) const;
     [[nodiscard]] Result<void> install(const Blueprint& blueprint) const;
 
     std::filesystem::path path_;
+    /// The file's commit count and time when its seal last held.
+    std::shared_ptr<std::atomic<std::uint64_t>> sealed_state_ =
+        std::make_shared<std::atomic<std::uint64_t>>();
 };
 
 }  // namespace petal::store
