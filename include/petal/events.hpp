@@ -14,12 +14,15 @@ namespace petal {
 
 /// Counts since `Client::start`.
 struct ScanTotals {
-    /// Filtered blocks whose proofs verified. A block counts once for each time a peer served it.
+    /// Filtered blocks whose proofs verified, or compact filters. A block counts once for each time a peer
+    /// served it.
     std::uint64_t blocks = 0;
     /// Transactions in those proofs, and how many of them were not the wallet's.
     std::uint64_t matches = 0;
     std::uint64_t false_positives = 0;
     std::uint64_t filters_sent = 0;
+    /// Fetched because their compact filters matched.
+    std::uint64_t whole_blocks = 0;
     std::uint64_t bytes_received = 0;
     std::uint64_t bytes_sent = 0;
 };
@@ -66,6 +69,12 @@ struct Reorg {
     std::vector<Txid> undone;
 };
 
+/// The run goes on in the other mode, as no peer serves the first or the wallet has outgrown it.
+struct ModeChanged {
+    ScanMode mode = ScanMode::compact;
+    std::string reason;
+};
+
 /// Something that the user should know, and that Petal has dealt with.
 struct Warning {
     std::string message;
@@ -81,7 +90,7 @@ struct Stopped {
     std::optional<Error> error;
 };
 
-using Event =
-    std::variant<Progress, PeerConnected, PeerDropped, TransactionChanged, Reorg, Warning, Synced, Stopped>;
+using Event = std::variant<Progress, PeerConnected, PeerDropped, TransactionChanged, Reorg, ModeChanged,
+                           Warning, Synced, Stopped>;
 
 }  // namespace petal

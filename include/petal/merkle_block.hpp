@@ -39,7 +39,7 @@ struct MerkleBlock {
 
     /// The matches in block order, if the tree is well formed and hashes to the header's root. It refuses
     /// what Bitcoin Core refuses, and a tree that descends into a 64-byte transaction as if that were an
-    /// inner node.
+    /// inner node. That one gives `ErrorCode::ambiguous_proof`, as the sender may be honest.
     ///
     /// Left to the caller: that the header is in the best chain, and that a matched transaction's stripped
     /// size is not 64 bytes, for then it may be an inner node. No proof shows that nothing was left out.
@@ -47,6 +47,7 @@ struct MerkleBlock {
 
     /// Verifies, and gives for each position, in the order asked, the proof of that transaction alone: the
     /// bytes of Bitcoin Core's `gettxoutproof`. Fails if one is not a match. No node is hashed twice.
+    /// An ambiguous tree passes, so the caller has verified it, or built it from the whole block.
     [[nodiscard]] Result<std::vector<MerkleBlock>> single_proofs(
         std::span<const std::uint32_t> positions) const;
 

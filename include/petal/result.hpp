@@ -14,6 +14,8 @@ enum class ErrorCode {
     invalid_argument,  ///< The caller's or the user's input is wrong.
     malformed,         ///< Bytes do not decode, or pass a stated limit.
     invalid_proof,     ///< A Merkle proof does not hold.
+    ambiguous_proof,   ///< It holds, but may have been forged one level too deep. Only the whole block can
+                       ///< tell.
     invalid_header,    ///< A header breaks the network's rules.
     wrong_network,     ///< A key, address, wallet or peer belongs to another network.
     not_found,

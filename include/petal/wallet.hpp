@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "petal/privacy.hpp"
 #include "petal/types.hpp"
 
 namespace petal {
@@ -90,6 +91,8 @@ struct Status {
     bool complete = false;
     /// What the sync is waiting for or, if none is running, last waited for. Empty when there is nothing.
     std::string waiting_for;
+    /// How the newest blocks were scanned.
+    ScanMode mode = ScanMode::bloom;
     FilterSummary filter;
 };
 

@@ -27,6 +27,9 @@ Result<void> check(const WalletOptions& options) {
         return fail(ErrorCode::invalid_argument,
                     fmt::format("the false-positive rate must be from 0 to {}", privacy::max_rate));
     }
+    if (options.privacy.compact_only && options.privacy.rate != 0) {
+        return fail(ErrorCode::invalid_argument, "a wallet that sends no filter has no false-positive rate");
+    }
     return options.network.validate();
 }
 

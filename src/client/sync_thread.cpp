@@ -60,11 +60,29 @@ SyncThread::~SyncThread() {
 Result<void> SyncThread::run_engine() {
     return store::guarded([&] {
         store::Store store = directory_.open(store::Access::write);
-        sync::Engine engine(
-            network_, store, options_, crypto::random_u64,
-            [&](Event event) { events_.push(std::move(event)); }, net::Driver::now());
-        driver_.run(engine);
-        return engine.close(net::Driver::now());
+        const std::vector<ScanMode> modes =
+            sync::modes_for(store.settings().privacy, store.filter().base.filter.rate());
+        const Instant began = net::Driver::now().steady;
+        sync::EngineOptions options = options_;
+        options.mode = modes.front();
+        if (modes.size() > 1) options.may_change_mode_after = Duration::zero();
+
+        while (true) {
+            const Now now = net::Driver::now();
+            if (options_.timeout) options.timeout = *options_.timeout - (now.steady - began);
+            sync::Engine engine(
+                network_, store, options, crypto::random_u64,
+                [&](Event event) { events_.push(std::move(event)); }, now);
+            driver_.run(engine);
+            Result<void> outcome = engine.close(net::Driver::now());
+            if (!engine.mode_change()) return outcome;
+
+            options.mode = sync::other_than(options.mode);
+            // Only a run that never gives up goes back, and not so soon that it would spin.
+            options.may_change_mode_after =
+                options.goal.follow ? std::optional<Duration>(std::chrono::minutes(1)) : std::nullopt;
+            events_.push(ModeChanged{options.mode, *engine.mode_change()});
+        }
     });
 }
 

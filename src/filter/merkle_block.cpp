@@ -104,7 +104,8 @@ struct KnownNode {
 /// Walks an untrusted partial tree once. The limit on transactions holds the depth to 15.
 class TreeReader {
 public:
-    /// If `known` is given, every node that the walk meets is added to it.
+    /// If `known` is given, every node that the walk meets is added to it, and the tree is taken to be as
+    /// deep as it says.
     explicit TreeReader(const MerkleBlock& proof, std::vector<KnownNode>* known = nullptr)
         : proof_(proof), known_(known) {}
 
@@ -112,6 +113,9 @@ public:
         if (const char* const fault = find_fault()) {
             return fail(ErrorCode::invalid_proof, fmt::format("a Merkle proof {}", fault));
         }
+        if (ambiguous_)
+            return fail(ErrorCode::ambiguous_proof,
+                        "a Merkle proof has an inner node that is a 64-byte transaction");
         return std::move(matches_);
     }
 
@@ -159,8 +163,7 @@ private:
         if (fault_ != nullptr) return {};
         // CVE-2012-2459: a block's last txids can be repeated without changing its root.
         if (has_right && left == right) return refuse("has a node whose two children are equal");
-        if (could_be_transaction(left, right))
-            return refuse("has an inner node that is a 64-byte transaction");
+        ambiguous_ = ambiguous_ || (known_ == nullptr && could_be_transaction(left, right));
         return crypto::sha256d({left, right});
     }
 
@@ -175,6 +178,7 @@ private:
     std::size_t flags_read_ = 0;
     std::size_t hashes_read_ = 0;
     const char* fault_ = nullptr;
+    bool ambiguous_ = false;
 };
 
 }  // namespace

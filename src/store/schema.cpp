@@ -12,11 +12,11 @@ constexpr std::uint32_t application_id = 0x5065746c;  // "Petl"
 constexpr const char* tables = R"sql(
 CREATE TABLE wallet (
     network TEXT NOT NULL, genesis BLOB NOT NULL, gap_limit INTEGER NOT NULL, rate REAL NOT NULL,
-    coin_cap INTEGER NOT NULL, secret BLOB NOT NULL
+    coin_cap INTEGER NOT NULL, compact_only INTEGER NOT NULL, secret BLOB NOT NULL
 ) STRICT;
 CREATE TABLE origin (
-    height INTEGER, time INTEGER, anchor_height INTEGER NOT NULL, anchor_hash BLOB NOT NULL,
-    anchor_time INTEGER NOT NULL, anchor_bits INTEGER NOT NULL, anchor_work BLOB NOT NULL
+    id INTEGER PRIMARY KEY, height INTEGER, time INTEGER, anchor_height INTEGER NOT NULL, anchor_hash BLOB NOT NULL,
+    anchor_time INTEGER NOT NULL, anchor_bits INTEGER NOT NULL, anchor_work BLOB NOT NULL, lowest_rate_sent REAL
 ) STRICT;
 CREATE TABLE keychains (
     id INTEGER PRIMARY KEY, identity BLOB NOT NULL, descriptor TEXT NOT NULL, ranged INTEGER NOT NULL,
@@ -34,9 +34,11 @@ CREATE TABLE filter (
 ) STRICT;
 CREATE TABLE scan (
     start INTEGER NOT NULL, rescan_due INTEGER NOT NULL, tip_height INTEGER NOT NULL, tip_hash BLOB NOT NULL,
-    tip_time INTEGER NOT NULL, complete INTEGER NOT NULL, waiting_for TEXT NOT NULL, coverage BLOB NOT NULL
+    tip_time INTEGER NOT NULL, complete INTEGER NOT NULL, waiting_for TEXT NOT NULL, compact_from INTEGER,
+    bytes INTEGER NOT NULL, blocks INTEGER NOT NULL, coverage BLOB NOT NULL
 ) STRICT;
 CREATE TABLE headers (page INTEGER PRIMARY KEY, work_before BLOB NOT NULL, headers BLOB NOT NULL) STRICT;
+CREATE TABLE filter_digests (height INTEGER PRIMARY KEY, digest INTEGER NOT NULL) STRICT;
 CREATE TABLE blocks (height INTEGER PRIMARY KEY, hash BLOB NOT NULL) STRICT;
 
 CREATE TABLE coins (

@@ -54,9 +54,9 @@ void Store::initialise(const NetworkId& network, const wallet::Settings& setting
                        const sync::ScanState& state) {
     database_.lay_out_pages();
     create_schema(database());
-    database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?)", network.name, network.genesis,
+    database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?, ?)", network.name, network.genesis,
                    settings.gap_limit, settings.privacy.rate, settings.privacy.coin_cap,
-                   ByteView(settings.secret.bytes()));
+                   settings.privacy.compact_only, ByteView(settings.secret.bytes()));
     database().run("INSERT INTO filter VALUES (0, 0, 0, x'')");
     put_scan_state(state);
 }
@@ -68,10 +68,10 @@ NetworkId Store::network() {
 }
 
 wallet::Settings Store::settings() {
-    Query row = database().query("SELECT gap_limit, rate, coin_cap, secret FROM wallet");
+    Query row = database().query("SELECT gap_limit, rate, coin_cap, compact_only, secret FROM wallet");
     row.row();
     return {row.next<std::uint32_t>(),
-            {row.next<double>(), row.next<std::uint32_t>()},
+            {row.next<double>(), row.next<std::uint32_t>(), row.next<bool>()},
             privacy::Secret(row.next<Hash256>())};
 }
 
@@ -79,10 +79,12 @@ sync::ScanState Store::origin() {
     sync::ScanState state;
     Anchor& anchor = state.anchor;
     database()
-        .query("SELECT * FROM origin")
+        .query(
+            "SELECT height, time, anchor_height, anchor_hash, anchor_time, anchor_bits, anchor_work, "
+            "lowest_rate_sent FROM origin")
         .row()
         .read_all(state.origin.height, state.origin.time, anchor.height, anchor.hash, anchor.time,
-                  anchor.bits, anchor.work.bytes);
+                  anchor.bits, anchor.work.bytes, state.exposure.lowest_rate_sent);
     state.restart_at(anchor);
     return state;
 }
@@ -94,7 +96,8 @@ sync::ScanState Store::scan_state() {
         .query("SELECT * FROM scan")
         .row()
         .read_all(state.start, state.rescan_due, state.tip.height, state.tip.hash, state.tip_time,
-                  state.complete, state.waiting_for, coverage);
+                  state.complete, state.waiting_for, state.compact_from, state.exposure.bytes,
+                  state.exposure.blocks, coverage);
     Reader reader(coverage);
     state.coverage = sync::Coverage::read(reader);
     if (!reader.finished()) throw damage("the scan's progress does not decode");
@@ -106,20 +109,27 @@ void Store::put_scan_state(const sync::ScanState& state) {
     // undisturbed.
     const Anchor& anchor = state.anchor;
     database().run(
-        "INSERT INTO origin (rowid, height, time, anchor_height, anchor_hash, anchor_time, anchor_bits, "
-        "anchor_work) "
-        "VALUES (1, ?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET "
-        "(height, time, anchor_height, anchor_hash, anchor_time, anchor_bits, anchor_work) = (?1, ?2, ?3, "
-        "?4, ?5, ?6, ?7)",
+        "INSERT INTO origin VALUES (1, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET "
+        "(height, time, anchor_height, anchor_hash, anchor_time, anchor_bits, anchor_work, lowest_rate_sent) "
+        "= (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
         state.origin.height, state.origin.time, anchor.height, anchor.hash, anchor.time, anchor.bits,
-        ByteView(anchor.work.bytes));
+        ByteView(anchor.work.bytes), state.exposure.lowest_rate_sent);
     Bytes coverage;
     Writer writer(coverage);
     state.coverage.write(writer);
     database().run("DELETE FROM scan");
-    database().run("INSERT INTO scan VALUES (?, ?, ?, ?, ?, ?, ?, ?)", state.start, state.rescan_due,
+    database().run("INSERT INTO scan VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", state.start, state.rescan_due,
                    state.tip.height, state.tip.hash, state.tip_time, state.complete, state.waiting_for,
-                   coverage);
+                   state.compact_from, state.exposure.bytes, state.exposure.blocks, coverage);
+}
+
+std::optional<std::int64_t> Store::filter_digest(Height height) {
+    Query row = database().query("SELECT digest FROM filter_digests WHERE height = ?", height);
+    return row.step() ? std::optional(row.next<std::int64_t>()) : std::nullopt;
+}
+
+void Store::put_filter_digest(Height height, std::int64_t digest) {
+    database().run("REPLACE INTO filter_digests VALUES (?, ?)", height, digest);
 }
 
 Bytes Store::address_book() {
@@ -232,6 +242,10 @@ void Store::add_scripts(std::vector<wallet::WatchedScript> scripts) {
             watched.script, origin.keychain, origin.index);
     }
     database().run("UPDATE filter SET scripts = scripts + ?", added);
+}
+
+void Store::for_each_script(const std::function<void(ByteView)>& visit) {
+    for (Query rows = database().query("SELECT script FROM scripts"); rows.step();) visit(rows.next<Bytes>());
 }
 
 std::uint32_t Store::script_count() {

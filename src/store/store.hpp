@@ -43,6 +43,8 @@ public:
 
     sync::ScanState scan_state() override;
     void put_scan_state(const sync::ScanState& state) override;
+    std::optional<std::int64_t> filter_digest(Height height) override;
+    void put_filter_digest(Height height, std::int64_t digest) override;
     Bytes address_book() override;
     void put_address_book(ByteView book) override;
     [[nodiscard]] bool in_transaction() const override { return database_.in_transaction(); }
@@ -63,6 +65,7 @@ public:
     void note_offered(wallet::ScriptOrigin origin) override;
     void add_scripts(std::vector<wallet::WatchedScript> scripts) override;
     std::uint32_t script_count() override;
+    void for_each_script(const std::function<void(ByteView)>& visit) override;
     std::optional<wallet::ScriptOrigin> find_script(ByteView script) override;
 
     bool add_coin(const wallet::CoinRecord& coin) override;

@@ -52,10 +52,11 @@ bool Store::add_coin(const wallet::CoinRecord& coin) {
 
 std::optional<wallet::CoinState> Store::find_coin(const OutPoint& outpoint) {
     Query row = database().query(
-        "SELECT value, spent_by, dropped_at IS NOT NULL FROM coins WHERE txid = ? AND output = ?", outpoint);
+        "SELECT value, script, spent_by, dropped_at IS NOT NULL FROM coins WHERE txid = ? AND output = ?",
+        outpoint);
     if (!row.step()) return std::nullopt;
     wallet::CoinState coin;
-    row.read_all(coin.own_value, coin.spent_by, coin.dropped);
+    row.read_all(coin.own_value, coin.own_script, coin.spent_by, coin.dropped);
     return coin;
 }
 

@@ -82,8 +82,8 @@ void Coverage::add(Range range, Pass pass, WitnessId witness) {
     });
 }
 
-void Coverage::forget_from(Height height) {
-    update({height, beyond}, [](Marks& marks) { marks = {}; });
+void Coverage::forget(Range range) {
+    update(range, [](Marks& marks) { marks = {}; });
 }
 
 void Coverage::strike(WitnessId liar, Height start) {
@@ -105,14 +105,13 @@ void Coverage::compact() {
     if (steps_.size() > max_steps) forget_names_below(steps_[steps_.size() - max_steps / 2].first);
 }
 
-bool Coverage::forget_unpairable(Height start) {
+std::optional<Height> Coverage::first_unpairable(Height start) const {
     const auto lone = [](const Witnesses& witnesses) {
         return witnesses.size() == 1 && witnesses.has(Witnesses::unnamed);
     };
     const Height first =
         find(start, [&](const Marks& marks) { return lone(marks.payments) || lone(marks.spends); });
-    forget_from(first);
-    return first != beyond;
+    return first == beyond ? std::nullopt : std::optional(first);
 }
 
 void Coverage::write(Writer& writer) const {

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/codec.hpp"
@@ -57,18 +58,21 @@ struct Marks {
     friend bool operator==(const Marks&, const Marks&) = default;
 };
 
-/// What a loaded filter lets a peer vouch for.
+/// What is asked of a peer, which decides what it can vouch for.
 enum class Pass {
-    full,      ///< The base and the carry set, served in order: payments and spends.
-    payments,  ///< The base alone, in any order.
-    spends,    ///< The coins alone, in any order.
+    full,           ///< The base and the carry set, served in order: payments and spends.
+    payments,       ///< The base alone, in any order.
+    spends,         ///< The coins alone, in any order.
+    filters,        ///< Compact filters: payments and spends, in any order.
+    filter_hashes,  ///< Their hashes alone, which second another peer's filters.
+    whole_blocks,   ///< Blocks whose filters matched. They vouch for nothing further.
 };
 
 [[nodiscard]] constexpr bool sees_payments(Pass pass) {
-    return pass != Pass::spends;
+    return pass != Pass::spends && pass != Pass::whole_blocks;
 }
 [[nodiscard]] constexpr bool sees_spends(Pass pass) {
-    return pass != Pass::payments;
+    return pass != Pass::payments && pass != Pass::whole_blocks;
 }
 
 /// Both ends included.
@@ -101,7 +105,8 @@ public:
     [[nodiscard]] Height end(Height start, std::uint32_t witnesses) const;
 
     void add(Range range, Pass pass, WitnessId witness);
-    void forget_from(Height height);
+    void forget(Range range);
+    void forget_from(Height height) { forget({height, beyond}); }
     /// Takes back all that a liar vouched for, and the spends that then rest on no one's payments.
     void strike(WitnessId liar, Height start);
 
@@ -110,9 +115,8 @@ public:
     void forget_names_below(Height height);
     /// Forgets the names of the oldest runs once there are too many.
     void compact();
-    /// A lone unnamed witness might be any peer, so none can be its second. Forgets from the first such
-    /// block. Returns whether there was one.
-    bool forget_unpairable(Height start);
+    /// The first block with a lone unnamed witness. That might be any peer, so none can be its second.
+    [[nodiscard]] std::optional<Height> first_unpairable(Height start) const;
 
     void write(Writer& writer) const;
     [[nodiscard]] static Coverage read(Reader& reader);

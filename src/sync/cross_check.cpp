@@ -31,7 +31,7 @@ Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, WitnessId witn
     // Every filter loaded since lacked the hidden coin.
     if (payment_was_hidden || spend_was_hidden) state.coverage.forget_from(height);
     verdict.coverage_lost = !verdict.lies.empty() || payment_was_hidden || spend_was_hidden;
-    if (!verdict.coverage_lost) state.coverage.add({height, height}, pass, witness);
+    if (!verdict.coverage_lost) state.vouch(height, pass, witness);
     return verdict;
 }
 

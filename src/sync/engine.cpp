@@ -1,12 +1,14 @@
 #include "sync/engine.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
 #include "discovery/open_peers.hpp"
 #include "discovery/pinned_peers.hpp"
+#include "sync/compact_scanner.hpp"
 #include "sync/status.hpp"
 
 namespace petal::sync {
@@ -18,7 +20,9 @@ using Kind = Standing::Kind;
 constexpr Duration progress_interval = 100ms;
 /// A run that does not follow ends after this long with nothing to do.
 constexpr Duration longest_wait = 120s;
-/// A run that does not follow asks for no mempool, so it lets unconfirmed transactions lapse by age.
+/// Among strangers, how long one mode may go without a peer before the other is tried.
+constexpr Duration mode_patience = 45s;
+/// A run that asks for no mempool lets unconfirmed transactions lapse by age.
 constexpr std::chrono::hours unconfirmed_lifetime{24};
 
 }  // namespace
@@ -35,14 +39,27 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
       ledger_(storage, watch_set_, network.max_money),
       pool_(storage, watch_set_, network.max_money),
       headers_(chain_, *this),
-      scanner_(chain_, watch_set_, ledger_, pool_, state_, options_.goal, options_.tuning, reports_),
-      relay_(pool_, scanner_),
       completion_(network, chain_, state_, options_.goal),
       journal_(storage, state_, pool_, book_, reports_, std::move(sink)),
       times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
-      last_useful_(now.steady) {
+      last_useful_(now.steady),
+      blocks_recorded_(state_.exposure.blocks),
+      may_change_mode_at_(options_.may_change_mode_after ? now.steady + *options_.may_change_mode_after
+                                                         : never),
+      last_had_peer_(now.steady) {
+    const ScanContext context{storage, chain_,   watch_set_,    ledger_,        pool_,
+                              state_,  reports_, options_.goal, options_.tuning};
+    if (options_.mode == ScanMode::compact) {
+        scanner_ = std::make_unique<CompactScanner>(context);
+    } else {
+        assert(!watch_set_.settings().privacy.compact_only);
+        auto scanner = std::make_unique<BloomScanner>(context);
+        if (options_.goal.follow) relay_.emplace(pool_, *scanner);
+        scanner_ = std::move(scanner);
+    }
     state_.start = state_.origin.first_block(chain_, state_.start);
-    if (options_.pinned.empty() && watch_set_.settings().privacy.rate == 0) {
+    if (options_.pinned.empty() && options_.mode == ScanMode::bloom &&
+        watch_set_.settings().privacy.rate == 0) {
         outcome_ = fail(
             ErrorCode::invalid_argument,
             "an own-node wallet's filter hides nothing, so it goes only to peers that you name (--connect)");
@@ -50,7 +67,7 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
     } else if (options_.pinned.empty()) {
         book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
         source_ = std::make_unique<discovery::OpenPeers>(
-            network_, *book_, wire::service::network | wire::service::bloom, random_);
+            network_, *book_, wire::service::network | service_for(options_.mode), random_);
     } else {
         source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
     }
@@ -70,7 +87,7 @@ void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
 
 void Engine::on_closed(PeerId id, const std::string& reason, Now) {
     Peer& peer = peers_.at(id);
-    const bool owed_blocks = peer.ready() && scanner_.awaits(peer);
+    const bool owed_blocks = peer.ready() && scanner_->awaits(peer);
     peer.drop(Outcome::dropped,
               owed_blocks ? fmt::format("{} while it owed blocks; a node does that when it is pruned, "
                                         "has reached -maxuploadtarget, or has no room",
@@ -93,8 +110,8 @@ void Engine::on_ready(Peer& peer, Now now) {
     if (source_->is_surplus(peer.id())) return peer.drop(Outcome::dropped, "enough peers are connected");
     if (source_->wants_addresses()) peer.send(wire::GetAddr{});
     headers_.add(peer, now);
-    scanner_.add(peer);
-    relay_.add(peer);
+    scanner_->add(peer);
+    if (relay_) relay_->add(peer);
     reports_.ready.emplace_back(PeerConnected{peer.name(), printable(peer.version().user_agent)});
 }
 
@@ -108,34 +125,28 @@ void Engine::on_message(Peer& peer, wire::Message message, Now now) {
         const wire::InvItem* last_block = nullptr;
         for (const wire::InvItem& item : inv.items) {
             if (item.type == wire::InvType::block) last_block = &item;
-            if (item.type == wire::InvType::tx) relay_.on_announced(peer, Txid{item.hash}, now);
+            if (item.type == wire::InvType::tx && relay_) relay_->on_announced(peer, Txid{item.hash}, now);
         }
         if (last_block != nullptr) headers_.on_block_announced(peer, BlockHash{last_block->hash}, now);
-    };
-    const auto on_tx = [&](const wire::Tx& sent) {
-        relay_.on_transaction(peer, sent.tx, now);
-        on_served(peer, scanner_.on_transaction(peer, sent.tx, now.steady), now);
     };
     std::visit(
         Overloaded{
             on_headers,
             on_inv,
-            on_tx,
+            [&](const wire::Tx& sent) {
+                if (relay_) relay_->on_transaction(peer, sent.tx, now);
+            },
             [&](const wire::Verack&) { on_ready(peer, now); },
-            [&](const MerkleBlock& proof) {
-                on_served(peer, scanner_.on_merkle_block(peer, proof, now.steady), now);
-            },
-            [&](const wire::Pong& pong) {
-                on_served(peer, scanner_.on_pong(peer, pong.nonce, now.steady), now);
-            },
             [&](const wire::NotFound& missing) {
-                for (const wire::InvItem& item : missing.items) relay_.on_not_found(peer, Txid{item.hash});
+                if (!relay_) return;
+                for (const wire::InvItem& item : missing.items) relay_->on_not_found(peer, Txid{item.hash});
             },
             [&](const wire::Addr& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
             [&](const wire::AddrV2& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
             [](const auto&) {},
         },
         std::as_const(message));
+    if (peer.ready()) on_served(peer, scanner_->on_message(peer, message, now), now);
 }
 
 void Engine::on_served(Peer& peer, Scanner::Served served, Now now) {
@@ -160,7 +171,7 @@ void Engine::on_truncated(Height fork_height, const BlockRef& old_tip, Now now) 
 void Engine::on_extended(Range added, Now now) {
     state_.note_tip(chain_);
     state_.start = state_.origin.first_block(chain_, state_.start);
-    scanner_.on_new_blocks(added.first, now.steady);
+    scanner_->on_new_blocks(added.first, now.steady);
     // After a move to an earlier anchor, the wallet knows of blocks that these headers must bear out.
     if (ledger_.highest_block() < added.first) return;
     for (const BlockRef& found : storage_.blocks_between(added.first, added.last)) {
@@ -171,7 +182,7 @@ void Engine::on_extended(Range added, Now now) {
 void Engine::undo_above(Height fork_height, const BlockRef& old_tip, Now now) {
     const wallet::Undone undone = ledger_.undo_above(fork_height);
     pool_.on_reorg(fork_height, undone, now.wall);
-    scanner_.forget_from(fork_height + 1);
+    scanner_->forget_from(fork_height + 1);
     Reorg reorg{fork_height, old_tip.height, old_tip.hash, {}};
     for (const wallet::ConfirmedRecord& own : undone.own) reorg.undone.push_back(own.entry.txid);
     reports_.after_commit.emplace_back(std::move(reorg));
@@ -192,13 +203,17 @@ void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
             continue;
         }
         const Ending& ending = *peer.ending();
-        source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);
+        // Among strangers, any node that answers shows that the fault is not our own link's.
+        const std::uint64_t services = peer.version().services;
+        other_mode_offered_ |= services != 0 && (services & service_for(options_.mode)) == 0 &&
+                               (book_ || (services & service_for(other_than(options_.mode))) != 0);
+        source_->on_ended(peer.id(), ending.outcome, services, ending.reason, now);
         reports_.ready.emplace_back(
             PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
         actions.emplace_back(action::Close{peer.id()});
         headers_.remove(peer);
-        scanner_.remove(peer);
-        relay_.remove(peer);
+        scanner_->remove(peer);
+        if (relay_) relay_->remove(peer);
         it = peers_.erase(it);
     }
 }
@@ -207,15 +222,15 @@ std::vector<Action> Engine::advance(Now now) {
     std::vector<Action> actions;
     remove_ended_peers(actions, now);
     headers_.advance(now);
-    if (Result<void> going = scanner_.advance(now.steady, headers_.settled(options_.goal.until, now.steady));
+    if (Result<void> going = scanner_->advance(now, headers_.settled(options_.goal.until, now.steady));
         !going) {
         outcome_ = going;
     }
-    if (options_.goal.follow) relay_.advance(now);
+    if (relay_) relay_->advance(now);
 
     for (auto& [id, peer] : peers_) {
         if (peer.ready()) {
-            peer.set_awaited(scanner_.awaits(peer)   ? "blocks"
+            peer.set_awaited(scanner_->awaits(peer)  ? "blocks"
                              : headers_.awaits(peer) ? "headers"
                                                      : "",
                              now.steady);
@@ -227,13 +242,14 @@ std::vector<Action> Engine::advance(Now now) {
     }
 
     consult_source(actions, now);
-    const Standing standing = completion_.judge(peers_, headers_, scanner_, ledger_.highest_block(), now);
+    const Standing standing = completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
     source_->want_another(standing.kind == Kind::lacking || standing.kind == Kind::dead_end ||
                           standing.kind == Kind::stalled);
     consult_source(actions, now);
     record(standing, now);
+    consider_other_mode(standing, now);
     decide_outcome(standing, now);
-    journal_.advance(now.steady, scanner_.scanned());
+    journal_.advance(now.steady, scanner_->scanned());
     set_deadline(now.steady);
     return actions;
 }
@@ -241,7 +257,7 @@ std::vector<Action> Engine::advance(Now now) {
 void Engine::consult_source(std::vector<Action>& actions, Now now) {
     for (Action& action : source_->advance(now)) {
         if (const auto* dial = std::get_if<action::Dial>(&action)) {
-            peers_.try_emplace(dial->peer, dial->peer, dial->endpoint, network_, now.steady);
+            peers_.try_emplace(dial->peer, dial->peer, dial->endpoint, network_, options_.mode, now.steady);
         }
         actions.push_back(std::move(action));
     }
@@ -257,7 +273,15 @@ void Engine::record(const Standing& standing, Now now) {
             headers_.settled({}, now.steady) && !completion_.doubt(ledger_.highest_block(), now.wall);
     }
 
-    if (state_.scanned_height() < scanner_.target()) synced_tip_.reset();
+    // Only along with new blocks, so that an idle wallet writes nothing.
+    if (std::exchange(blocks_recorded_, state_.exposure.blocks) != state_.exposure.blocks ||
+        (done && !synced_tip_)) {
+        const std::uint64_t bytes = reports_.totals.bytes_received + reports_.totals.bytes_sent;
+        if (reports_.totals.blocks > 0)
+            state_.exposure.bytes += bytes - std::exchange(bytes_recorded_, bytes);
+    }
+
+    if (state_.scanned_height() < scanner_->target()) synced_tip_.reset();
     const bool newly_synced = done && synced_tip_ != chain_.tip().hash();
     progress_due_ = std::min(progress_due_, progress_sent_at_ + progress_interval);
     if (newly_synced || now.steady >= progress_due_) report_progress(now);
@@ -267,10 +291,34 @@ void Engine::record(const Standing& standing, Now now) {
     for (const auto& [id, peer] : peers_) {
         if (peer.serving(now.steady)) note_useful(peer, now);
     }
-    if (!options_.goal.follow) pool_.expire(now.wall - unconfirmed_lifetime);
+    if (!relay_) pool_.expire(now.wall - unconfirmed_lifetime);
     journal_.flush(now.steady);
     reports_.ready.emplace_back(
         Synced{status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
+}
+
+void Engine::consider_other_mode(const Standing& standing, Now now) {
+    changes_mode_at_ = never;
+    if (standing.kind != Kind::no_peers) last_had_peer_ = now.steady;
+    if (standing.kind == Kind::no_peers && other_mode_offered_) {
+        const Instant patience_ends = source_->exhausted() ? now.steady
+                                      : book_              ? last_had_peer_ + mode_patience
+                                                           : never;
+        changes_mode_at_ = std::max(patience_ends, may_change_mode_at_);
+        if (now.steady >= changes_mode_at_) mode_change_ = state_.waiting_for;
+    } else if (options_.mode == ScanMode::bloom && watch_set_.version() != 0 &&
+               now.steady >= may_change_mode_at_) {
+        const double rate = watch_set_.base().rate();
+        const bool compact_served = std::any_of(peers_.begin(), peers_.end(), [](const auto& peer) {
+            return peer.second.ready() &&
+                   (peer.second.version().services & wire::service::compact_filters) != 0;
+        });
+        if (compact_served && overfull(watch_set_.settings().privacy, rate) && !watch_set_.growing()) {
+            mode_change_ =
+                fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}", rate);
+        }
+    }
+    if (mode_change_ && !outcome_) outcome_.emplace();
 }
 
 void Engine::decide_outcome(const Standing& standing, Now now) {
@@ -301,16 +349,17 @@ void Engine::report_progress(Now now) {
         if (!settled) last = std::max(last, peer.version().height);
     }
     last = std::min(last, options_.goal.until.value_or(last));
-    reports_.ready.emplace_back(Progress{chain_.height(), state_.start, scanner_.reached(now.steady), last,
-                                         scanner_.pass(), ready, state_.waiting_for, reports_.totals});
+    reports_.ready.emplace_back(Progress{chain_.height(), state_.start, scanner_->reached(now.steady), last,
+                                         scanner_->pass(), ready, state_.waiting_for, reports_.totals});
     progress_sent_at_ = now.steady;
     progress_due_ = never;
 }
 
 void Engine::set_deadline(Instant now) {
-    deadline_ = std::min({journal_.next_deadline(), progress_due_, times_out_at_, gives_up_at_,
-                          source_->next_deadline(), headers_.next_deadline(), scanner_.next_deadline(now),
-                          relay_.next_deadline(), completion_.next_deadline()});
+    deadline_ =
+        std::min({journal_.next_deadline(), progress_due_, times_out_at_, gives_up_at_,
+                  source_->next_deadline(), headers_.next_deadline(), scanner_->next_deadline(now),
+                  relay_ ? relay_->next_deadline() : never, changes_mode_at_, completion_.next_deadline()});
     for (const auto& [id, peer] : peers_)
         deadline_ = std::min(deadline_, peer.next_deadline(now, others_serving(peer, now)));
 }

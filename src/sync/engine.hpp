@@ -17,6 +17,9 @@ struct EngineOptions {
     ScanGoal goal;
     std::optional<Duration> timeout;
     ScanTuning tuning;
+    ScanMode mode = ScanMode::bloom;
+    /// If set, and not before this long, the run may end so that another can go on in the other mode.
+    std::optional<Duration> may_change_mode_after;
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
@@ -37,6 +40,8 @@ public:
 
     /// Commits, and says how the run ended. One that had not finished was stopped, which is no error.
     [[nodiscard]] Result<void> close(Now now);
+    /// Why the run ended for the sake of the other mode, if it did.
+    [[nodiscard]] const std::optional<std::string>& mode_change() const { return mode_change_; }
 
 private:
     void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
@@ -53,6 +58,7 @@ private:
     void consult_source(std::vector<Action>& actions, Now now);
     void record(const Standing& standing, Now now);
     void decide_outcome(const Standing& standing, Now now);
+    void consider_other_mode(const Standing& standing, Now now);
     void report_progress(Now now);
     void set_deadline(Instant now);
 
@@ -72,8 +78,9 @@ private:
     std::unique_ptr<discovery::PeerSource> source_;
     Peers peers_;
     HeaderSync headers_;
-    Scanner scanner_;
-    RelaySync relay_;
+    /// Set while following by Bloom filter.
+    std::optional<RelaySync> relay_;
+    std::unique_ptr<Scanner> scanner_;
     Completion completion_;
     Journal journal_;
 
@@ -87,6 +94,16 @@ private:
     Instant progress_sent_at_;
     Instant deadline_ = never;
     std::optional<Result<void>> outcome_;
+    /// The bytes, and the blocks with a first witness, that the exposure last took in.
+    std::uint64_t bytes_recorded_ = 0;
+    std::uint64_t blocks_recorded_ = 0;
+
+    Instant may_change_mode_at_;
+    Instant last_had_peer_;
+    /// A peer was turned away in a way that gives hope for the other mode.
+    bool other_mode_offered_ = false;
+    Instant changes_mode_at_ = never;
+    std::optional<std::string> mode_change_;
 };
 
 }  // namespace petal::sync

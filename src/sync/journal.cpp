@@ -20,7 +20,7 @@ void Journal::advance(Instant now, bool at_tip) {
         !reports_.after_commit.empty()) {
         commit_at_ = std::min(commit_at_, now + (at_tip ? commit_interval_at_tip : commit_interval));
     }
-    if (now >= commit_at_) commit(now);
+    if (std::exchange(reports_.commit_before_sending, false) || now >= commit_at_) commit(now);
     deliver();
 }
 

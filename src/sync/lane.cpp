@@ -14,7 +14,7 @@ constexpr double max_window = 8000;
 
 }  // namespace
 
-void Lane::resize_window(const FilterRun::Batch& finished, Instant now, const ScanTuning& tuning) {
+void Lane::resize_window(const Run::Batch& finished, Instant now, const ScanTuning& tuning) {
     using Seconds = std::chrono::duration<double>;
     const Seconds taken = std::max<Duration>(now - finished.sent_at, 1us);
     const double by_time =
@@ -26,15 +26,24 @@ void Lane::resize_window(const FilterRun::Batch& finished, Instant now, const Sc
         static_cast<Height>(std::clamp(std::min({by_time, by_matches, by_record}), min_window, max_window));
 }
 
-void Lane::request(Range range, Instant now) {
-    range = run->within_filter(range);
+bool Lane::request(Job job, Instant now) {
+    Range& range = job.range;
     const Height batch = std::clamp(window / 4, 1, max_batch);
-    for (Height room = window - run->in_flight(); !range.empty() && room >= std::min(batch, range.size());) {
+    for (Height room = window - run->in_flight(job.pass);
+         !range.empty() && room >= std::min(batch, range.size());) {
         const Height count = std::min(batch, range.size());
-        run->request({range.first, range.first + count - 1}, next_nonce++, now, served);
+        ask({job.pass, {range.first, range.first + count - 1}}, now);
         range.first += count;
         room -= count;
     }
+    return range.empty();
+}
+
+bool Lane::has_asked(Pass pass, Height height) const {
+    return run && !run->is_void() &&
+           std::any_of(run->batches().begin(), run->batches().end(), [&](const Run::Batch& batch) {
+               return batch.pass == pass && batch.blocks.first <= height && height <= batch.blocks.last;
+           });
 }
 
 Instant Lane::overdue_at() const {
@@ -45,18 +54,21 @@ Instant Lane::overdue_at() const {
 void Lane::claim(Coverage& planned, bool reservation) const {
     if (!run || run->is_void()) return;
     // Batches mostly follow on from each other, and each change to the coverage costs a pass over it.
-    Range claimed{};
-    const auto add = [&](Range range) {
-        if (range.empty()) return;
-        if (claimed.empty() || range.first != claimed.last + 1) {
-            planned.add(claimed, run->pass(), peer.witness());
-            claimed.first = range.first;
+    Job claimed;
+    const auto add = [&](Pass pass, Range range) {
+        if (range.empty() || pass == Pass::whole_blocks) return;
+        if (claimed.range.empty() || pass != claimed.pass || range.first != claimed.range.last + 1) {
+            planned.add(claimed.range, claimed.pass, peer.witness());
+            claimed = {pass, range};
         }
-        claimed.last = range.last;
+        claimed.range.last = range.last;
     };
-    for (const FilterRun::Batch& batch : run->batches()) add(batch.blocks);
-    if (reservation && run->open()) add({run->next(), std::min(reserved_until, run->next() + 4 * window)});
-    planned.add(claimed, run->pass(), peer.witness());
+    for (const Run::Batch& batch : run->batches()) add(batch.pass, batch.blocks);
+    if (reservation && run->open()) {
+        add(reserved.pass,
+            {reserved.range.first, std::min(reserved.range.last, reserved.range.first + 4 * window)});
+    }
+    planned.add(claimed.range, claimed.pass, peer.witness());
 }
 
 }  // namespace petal::sync

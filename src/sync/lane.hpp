@@ -1,9 +1,10 @@
 // One peer's share of the scan: its current run, and how many blocks to keep in flight.
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "sync/filter_run.hpp"
+#include "sync/run.hpp"
+#include "sync/scan_plan.hpp"
 
 namespace petal::sync {
 
@@ -16,15 +17,23 @@ struct ScanTuning {
     Height parallel_above = 500;
 };
 
+/// Whether each block of such a pass comes in a message of its own, paced by the window.
+[[nodiscard]] constexpr bool fills_window(Pass pass) {
+    return pass != Pass::filter_hashes && pass != Pass::whole_blocks;
+}
+
 struct Lane {
     Lane(Peer& its_peer, const ScanTuning& tuning) : peer(its_peer), window(tuning.first_window) {}
 
     /// Depth only hides latency, and a change of filter waits for all that is in flight. So the window is a
     /// round trip and a second at the measured rate, and no more than will match one filter's worth of
     /// outputs.
-    void resize_window(const FilterRun::Batch& finished, Instant now, const ScanTuning& tuning);
-    /// Asks for the start of this range, as far as the window allows.
-    void request(Range range, Instant now);
+    void resize_window(const Run::Batch& finished, Instant now, const ScanTuning& tuning);
+    /// Asks for the start of this job, as far as the window allows. Returns whether that was all of it.
+    bool request(Job job, Instant now);
+    /// Asks for all of it in one batch.
+    void ask(const Job& job, Instant now) { run->request({job.pass, job.range, next_nonce++, now, served}); }
+    [[nodiscard]] bool has_asked(Pass pass, Height height) const;
 
     /// From this time, its oldest request is overdue and others may take its work.
     [[nodiscard]] Instant overdue_at() const;
@@ -33,11 +42,11 @@ struct Lane {
     [[nodiscard]] Worker worker() const { return {peer.witness(), peer.servable()}; }
 
     Peer& peer;
-    std::optional<FilterRun> run;
+    std::unique_ptr<Run> run;
     /// Filters loaded so far.
     std::uint64_t loads = 0;
     /// Set aside for it, so that parallel jobs are long enough to be worth a filter.
-    Height reserved_until = -1;
+    Job reserved;
 
     Height window;
     std::uint64_t served = 0;
@@ -50,6 +59,7 @@ struct Lane {
     Instant resting_until;
     std::uint64_t surplus_limit = 50;
     bool warned_of_surplus = false;
+    int undecided_disputes = 0;
 };
 
 }  // namespace petal::sync

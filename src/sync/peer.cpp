@@ -35,9 +35,10 @@ WitnessId witness_of(const Endpoint& remote) {
 
 }  // namespace
 
-Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Instant now)
+Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now)
     : id_(id),
       name_(printable(dialled.text())),
+      mode_(mode),
       transport_(std::make_unique<wire::V1Transport>(network.magic)),
       last_progress_(now),
       last_heard_(now) {}
@@ -99,10 +100,8 @@ void Peer::on_version(const wire::Version& version, Instant now) {
         return drop(Outcome::unsuitable,
                     fmt::format("its protocol version, {}, is too old", version.protocol));
     }
-    if ((version.services & wire::service::bloom) == 0) {
-        return drop(Outcome::unsuitable,
-                    "it does not serve Bloom filters; start the node with -peerbloomfilters=1");
-    }
+    if ((version.services & service_for(mode_)) == 0)
+        return drop(Outcome::unsuitable, std::string(lack_of(mode_)));
     if ((version.services & (wire::service::network | wire::service::network_limited)) == 0) {
         return drop(Outcome::unsuitable, "it serves no blocks");
     }

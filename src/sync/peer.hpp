@@ -13,6 +13,7 @@
 #include "discovery/peer_source.hpp"
 #include "petal/network.hpp"
 #include "sync/coverage.hpp"
+#include "sync/modes.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::sync {
@@ -29,7 +30,7 @@ public:
     static constexpr Duration handshake_timeout = std::chrono::seconds(10);
     static constexpr Duration stall_timeout = std::chrono::seconds(10);
 
-    Peer(PeerId id, const Endpoint& dialled, const Network& network, Instant now);
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now);
 
     void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
     void receive(ByteView bytes, Instant now);
@@ -78,6 +79,7 @@ private:
 
     PeerId id_;
     std::string name_;
+    ScanMode mode_;
     WitnessId witness_{};
     std::unique_ptr<wire::Transport> transport_;
     bool connected_ = false;

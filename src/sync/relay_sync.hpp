@@ -8,13 +8,13 @@
 #include <deque>
 #include <map>
 
-#include "sync/scanner.hpp"
+#include "sync/bloom_scanner.hpp"
 
 namespace petal::sync {
 
 class RelaySync {
 public:
-    RelaySync(wallet::UnconfirmedPool& pool, Scanner& scanner) : pool_(pool), scanner_(scanner) {}
+    RelaySync(wallet::UnconfirmedPool& pool, BloomScanner& scanner) : pool_(pool), scanner_(scanner) {}
 
     void add(Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
     void remove(const Peer& peer) { states_.erase(peer.id()); }
@@ -44,7 +44,7 @@ private:
     static void fetch(State& state, Instant now);
 
     wallet::UnconfirmedPool& pool_;
-    Scanner& scanner_;
+    BloomScanner& scanner_;
     std::map<PeerId, State> states_;
     Instant round_ends_ = never;
     UnixTime round_began_;

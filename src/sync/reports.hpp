@@ -11,6 +11,8 @@ struct Reports {
     std::vector<Event> ready;
     std::vector<Event> after_commit;
     ScanTotals totals;
+    /// What is about to be sent must be on record first.
+    bool commit_before_sending = false;
 };
 
 }  // namespace petal::sync

@@ -25,11 +25,12 @@ Range needed_from(const Coverage& planned, const Demand& demand, const Worker& w
     const Range within = reach(demand, worker);
     if (next < within.first) return {};
     const Height end = planned.find(next, [&](const Marks& marks) {
-        if (pass == Pass::payments) return marks.payments.size() > 0;
+        if (pass == Pass::payments || pass == Pass::filters) return marks.payments.size() > 0;
         return !needs_spends(marks, demand, worker) &&
                !(pass == Pass::full && needs_payments(marks, demand, worker));
     });
-    return {next, std::min({within.last, end - 1, pass == Pass::spends ? demand.frontier - 1 : within.last})};
+    const bool behind_frontier = pass == Pass::spends || pass == Pass::filter_hashes;
+    return {next, std::min({within.last, end - 1, behind_frontier ? demand.frontier - 1 : within.last})};
 }
 
 std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const Worker& worker) {
@@ -45,6 +46,12 @@ std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const
     const Height unchecked = planned.find(within.first, [&](const Marks& marks) {
         return needs_payments(marks, demand, worker) || needs_spends(marks, demand, worker);
     });
+    if (demand.mode == ScanMode::compact) {
+        if (unscanned <= within.last) return job_at(unscanned, Pass::filters);
+        if (unchecked <= within.last && unchecked < demand.frontier)
+            return job_at(unchecked, Pass::filter_hashes);
+        return std::nullopt;
+    }
     for (const Height first : {unscanned, unchecked}) {
         if (first > std::min(within.last, demand.frontier)) continue;
         const bool coins_suffice =

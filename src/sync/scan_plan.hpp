@@ -4,10 +4,13 @@
 // more, those that would otherwise idle run ahead and look for payments alone; their ranges are served twice
 // more once the coins before them are known. Every range is treated alike, since picking among them would
 // show where our coins are.
+//
+// Compact filters need no order. Each is fetched once, and a second peer confirms its hash.
 #pragma once
 
 #include <optional>
 
+#include "petal/privacy.hpp"
 #include "sync/coverage.hpp"
 
 namespace petal::sync {
@@ -18,6 +21,7 @@ struct Job {
 };
 
 struct Demand {
+    ScanMode mode = ScanMode::bloom;
     /// From the birthday to the tip.
     Range blocks;
     /// The first block with no witness to its payments. Spends can be sought up to here, this one included.

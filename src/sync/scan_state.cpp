@@ -58,8 +58,26 @@ void ScanState::restart_at(const Anchor& new_anchor) {
     *this = {.anchor = new_anchor,
              .origin = origin,
              .start = std::max(first_scannable(new_anchor), origin.time ? 0 : origin.height.value_or(0)),
+             .exposure = exposure,
              .tip = {new_anchor.height, new_anchor.hash},
              .tip_time = UnixTime(std::chrono::seconds(new_anchor.time))};
+}
+
+void ScanState::vouch(Height height, Pass pass, WitnessId witness) {
+    if (coverage.at(height).payments.size() == 0) ++exposure.blocks;
+    coverage.add({height, height}, pass, witness);
+}
+
+void ScanState::change_mode(ScanMode mode) {
+    if (compact_from.has_value() == (mode == ScanMode::compact)) return;
+    if (compact_from) {
+        // Those blocks gave no decoys, so in a Bloom filter the coins found in them would stand alone.
+        coverage.forget_from(*std::exchange(compact_from, std::nullopt));
+    } else {
+        compact_from = coverage.end(start, 1);
+        coverage.forget_from(*compact_from);
+        coverage.forget_names_below(Coverage::beyond);  // No filter hash can be compared with their word.
+    }
 }
 
 void ScanState::note_tip(const chain::HeaderChain& chain) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "chain/header_chain.hpp"
+#include "petal/privacy.hpp"
 #include "petal/watch.hpp"
 #include "sync/coverage.hpp"
 
@@ -25,6 +26,18 @@ struct Origin {
     friend bool operator==(const Origin&, const Origin&) = default;
 };
 
+/// What the wallet has shown to peers and what that has cost, over its whole life.
+struct Exposure {
+    /// The rate of the sharpest base filter that was ever sent. An observer keeps it, so it is the one that
+    /// counts.
+    std::optional<double> lowest_rate_sent;
+    /// Since the privacy setting last changed: bytes both ways, and blocks that got their first witness.
+    std::uint64_t bytes = 0;
+    std::uint64_t blocks = 0;
+
+    friend bool operator==(const Exposure&, const Exposure&) = default;
+};
+
 struct ScanState {
     Anchor anchor;
     Origin origin;
@@ -33,6 +46,9 @@ struct ScanState {
     Coverage coverage;
     /// The watched range grew during this pass, so its marks show only where to look for further growth.
     bool rescan_due = false;
+    /// The lowest block that may have been scanned by compact filters, while that is the mode.
+    std::optional<Height> compact_from;
+    Exposure exposure;
 
     // What the last sync concluded, for queries that run no sync.
     BlockRef tip;
@@ -49,7 +65,10 @@ struct ScanState {
         return scanned_height() >= start && witnessed_height(2) == scanned_height();
     }
 
-    /// Keeps the origin, and starts again with no header above this anchor.
+    void vouch(Height height, Pass pass, WitnessId witness);
+    /// Gives up what the new mode cannot build on.
+    void change_mode(ScanMode mode);
+    /// Keeps the origin and the exposure, and starts again with no header above this anchor.
     void restart_at(const Anchor& new_anchor);
     void note_tip(const chain::HeaderChain& chain);
 

@@ -1,7 +1,7 @@
-// The scan: gives each peer blocks to serve, and enters what comes back.
+// The scan: shares blocks out among peers, pass after pass. How a block is served is left to the two modes.
 //
 // A restore finds all that can be reached from index 0 in steps within the gap limit, whichever block paid
-// it. So when the watched range grows, the pass goes on to the tip with the larger base, to learn of all the
+// it. So when the watched range grows, the pass goes on to the tip with the new scripts, to learn of all the
 // growth that it can, and then the whole chain from the birthday is scanned again, until a pass changes
 // nothing.
 #pragma once
@@ -9,9 +9,11 @@
 #include <map>
 #include <optional>
 
+#include "sync/cross_check.hpp"
 #include "sync/lane.hpp"
 #include "sync/reports.hpp"
-#include "sync/scan_state.hpp"
+#include "sync/storage.hpp"
+#include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::sync {
 
@@ -21,29 +23,38 @@ struct ScanGoal {
     bool follow = false;
 };
 
-class Scanner {
-public:
-    Scanner(const chain::HeaderChain& chain, wallet::WatchSet& watch_set, wallet::Ledger& ledger,
-            wallet::UnconfirmedPool& pool, ScanState& state, const ScanGoal& goal, const ScanTuning& tuning,
-            Reports& reports);
+/// What a scan reads and changes. All of it outlives the scan.
+struct ScanContext {
+    Storage& storage;
+    const chain::HeaderChain& chain;
+    wallet::WatchSet& watch_set;
+    wallet::Ledger& ledger;
+    wallet::UnconfirmedPool& pool;
+    ScanState& state;
+    Reports& reports;
+    ScanGoal goal;
+    ScanTuning tuning;
+};
 
-    void add(Peer& peer) { lanes_.try_emplace(peer.id(), peer, tuning_); }
+class Scanner : protected ScanContext {
+public:
+    virtual ~Scanner() = default;
+
+    void add(Peer& peer);
     void remove(const Peer& peer) { lanes_.erase(peer.id()); }
 
     enum class Served { nothing, part, block, gap };
-    Served on_merkle_block(Peer& peer, MerkleBlock proof, Instant now);
-    /// `nothing` if the transaction is no part of a block.
-    Served on_transaction(Peer& peer, const Transaction& tx, Instant now);
-    Served on_pong(Peer& peer, std::uint64_t nonce, Instant now);
+    /// Takes any message, and may move from one that answers a request of its own.
+    Served on_message(Peer& peer, wire::Message& message, Now now);
 
     /// What was known of these blocks no longer holds.
-    void forget_from(Height height);
-    void on_new_blocks(Height first, Instant now);
+    virtual void forget_from(Height height);
+    virtual void on_new_blocks(Height first, Instant now);
 
     /// `headers_settled` says that the chain's end is known, so that a pass can end. Fails only if the wallet
     /// outgrows its limit.
-    [[nodiscard]] Result<void> advance(Instant now, bool headers_settled);
-    [[nodiscard]] Instant next_deadline(Instant now) const;
+    [[nodiscard]] Result<void> advance(Now now, bool headers_settled);
+    [[nodiscard]] virtual Instant next_deadline(Instant now) const;
 
     [[nodiscard]] bool awaits(const Peer& peer) const;
     /// The last block to scan.
@@ -56,37 +67,34 @@ public:
     /// How far this pass has come, with the witnesses that it now wants.
     [[nodiscard]] Height reached(Instant now) const;
 
-    // For following relay. A peer listens while it holds the base filter and the carry set.
-    /// Differs for each filter that the peer listens with; 0 while it does not.
-    [[nodiscard]] std::uint64_t listening(const Peer& peer) const;
-    void on_relayed(const Peer& peer, const Transaction& tx);
-    void watch_for_rivals(const std::vector<OutPoint>& inputs);
+protected:
+    Scanner(const ScanContext& context, ScanMode mode) : ScanContext(context), mode_(mode) {}
+
+    /// The lane has a run.
+    virtual Served on_answer(Lane& lane, wire::Message& message, Now now) = 0;
+    /// Acts on what has arrived, before more is asked for.
+    virtual void prepare(Now) {}
+    /// Gives work to a lane that is serving, and has a run that is open or drained, if it has one.
+    virtual void plan(Lane& lane, const Demand& demand, Instant now) = 0;
+
+    /// The coverage, with all that other lanes have taken on and this one has asked for counted as done.
+    [[nodiscard]] Coverage planned_for(const Lane& asking, Instant now) const;
+    Served account(Lane& lane, const Run::Step& step, Instant now);
+    void report(const wallet::MatchedBlock& block, const wallet::Findings& findings);
+    void punish(const Lie& lie);
+    [[nodiscard]] Lane* lane_of(WitnessId witness);
+    void void_all_runs();
+
+    std::map<PeerId, Lane> lanes_;
 
 private:
     [[nodiscard]] Demand demand(Instant now) const;
-    [[nodiscard]] Coverage planned_for(const Lane& asking, Instant now) const;
-    void plan(Lane& lane, const Demand& demand, Instant now);
-    [[nodiscard]] Range job_share(const Lane& lane, const Demand& demand, Range range) const;
-    void load(Lane& lane, const Job& job, const Demand& demand);
-    Served take(Lane& lane, FilterRun::Step step, Instant now);
-    void enter(Lane& lane, const wallet::MatchedBlock& block);
-    void check_surplus(Lane& lane);
-    void void_all_runs();
+    [[nodiscard]] Result<void> grow();
 
-    wallet::WatchSet& watch_set_;
-    ScanSources sources_;
-    ScanState& state_;
-    ScanGoal goal_;
-    ScanTuning tuning_;
-    Reports& reports_;
-    std::map<PeerId, Lane> lanes_;
-
+    ScanMode mode_;
+    bool begun_ = false;
     std::uint32_t pass_ = 1;
     bool check_growth_ = true;
-    /// New blocks from `fresh_from_` are left, until `fresh_until_`, to the peers that can serve them with
-    /// the filter that they have.
-    Height fresh_from_ = -1;
-    Instant fresh_until_;
 };
 
 }  // namespace petal::sync

@@ -21,6 +21,7 @@ namespace petal::sync {
             .cross_checked = state.cross_checked(),
             .complete = state.complete && tip_is_fresh(network, state.tip_time, now),
             .waiting_for = state.waiting_for,
+            .mode = state.compact_from ? ScanMode::compact : ScanMode::bloom,
             .filter = {base.size().bytes, base.size().hash_functions, scripts, base.rate()}};
 }
 

@@ -115,6 +115,16 @@ private:
 
 }  // namespace
 
+MatchedBlock MatchedBlock::of(const Block& whole, Height height, std::span<const std::uint32_t> positions) {
+    MatchedBlock matched{{height, whole.header.hash()}};
+    if (!positions.empty()) matched.proof = MerkleBlock::build(whole.header, whole.txids(), positions);
+    for (const std::uint32_t position : positions) {
+        matched.matches.push_back({whole.transactions[position].txid(), position});
+        matched.transactions.push_back(whole.transactions[position]);
+    }
+    return matched;
+}
+
 Ledger::Ledger(Records& records, const WatchSet& watch_set, Amount max_money)
     : records_(records),
       watch_set_(watch_set),

@@ -18,10 +18,15 @@ namespace petal::wallet {
 /// A verified proof on the best chain, with every transaction that it names.
 struct MatchedBlock {
     BlockRef block;
+    /// May be left empty if nothing matched.
     MerkleBlock proof;
     std::vector<MerkleBlock::Match> matches;
     /// One for each match.
     std::vector<Transaction> transactions;
+
+    /// From a whole block, which has been checked, and the ascending positions of its matches.
+    [[nodiscard]] static MatchedBlock of(const Block& whole, Height height,
+                                         std::span<const std::uint32_t> positions);
 };
 
 struct Findings {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -67,6 +68,7 @@ struct CoinRecord {
 struct CoinState {
     /// Set for the wallet's own.
     std::optional<Amount> own_value;
+    Bytes own_script;
     std::optional<Txid> spent_by;
     /// Trimmed from the carry set at some height, so no peer can be expected to report its spend.
     bool dropped = false;
@@ -124,6 +126,7 @@ public:
     /// A script that is already there keeps its origin, unless only the new one is ranged.
     virtual void add_scripts(std::vector<WatchedScript> scripts) = 0;
     [[nodiscard]] virtual std::uint32_t script_count() = 0;
+    virtual void for_each_script(const std::function<void(ByteView)>& visit) = 0;
     [[nodiscard]] virtual std::optional<ScriptOrigin> find_script(ByteView script) = 0;
 
     /// Returns whether the coin is new. A decoy that turns out to be ours is made so, and carried again.

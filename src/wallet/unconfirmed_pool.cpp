@@ -168,15 +168,15 @@ void UnconfirmedPool::expire(UnixTime not_offered_since) {
     }
 }
 
-void UnconfirmedPool::on_block(const MatchedBlock& block) {
-    for (const Transaction& tx : block.transactions) {
+void UnconfirmedPool::on_block(std::span<const Transaction> confirmed, Height height) {
+    for (const Transaction& tx : confirmed) {
         std::erase_if(expired_, [&](const HistoryEntry& entry) { return entry.txid == tx.txid(); });
         if (entries_.empty()) continue;
-        if (const auto confirmed = entries_.find(tx.txid()); confirmed != entries_.end()) erase(confirmed);
+        if (const auto entry = entries_.find(tx.txid()); entry != entries_.end()) erase(entry);
         for (const TxInput& input : tx.inputs()) {
             for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& rival) {
                 Entry& entry = entries_.at(rival);
-                entry.record.beaten_at = block.block.height;
+                entry.record.beaten_at = height;
                 entry.stored = false;
             });
         }

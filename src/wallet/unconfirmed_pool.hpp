@@ -31,7 +31,7 @@ public:
     /// Ends every entry that no peer has offered since this time.
     void expire(UnixTime not_offered_since);
 
-    void on_block(const MatchedBlock& block);
+    void on_block(std::span<const Transaction> confirmed, Height height);
     void on_reorg(Height fork_height, const Undone& undone, UnixTime now);
 
     /// BIP37 lets a node leave out of a filtered block what it has already relayed.

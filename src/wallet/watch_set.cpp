@@ -203,6 +203,7 @@ Result<bool> WatchSet::plan_growth() {
 }
 
 void WatchSet::grow() {
+    ++version_;
     const std::vector<Keychain> keychains = records_.ranged_keychains();
     const auto next =
         std::find_if(keychains.begin(), keychains.end(), [](const Keychain& k) { return k.size < k.goal; });

@@ -27,6 +27,8 @@ public:
 
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const BloomFilter& base() const { return record_.base.filter; }
+    /// Changes whenever the scripts may have.
+    [[nodiscard]] std::uint64_t version() const { return version_; }
 
     /// Adds descriptors and finishes the growth that they bring. Returns whether any was new.
     [[nodiscard]] Result<bool> add(std::span<const keys::WatchEntry> entries);
@@ -46,6 +48,7 @@ private:
     Settings settings_;
     FilterRecord record_;
     bool growing_ = false;
+    std::uint64_t version_ = 0;
 };
 
 /// Whether a keychain's range must grow before it can be trusted to hold all that a restore would reach.

@@ -82,6 +82,17 @@ public:
              true);
     }
 
+    void operator()(const ModeChanged& event) {
+        const bool compact = event.mode == ScanMode::compact;
+        emit(
+            "mode_changed", Json::object({{"mode", compact ? "compact" : "bloom"}, {"reason", event.reason}}),
+            std::string(compact
+                            ? "Falling back to compact filters (BIP157), which show no unconfirmed payments: "
+                            : "Falling back to a Bloom filter (BIP37): ") +
+                event.reason,
+            true);
+    }
+
     void operator()(const Warning& event) {
         emit("warning", Json::object({{"message", event.message}}), "Warning: " + event.message, true);
     }

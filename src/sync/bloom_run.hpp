@@ -5,80 +5,48 @@
 //   in its proof arrived.
 //
 // A run builds its own filter, requests only blocks for which that filter is enough, and yields a block only
-// whole and in the order asked. At the first gap it is void and yields nothing more. A node reads messages in
-// order, so a filter always applies to later requests and never to earlier ones.
+// whole and in the order asked. A node reads messages in order, so a filter always applies to later requests
+// and never to earlier ones.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "chain/header_chain.hpp"
-#include "sync/peer.hpp"
+#include "sync/run.hpp"
 #include "sync/scan_plan.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::sync {
 
-/// What filters are made from, and what blocks are checked against.
-struct ScanSources {
-    const chain::HeaderChain& chain;
-    const wallet::WatchSet& watch_set;
-    wallet::Ledger& ledger;
-    wallet::UnconfirmedPool& pool;
-};
-
-class FilterRun {
+class BloomRun final : public Run {
 public:
-    /// One `getdata`, and the `ping` whose `pong` ends its answers.
-    struct Batch {
-        /// Still to come.
-        Range blocks;
-        std::uint64_t nonce = 0;
-        Instant sent_at;
-        /// What the lane had been served by then.
-        std::uint64_t served_before = 0;
-    };
-
-    struct Step {
-        /// Something that was asked for arrived.
-        bool progress = false;
+    struct Delivery {
+        Step step;
         std::optional<wallet::MatchedBlock> block;
         std::uint64_t matched_outputs = 0;
-        /// The batch that this block finished.
-        std::optional<Batch> batch;
-        /// What the peer failed to send. The run is now void.
-        std::optional<std::string> gap;
     };
 
     /// Sends the filter for this job. Unless it seeks payments alone, every coin made before it must be
     /// known; and if it seeks spends alone, every coin made in it.
-    FilterRun(Peer& peer, const ScanSources& sources, const Job& job, Height frontier);
+    BloomRun(Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
+             wallet::Ledger& ledger, const wallet::UnconfirmedPool& pool, const Job& job, Height frontier);
 
     [[nodiscard]] Pass pass() const { return pass_; }
     /// The block after the last one asked for.
     [[nodiscard]] Height next() const { return next_; }
-    [[nodiscard]] const std::deque<Batch>& batches() const { return batches_; }
-    [[nodiscard]] Height in_flight() const;
-    /// No answer is outstanding, so another filter may be loaded.
-    [[nodiscard]] bool drained() const { return batches_.empty(); }
-
     /// As much of the start of this range as the filter is enough for.
     [[nodiscard]] Range within_filter(Range range) const;
-    void request(Range range, std::uint64_t nonce, Instant now, std::uint64_t served_before);
 
-    Step on_merkle_block(MerkleBlock proof);
-    /// No progress if the transaction is no part of the block being served.
-    Step on_transaction(const Transaction& tx);
-    Step on_pong(std::uint64_t nonce);
+    Delivery on_merkle_block(const MerkleBlock& proof);
+    Delivery on_transaction(const Transaction& tx);
+    Delivery on_block(const Block& block);
 
-    /// Whatever is still to come will be ignored.
-    void make_void();
-    /// What was asked for still counts, but no more is asked.
-    void retire() { retired_ = true; }
-    [[nodiscard]] bool open() const { return !void_ && !retired_; }
-    [[nodiscard]] bool is_void() const { return void_; }
+    /// The block whose proof ended this run by being ambiguous. Anyone who pays the wallet can make a block's
+    /// honest proof so, with enough work; then only the whole block will do.
+    [[nodiscard]] std::optional<Height> ambiguous_block() const { return ambiguous_block_; }
+    /// Makes this a run of one whole block, which is filtered here.
+    void take_whole_block() { whole_block_ = true; }
 
     /// Adds to the peer's filter, in clear.
     void add(const OutPoint& outpoint);
@@ -99,25 +67,22 @@ private:
         std::size_t bytes = 0;
     };
 
+    void send_request(Pass pass, Range blocks) override;
+    [[nodiscard]] std::string expected() const override;
     [[nodiscard]] BloomFilter full_filter(const std::vector<OutPoint>& coins) const;
-    Step deliver_if_whole();
-    /// Voids the run, and names what should have come next.
-    Step gap();
-    Step misbehaved(std::string reason);
+    Delivery deliver_if_whole();
 
-    Peer& peer_;
-    const ScanSources& sources_;
+    const wallet::WatchSet& watch_set_;
+    wallet::Ledger& ledger_;
+    const wallet::UnconfirmedPool& pool_;
     Pass pass_;
     Range loaded_for_;
     Height next_;
     /// A lower bound of the peer's filter: relay that we never fetched sets bits too.
     BloomFilter mirror_;
-    std::deque<Batch> batches_;
     std::optional<Assembly> assembly_;
-    bool void_ = false;
-    bool retired_ = false;
-    /// Proofs that a void run may still be sent.
-    Height leftover_ = 0;
+    std::optional<Height> ambiguous_block_;
+    bool whole_block_ = false;
 
     std::uint64_t matched_outputs_ = 0;
     std::uint64_t explained_ = 0;

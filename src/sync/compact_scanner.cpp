@@ -1,0 +1,233 @@
+#include "sync/compact_scanner.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace petal::sync {
+namespace {
+
+// No more filters are asked for while this much waits for its blocks.
+constexpr std::size_t max_held_bytes = 2'000'000;
+constexpr std::size_t max_due = 2000;
+// Blocks on their way or waiting their turn: about this many bytes, and at least two.
+constexpr std::size_t block_window_bytes = 3'000'000;
+constexpr std::size_t max_block_window = 128;
+constexpr Height max_hashes_in_flight = 4 * wire::max_cfheaders;
+/// A block does not show which scripts it spends, so some disputes have no verdict, and each costs a whole
+/// block.
+constexpr int max_undecided_disputes = 8;
+
+}  // namespace
+
+void CompactScanner::forget_from(Height height) {
+    Scanner::forget_from(height);
+    due_.erase(due_.lower_bound(height), due_.end());
+}
+
+void CompactScanner::plan(Lane& lane, const Demand& demand, Instant now) {
+    if (!lane.run || !lane.run->open()) lane.run = std::make_unique<CompactRun>(lane.peer, chain);
+    if (lane.run->in_flight(Pass::filters) >= lane.window) return;
+
+    const bool backed_up = held_bytes_ > max_held_bytes || due_.size() > max_due;
+
+    Coverage planned = planned_for(lane, now);
+    while (std::optional<Job> job = pick_job(planned, demand, lane.worker())) {
+        if (job->pass == Pass::filter_hashes) {
+            job->range.last = std::min<Height>(job->range.last, job->range.first + wire::max_cfheaders - 1);
+            if (lane.run->in_flight(Pass::filter_hashes) >= max_hashes_in_flight) return;
+            lane.ask(*job, now);
+        } else if (const auto due = due_.lower_bound(job->range.first);
+                   due != due_.end() && due->first == job->range.first) {
+            job->range.last = job->range.first;
+        } else {
+            if (due != due_.end()) job->range.last = std::min(job->range.last, due->first - 1);
+            if (backed_up && job->range.first > demand.frontier) return;
+            if (!lane.request(*job, now)) return;
+        }
+        planned.add(job->range, job->pass, lane.peer.witness());
+    }
+}
+
+Scanner::Served CompactScanner::on_answer(Lane& lane, wire::Message& message, Now now) {
+    CompactRun& run = run_of(lane);
+    CompactRun::Delivery delivery;
+    if (auto* hashes = std::get_if<wire::CFHeaders>(&message)) {
+        delivery = run.on_hashes(std::move(*hashes));
+    } else if (auto* filter = std::get_if<wire::CFilter>(&message)) {
+        delivery = run.on_filter(std::move(*filter));
+    } else if (auto* block = std::get_if<Block>(&message)) {
+        delivery.step = run.on_block(*block);
+        const auto due = due_.find(delivery.step.served.first);
+        if (!delivery.step.served.empty() && due != due_.end()) {
+            ++reports.totals.whole_blocks;
+            std::size_t bytes = 0;
+            for (const Transaction& tx : block->transactions) bytes += tx.stripped_size();
+            recent_block_bytes_ = std::max(bytes, recent_block_bytes_ / 2);
+            due->second.block = std::move(*block);
+        }
+    }
+    Height height = delivery.step.served.first;
+    for (const Hash256& hash : delivery.hashes) {
+        on_testimony(lane, height++, hash, std::exchange(delivery.filter, std::nullopt), now.steady);
+    }
+    return account(lane, delivery.step, now.steady);
+}
+
+void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash,
+                                  std::optional<CompactFilter> filter, Instant now) {
+    const WitnessId witness = lane.peer.witness();
+    // Keyed, so that no peer can make two filters with one digest.
+    Testimony testimony{watch_set.settings().secret.rank(hash), std::move(filter)};
+    const auto hold = [&](Due& due) {
+        held_bytes_ += testimony.filter ? testimony.filter->encoded().size() : 0;
+        due.testimony[witness] = std::move(testimony);
+    };
+
+    if (const auto due = due_.find(height); due != due_.end()) {
+        if (testimony.filter) hold(due->second);
+    } else if (state.coverage.at(height).witnesses() > 0) {
+        if (storage.filter_digest(height) == testimony.digest) return vouch(height, witness);
+        // One dispute at a time: an open one stops the frontier.
+        if (height < state.coverage.payments_end(state.start))
+            open_dispute(height, witness, std::move(testimony), now);
+    } else if (testimony.filter) {
+        const Result<bool> matches = testimony.filter->matches_any(reader_.scripts());
+        if (!matches) {
+            lane.run->make_void();
+            return punish({witness, fmt::format("its filter for block {} is false: {}", height,
+                                                matches.error().message)});
+        }
+        if (*matches) return hold(due_[height]);
+        storage.put_filter_digest(height, testimony.digest);
+        vouch(height, witness);
+    }
+}
+
+void CompactScanner::vouch(Height height, WitnessId witness) {
+    state.vouch(height, Pass::filters, witness);
+    state.compact_from = std::min(state.compact_from.value_or(height), height);
+}
+
+void CompactScanner::open_dispute(Height height, WitnessId challenger, Testimony challenge, Instant now) {
+    Due& due = due_[height];
+    due.disputed = true;
+    for (const WitnessId witness : state.coverage.at(height).payments.named()) {
+        due.testimony[witness].digest = storage.filter_digest(height).value_or(0);
+    }
+    due.testimony[challenger] = std::move(challenge);
+    state.coverage.forget({height, height});
+    for (const auto& [witness, testimony] : due.testimony) {
+        Lane* const lane = lane_of(witness);
+        if (lane != nullptr && !testimony.filter && can_ask(*lane, height, now))
+            lane->ask({Pass::filters, {height, height}}, now);
+    }
+}
+
+bool CompactScanner::can_ask(Lane& lane, Height height, Instant now) {
+    const Range servable = lane.peer.servable();
+    if (!lane.peer.serving(now) || now < lane.resting_until || height < servable.first ||
+        height > servable.last)
+        return false;
+    if (!lane.run || (!lane.run->open() && lane.run->drained()))
+        lane.run = std::make_unique<CompactRun>(lane.peer, chain);
+    return lane.run->open();
+}
+
+bool CompactScanner::on_its_way(Pass pass, Height height, Instant now) const {
+    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
+        const Lane& lane = entry.second;
+        // A filter in dispute can come from no one else, so it is awaited for as long as its peer serves.
+        const bool hopeful = lane.peer.serving(now) && (pass == Pass::filters || now < lane.overdue_at());
+        return hopeful && lane.has_asked(pass, height);
+    });
+}
+
+void CompactScanner::prepare(Now now) {
+    while (!due_.empty()) {
+        const auto first = due_.begin();
+        const Height height = first->first;
+        if (height > state.coverage.payments_end(state.start) || !first->second.block) break;
+        if (first->second.disputed && on_its_way(Pass::filters, height, now.steady)) break;
+        Due due = std::move(first->second);
+        due_.erase(first);
+        for (const auto& [witness, testimony] : due.testimony) {
+            held_bytes_ -= std::min(held_bytes_, testimony.filter ? testimony.filter->encoded().size() : 0);
+        }
+        read_block(height, std::move(due));
+    }
+    if (due_.empty()) held_bytes_ = 0;
+    fetch_blocks(now.steady);
+}
+
+void CompactScanner::fetch_blocks(Instant now) {
+    std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
+    for (auto due = due_.begin(); due != due_.end() && room > 0; ++due, --room) {
+        const Height height = due->first;
+        if (due->second.block || on_its_way(Pass::whole_blocks, height, now)) continue;
+        auto source = lanes_.upper_bound(last_block_source_);
+        for (std::size_t tried = 0; tried < lanes_.size(); ++tried, ++source) {
+            if (source == lanes_.end()) source = lanes_.begin();
+            Lane& lane = source->second;
+            const bool passed_over = now >= lane.overdue_at() || lane.has_asked(Pass::whole_blocks, height);
+            if (passed_over || !can_ask(lane, height, now)) continue;
+            lane.ask({Pass::whole_blocks, {height, height}}, now);
+            last_block_source_ = source->first;
+            break;
+        }
+    }
+}
+
+std::set<WitnessId> CompactScanner::discredit(Height height, const Due& due, const ScriptSet& must_hold) {
+    std::set<WitnessId> discredited;
+    std::set<std::int64_t> upheld;
+    for (const auto& [witness, testimony] : due.testimony) {
+        if (!testimony.filter) continue;
+        if (testimony.filter->contains_all(must_hold).value_or(false)) {
+            upheld.insert(testimony.digest);
+            continue;
+        }
+        discredited.insert(witness);
+        punish({witness, fmt::format("it left a script out of its filter for block {}", height)});
+    }
+    for (const auto& [witness, testimony] : due.testimony) {
+        if (testimony.filter || upheld.empty() || upheld.contains(testimony.digest)) continue;
+        discredited.insert(witness);
+        reports.ready.emplace_back(
+            Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; what it "
+                                "vouched for is being scanned again",
+                                height)});
+    }
+    if (upheld.size() < 2) return discredited;
+
+    reports.ready.emplace_back(Warning{
+        fmt::format("peers disagree on the filter of block {}, so the block was read in full", height)});
+    for (const auto& [witness, testimony] : due.testimony) {
+        Lane* const lane = lane_of(witness);
+        if (lane != nullptr && ++lane->undecided_disputes >= max_undecided_disputes) {
+            lane->peer.drop(Outcome::dropped, "its filters keep differing from those of other peers");
+        }
+    }
+    return discredited;
+}
+
+void CompactScanner::read_block(Height height, Due due) {
+    const wallet::BlockReader::Reading reading = reader_.read(*due.block, height);
+    const wallet::Findings findings = ledger.apply(reading.own);
+    pool.on_block(due.block->transactions, height);
+    report(reading.own, findings);
+
+    const std::set<WitnessId> discredited = discredit(height, due, reading.certain_scripts);
+    bool recorded = false;
+    for (const auto& [witness, testimony] : due.testimony) {
+        if (discredited.contains(witness)) continue;
+        if (!std::exchange(recorded, true)) storage.put_filter_digest(height, testimony.digest);
+        vouch(height, witness);
+    }
+    // Later blocks were read without a coin that was hidden here.
+    if (due.disputed && findings.new_coin) forget_from(height + 1);
+    for (const WitnessId witness : discredited) state.coverage.strike(witness, state.start);
+    if (!discredited.empty()) forget_from(state.coverage.payments_end(state.start));
+}
+
+}  // namespace petal::sync

@@ -1,0 +1,65 @@
+// The scan by BIP157: peers send each block's compact filter, which is matched here, and the wallet sends
+// nothing of its own. A filter holds the scripts that a block pays and spends, so any peer can serve any
+// range.
+//
+// Blocks do not commit to their filters. The first witness sends the filter, and the second only its hash.
+// Where they differ, the block is read in full, and each filter must hold all that the block shows it should.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "sync/compact_run.hpp"
+#include "sync/scanner.hpp"
+#include "wallet/block_reader.hpp"
+
+namespace petal::sync {
+
+class CompactScanner final : public Scanner {
+public:
+    explicit CompactScanner(const ScanContext& context)
+        : Scanner(context, ScanMode::compact), reader_(storage, watch_set) {}
+
+    void forget_from(Height height) override;
+
+private:
+    /// What one peer says a block's filter is.
+    struct Testimony {
+        std::int64_t digest = 0;
+        std::optional<CompactFilter> filter;
+    };
+
+    /// A block that matched or is disputed. Blocks are read in order, so that each spend follows its coin.
+    struct Due {
+        std::map<WitnessId, Testimony> testimony;
+        std::optional<Block> block;
+        bool disputed = false;
+    };
+
+    [[nodiscard]] static CompactRun& run_of(Lane& lane) { return static_cast<CompactRun&>(*lane.run); }
+
+    Served on_answer(Lane& lane, wire::Message& message, Now now) override;
+    void prepare(Now now) override;
+    void plan(Lane& lane, const Demand& demand, Instant now) override;
+
+    void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter,
+                      Instant now);
+    void open_dispute(Height height, WitnessId challenger, Testimony challenge, Instant now);
+    void vouch(Height height, WitnessId witness);
+    void read_block(Height height, Due due);
+    /// Those whose testimony the block disproves, or who would not stand by it.
+    std::set<WitnessId> discredit(Height height, const Due& due, const ScriptSet& must_hold);
+    void fetch_blocks(Instant now);
+    [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
+    [[nodiscard]] bool on_its_way(Pass pass, Height height, Instant now) const;
+
+    wallet::BlockReader reader_;
+    std::map<Height, Due> due_;
+    /// The bytes of the filters in `due_`, roughly.
+    std::size_t held_bytes_ = 0;
+    std::size_t recent_block_bytes_ = 1'000'000;
+    /// Blocks come from each peer in turn, so that none sees all that match.
+    PeerId last_block_source_{};
+};
+
+}  // namespace petal::sync

@@ -1,0 +1,36 @@
+// Finds the wallet's own transactions in whole blocks, for the scan that sends peers no filter.
+#pragma once
+
+#include <unordered_set>
+
+#include "petal/compact_filter.hpp"
+#include "wallet/ledger.hpp"
+
+namespace petal::wallet {
+
+class BlockReader {
+public:
+    struct Reading {
+        MatchedBlock own;
+        /// What the block's compact filter must hold: the scripts that it pays, and those of ours that it
+        /// spends.
+        ScriptSet certain_scripts;
+    };
+
+    BlockReader(Records& records, const WatchSet& watch_set);
+
+    /// Every script that is watched now.
+    [[nodiscard]] const ScriptSet& scripts();
+    /// The coins made before this block are in the ledger.
+    [[nodiscard]] Reading read(const Block& block, Height height);
+
+private:
+    Records& records_;
+    const WatchSet& watch_set_;
+    ScriptSet scripts_;
+    std::optional<std::uint64_t> scripts_version_;
+    /// The start of each txid that has ever paid the wallet. It spares a look-up for almost every input.
+    std::unordered_set<std::uint64_t> paying_txids_;
+};
+
+}  // namespace petal::wallet
