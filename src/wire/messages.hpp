@@ -1,5 +1,5 @@
 // The peer-to-peer messages that Petal speaks, and their payloads. Framing is the transport's job.
-// To add one, put its struct in `Message` and give it a `Codec` in messages.cpp.
+// To add one, put its struct in `Message` and give it a `Codec` in codecs.hpp.
 #pragma once
 
 #include <cstdint>
