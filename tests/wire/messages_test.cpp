@@ -28,6 +28,13 @@ std::string refusal_of(const Message& message) {
     return error_of(decode_payload(command_of(message), encode_payload(message)));
 }
 
+Block block_of_size(std::size_t size) {
+    const auto padded = [](std::size_t padding) {
+        return Block{{}, {Transaction({TxInput{}}, {{0, Bytes(padding)}})}};
+    };
+    return padded(size - (padded(size).encode().size() - size));
+}
+
 TEST(Messages, EveryKindRoundTripsUnderItsCommand) {
     const std::vector<Message> samples = sample_messages();
     ASSERT_EQ(samples.size(), std::variant_size_v<Message>);
@@ -42,7 +49,9 @@ TEST(Messages, EveryKindRoundTripsUnderItsCommand) {
     EXPECT_EQ(
         commands,
         "version verack sendaddrv2 sendheaders getaddr mempool filterclear ping pong feefilter inv getdata "
-        "notfound getheaders headers filterload filteradd merkleblock tx addr addrv2 twelve_bytes ");
+        "notfound getheaders headers filterload filteradd merkleblock tx block getcfilters cfilter "
+        "getcfheaders "
+        "cfheaders addr addrv2 twelve_bytes ");
 }
 
 TEST(Messages, FieldsLieWhereTheProtocolPutsThem) {
@@ -55,6 +64,11 @@ TEST(Messages, FieldsLieWhereTheProtocolPutsThem) {
         {GetData{{{InvType::witness_tx, {0xab}}}}, "0101000040ab" + zeros(31)},
         {GetHeaders{{BlockHash{{1}}}, BlockHash{{2}}}, "801101000101" + zeros(31) + "02" + zeros(31)},
         {Headers{{BlockHeader{7}}}, "0107" + zeros(80)},
+        {GetCFilters{1, 0x0302, BlockHash{{4}}}, "010203000004" + zeros(31)},
+        {GetCFHeaders{1, 0x0302, BlockHash{{4}}}, "010203000004" + zeros(31)},
+        {CFilter{1, BlockHash{{2}}, {3, 4}}, "0102" + zeros(31) + "020304"},
+        {CFHeaders{1, BlockHash{{2}}, {3}, {{4}}},
+         "0102" + zeros(31) + "03" + zeros(31) + "0104" + zeros(31)},
         {Addr{{address}}, "01040302010d04" + zeros(6 + 10) + "ffff7f000001208d"},
         {AddrV2{{address}}, "0104030201fd0d0401047f000001208d"},
         {Addr{{{0, 0, network_id::tor_v3, Bytes(32, 7), 0}}}, "01" + zeros(30)},
@@ -102,6 +116,15 @@ TEST(Messages, EachLimitIsExact) {
              return GetHeaders{std::vector<BlockHash>(n), {}};
          }},
         {2'000, [](std::size_t n) { return Headers{std::vector<BlockHeader>(n)}; }},
+        {2'000,
+         [](std::size_t n) {
+             return CFHeaders{0, {}, {}, std::vector<Hash256>(n)};
+         }},
+        {270'000,
+         [](std::size_t n) {
+             return CFilter{0, {}, Bytes(n)};
+         }},
+        {1'000'000, block_of_size},
         {520, [](std::size_t n) { return FilterAdd{Bytes(n)}; }},
         {256,
          [](std::size_t n) {
@@ -129,9 +152,9 @@ TEST(Messages, TheLargestProofFits) {
 
 TEST(Messages, CountsWithNothingBehindThemAreRefused) {
     const std::vector<std::pair<std::string, std::size_t>> count_offsets{
-        {"inv", 0},        {"getdata", 0},      {"notfound", 0},   {"headers", 0},
-        {"addr", 0},       {"addrv2", 0},       {"filteradd", 0},  {"tx", 4},
-        {"filterload", 0}, {"merkleblock", 84}, {"getheaders", 4}, {"version", 80}};
+        {"inv", 0},        {"getdata", 0},   {"notfound", 0}, {"headers", 0},    {"addr", 0},
+        {"addrv2", 0},     {"filteradd", 0}, {"tx", 4},       {"filterload", 0}, {"merkleblock", 84},
+        {"getheaders", 4}, {"version", 80},  {"block", 80},   {"cfilter", 33},   {"cfheaders", 65}};
     for (const auto& [command, offset] : count_offsets) {
         for (const std::uint64_t count : {100ULL, 0xffffULL, 0xffff'ffffULL, 1ULL << 59, 1ULL << 63, ~0ULL}) {
             Bytes payload(offset);

@@ -34,6 +34,11 @@ inline std::vector<Message> sample_messages() {
             FilterAdd{{1, 2, 3}},
             MerkleBlock{header, 1, {{6}}, {1}},
             Tx{tx},
+            Block{header, {tx, tx}},
+            GetCFilters{1, 2, BlockHash{{3}}},
+            CFilter{1, BlockHash{{2}}, {3, 4}},
+            GetCFHeaders{1, 2, BlockHash{{3}}},
+            CFHeaders{1, BlockHash{{2}}, {3}, {{4}, {5}}},
             Addr{{ipv4, ipv6}},
             AddrV2{{ipv4, ipv6, onion, future}},
             Unknown{"twelve_bytes"}};

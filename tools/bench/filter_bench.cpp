@@ -9,6 +9,7 @@
 #include <benchmark/benchmark.h>
 
 #include "filter/reference.hpp"
+#include "petal/compact_filter.hpp"
 
 namespace petal {
 namespace {
@@ -168,6 +169,26 @@ void rate(benchmark::State& state) {
     time_each(state, 1, [&] { benchmark::DoNotOptimize(work.filter.rate()); });
 }
 
+/// Decodes a compact filter and looks in it for P2WPKH-sized scripts. The filters take turns, as in a
+/// restore.
+void compact_match(benchmark::State& state) {
+    const Elements elements(state.range(0), 22, 1);
+    std::vector<Bytes> scripts;
+    for (const ByteView element : elements.views()) scripts.push_back(to_bytes(element));
+    std::vector<Bytes> filters;
+    for (std::uint8_t i = 0; i < 64; ++i) filters.push_back(CompactFilter::of({{i}}, scripts).encoded());
+
+    const Elements strangers(state.range(1), 22, 2);
+    ScriptSet wallet;
+    for (const ByteView script : strangers.views()) wallet.add(script);
+    time_each(state, filters.size(), [&] {
+        std::uint8_t block = 0;
+        for (const Bytes& filter : filters) {
+            benchmark::DoNotOptimize(CompactFilter::decode({{block++}}, filter)->matches_any(wallet));
+        }
+    });
+}
+
 void each_size(benchmark::internal::Benchmark* benchmark) {
     benchmark->ArgNames({"shape", "bytes"})->ArgsProduct({{0, 1, 2}, {20, 32, 36}});
 }
@@ -189,6 +210,7 @@ BENCHMARK(match_block<Reference>)->Apply(each_shape);
 BENCHMARK(match_block<BloomFilter>)->Apply(each_shape);
 BENCHMARK(verify_proof)->ArgName("matches")->Arg(0)->Arg(1)->Arg(10);
 BENCHMARK(rate)->Apply(each_shape);
+BENCHMARK(compact_match)->ArgNames({"elements", "scripts"})->ArgsProduct({{10, 9'000}, {2'000, 12'000}});
 
 }  // namespace
 }  // namespace petal
