@@ -69,6 +69,13 @@ Hash256 tagged_hash(std::string_view tag, std::initializer_list<ByteView> parts)
     return finish_sha256(context, parts);
 }
 
+Hash256 sha3_256(ByteView data) {
+    Hash256 digest;
+    if (EVP_Digest(data.data(), data.size(), digest.data(), nullptr, EVP_sha3_256(), nullptr) != 1)
+        throw std::bad_alloc();
+    return digest;
+}
+
 Hash256 hmac_sha256(ByteView key, ByteView data) {
     return hmac<Hash256>(EVP_sha256(), key, data);
 }

@@ -21,6 +21,8 @@ using Hash512 = std::array<std::uint8_t, 64>;
 [[nodiscard]] Hash160 hash160(ByteView data);
 /// BIP340's tagged hash of the parts, joined.
 [[nodiscard]] Hash256 tagged_hash(std::string_view tag, std::initializer_list<ByteView> parts);
+/// For the checksums of onion addresses.
+[[nodiscard]] Hash256 sha3_256(ByteView data);
 
 [[nodiscard]] Hash256 hmac_sha256(ByteView key, ByteView data);
 [[nodiscard]] Hash512 hmac_sha512(ByteView key, ByteView data);

@@ -11,7 +11,6 @@
 namespace petal::wire {
 namespace {
 
-constexpr std::size_t command_size = 12;
 /// A buffer up to this size is kept for reuse: enough for a socket's large reads and a message's remnant.
 constexpr std::size_t kept_capacity = 640 * 1024;
 
@@ -22,21 +21,12 @@ Checksum checksum_of(ByteView payload) {
     return {hash[0], hash[1], hash[2], hash[3]};
 }
 
-/// Printable ASCII, padded with zeros alone.
-std::optional<std::string> read_command(ByteView field) {
-    const auto end =
-        std::find_if(field.begin(), field.end(), [](std::uint8_t c) { return c < ' ' || c > '~'; });
-    if (std::any_of(end, field.end(), [](std::uint8_t c) { return c != 0; })) return std::nullopt;
-    return std::string(field.begin(), end);
-}
-
 /// Fills in the header of a frame whose payload is in place.
 void seal(std::span<std::uint8_t> frame, const Magic& magic, std::string_view command) {
     const ByteView payload = frame.subspan(V1Transport::header_size);
     const auto size = std::bit_cast<std::array<std::uint8_t, 4>>(static_cast<std::uint32_t>(payload.size()));
     const Checksum checksum = checksum_of(payload);
-    std::array<std::uint8_t, command_size> name{};
-    std::copy_n(command.begin(), std::min(command.size(), command_size), name.begin());
+    const auto name = command_field(command);
 
     auto out = frame.begin();
     for (const ByteView field : {ByteView(magic), ByteView(name), ByteView(size), ByteView(checksum)}) {
@@ -45,6 +35,29 @@ void seal(std::span<std::uint8_t> frame, const Magic& magic, std::string_view co
 }
 
 }  // namespace
+
+std::array<std::uint8_t, command_size> command_field(std::string_view command) {
+    std::array<std::uint8_t, command_size> field{};
+    std::copy_n(command.begin(), std::min(command.size(), command_size), field.begin());
+    return field;
+}
+
+std::optional<std::string> read_command(ByteView field) {
+    const auto end =
+        std::find_if(field.begin(), field.end(), [](std::uint8_t c) { return c < ' ' || c > '~'; });
+    if (std::any_of(end, field.end(), [](std::uint8_t c) { return c != 0; })) return std::nullopt;
+    return std::string(field.begin(), end);
+}
+
+Result<bool> check_payload_size(std::string_view command, std::size_t size) {
+    const std::optional<std::size_t> known_limit = payload_limit(command);
+    if (const std::size_t limit = known_limit.value_or(max_payload_size); size > limit) {
+        return fail(ErrorCode::malformed,
+                    fmt::format("oversize '{}' message: it has {} bytes, and the limit is {}",
+                                printable(command), size, limit));
+    }
+    return known_limit.has_value();
+}
 
 void V1Transport::receive(ByteView bytes) {
     if (error_) return;
@@ -85,13 +98,9 @@ Result<V1Transport::Frame> V1Transport::read_header() const {
     if (!command) return fail(ErrorCode::malformed, "a message's command is not padded ASCII");
 
     const std::size_t size = reader.integer<std::uint32_t>();
-    const std::optional<std::size_t> known_limit = payload_limit(*command);
-    if (const std::size_t limit = known_limit.value_or(max_payload_size); size > limit) {
-        return fail(ErrorCode::malformed,
-                    fmt::format("oversize '{}' message: it has {} bytes, and the limit is {}",
-                                printable(*command), size, limit));
-    }
-    return Frame{std::move(*command), known_limit.has_value(), size, reader.array<4>()};
+    Result<bool> known = check_payload_size(*command, size);
+    if (!known) return fail(std::move(known.error()));
+    return Frame{std::move(*command), *known, size, reader.array<4>()};
 }
 
 Result<std::optional<Message>> V1Transport::read_message() {

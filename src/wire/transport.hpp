@@ -12,6 +12,15 @@ namespace petal::wire {
 
 using Magic = std::array<std::uint8_t, 4>;
 
+inline constexpr std::size_t command_size = 12;
+
+/// A command as both framings spell it out: cut to size, and padded with zeros.
+[[nodiscard]] std::array<std::uint8_t, command_size> command_field(std::string_view command);
+/// Nothing unless the field is printable ASCII, padded with zeros alone.
+[[nodiscard]] std::optional<std::string> read_command(ByteView field);
+/// Fails if the payload is too long for its command. Otherwise says whether the command is known.
+[[nodiscard]] Result<bool> check_payload_size(std::string_view command, std::size_t size);
+
 /// One end of one connection. Time is linear in the bytes received, however they are cut.
 class Transport {
 public:
