@@ -20,6 +20,8 @@ struct Endpoint {
     /// Reads `host`, `host:port`, `[v6]:port` or a bare IPv6 address.
     [[nodiscard]] static Result<Endpoint> parse(std::string_view text, std::uint16_t default_port);
     [[nodiscard]] std::string text() const;
+    /// Whether the host is in Tor's `.onion` domain, of which DNS must never be asked (RFC 7686).
+    [[nodiscard]] bool is_onion() const;
 
     friend auto operator<=>(const Endpoint&, const Endpoint&) = default;
 };

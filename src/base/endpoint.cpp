@@ -44,6 +44,10 @@ Result<Endpoint> Endpoint::parse(std::string_view text, std::uint16_t default_po
     return Endpoint{std::string(host), port};
 }
 
+bool Endpoint::is_onion() const {
+    return to_lower(host.substr(0, host.find_last_not_of('.') + 1)).ends_with(".onion");
+}
+
 std::string Endpoint::text() const {
     if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
     return fmt::format("{}:{}", host, port);

@@ -15,6 +15,7 @@
 
 #include "base/overloaded.hpp"
 #include "net/blocking_calls.hpp"
+#include "net/socks5.hpp"
 #include "net/system.hpp"
 
 namespace petal::net {
@@ -39,6 +40,14 @@ std::optional<asio::ip::address> numeric_address(const std::string& host) {
     const asio::ip::address address = asio::ip::make_address(host, error);
     if (error) return std::nullopt;
     return address;
+}
+
+/// Nothing if DNS is to be asked.
+std::optional<Result<Addresses>> answer_without_dns(const std::string& name, bool proxied) {
+    if (numeric_address(name)) return Addresses{name};
+    if (proxied) return fail(ErrorCode::network, "no name is looked up while a proxy is set");
+    if (Endpoint{name}.is_onion()) return fail(ErrorCode::network, "an onion address needs a Tor proxy");
+    return std::nullopt;
 }
 
 /// The resolver's order, but with the families taking turns, since a whole family is often unreachable.
@@ -87,6 +96,8 @@ struct Connection {
     std::unique_ptr<Race> race;
     /// Open once connected.
     tcp::socket socket;
+    /// Set from the dial until the proxy has reached the peer.
+    std::optional<Socks5Handshake> socks;
     Bytes unsent;
     bool awaiting_room = false;
 };
@@ -96,11 +107,12 @@ struct Connection {
 class Loop {
 public:
     Loop(asio::io_context& io, Machine& machine, std::shared_ptr<const Resolver> resolver,
-         std::shared_ptr<const Dialer> dialer)
+         std::shared_ptr<const Dialer> dialer, std::optional<Proxy> proxy)
         : io_(io),
           machine_(machine),
           resolver_(std::move(resolver)),
           dialer_(std::move(dialer)),
+          proxy_(std::move(proxy)),
           timer_(io),
           lookups_(max_blocking_calls, poster()),
           dials_(max_blocking_calls, poster()) {}
@@ -152,6 +164,9 @@ private:
 
     /// Closes now and tells the machine later, as it may be in the middle of its actions.
     void drop(PeerId peer, std::string reason) {
+        if (const Connection* connection = find(peer); connection != nullptr && connection->socks)
+            reason = fmt::format("the proxy at {} {}", proxy_->address.text(),
+                                 connection->race ? "cannot be reached: " + reason : reason);
         connections_.erase(peer);
         unreported_[peer] = std::move(reason);
         asio::post(io_, [this, peer] {
@@ -173,15 +188,18 @@ private:
 
     void perform(const action::Dial& dial) {
         const PeerId peer = dial.peer;
-        connections_.try_emplace(peer, io_);
+        Connection& connection = connections_.try_emplace(peer, io_).first->second;
+        if (proxy_) {
+            connection.socks.emplace(dial.endpoint, proxy_->random);
+            const std::string& host = proxy_->address.host;
+            return start_race(peer, host == "localhost" ? localhost_addresses() : Addresses{host},
+                              proxy_->address.port);
+        }
         if (dialer_) return call_dialer(peer, dial.endpoint);
         look_up(dial.endpoint.host, while_open(peer),
                 [this, peer, port = dial.endpoint.port](const Result<Addresses>& addresses) {
                     if (!addresses) return drop(peer, addresses.error().message);
-                    Connection& connection = connections_.at(peer);
-                    connection.race = std::make_unique<Race>(io_);
-                    connection.race->untried = order_attempts(*addresses, port);
-                    attempt_next(peer, *connection.race);
+                    start_race(peer, *addresses, port);
                 });
     }
 
@@ -205,9 +223,9 @@ private:
     /// `done` is called later, with one or more numeric addresses or an error.
     void look_up(const std::string& name, std::function<bool()> wanted,
                  std::function<void(const Result<Addresses>&)> done) {
-        if (numeric_address(name)) {
-            return asio::post(io_, [name, wanted = std::move(wanted), done = std::move(done)] {
-                if (wanted()) done(Addresses{name});
+        if (const std::optional<Result<Addresses>> answer = answer_without_dns(name, proxy_.has_value())) {
+            return asio::post(io_, [answer, wanted = std::move(wanted), done = std::move(done)] {
+                if (wanted()) done(*answer);
             });
         }
         auto check = [name, done = std::move(done)](Result<Addresses> addresses) {
@@ -233,6 +251,12 @@ private:
             }
             on_connected(peer, endpoint);
         });
+    }
+
+    void start_race(PeerId peer, const Addresses& addresses, std::uint16_t port) {
+        Race& race = *(connections_.at(peer).race = std::make_unique<Race>(io_));
+        race.untried = order_attempts(addresses, port);
+        attempt_next(peer, race);
     }
 
     void attempt_next(PeerId peer, Race& race) {
@@ -280,7 +304,26 @@ private:
         }
         connection->socket = std::move(race.attempts.at(target));
         connection->race.reset();
+        if (connection->socks) return talk_to_proxy(peer, *connection);
         on_connected(peer, {target.address().to_string(), target.port()});
+    }
+
+    void talk_to_proxy(PeerId peer, Connection& asking) {
+        if (asking.socks->wanted() == 0) return on_connected(peer, std::exchange(asking.socks, {})->target());
+        // A new socket has room for so little.
+        const Bytes request = asking.socks->take_output();
+        error_code unsent;
+        if (asking.socket.write_some(asio::buffer(request), unsent) < request.size())
+            return drop(peer, "hung up");
+        asking.socket.async_wait(tcp::socket::wait_read, [this, peer](error_code error) {
+            Connection* connection = find(peer);
+            if (connection == nullptr) return;
+            const auto room = asio::buffer(buffer_, connection->socks->wanted());
+            const std::size_t size = error ? 0 : connection->socket.read_some(room, error);
+            if (error && error != asio::error::would_block) return drop(peer, "hung up");
+            const Result<void> going = connection->socks->receive(ByteView(buffer_).first(size));
+            going ? talk_to_proxy(peer, *connection) : drop(peer, going.error().message);
+        });
     }
 
     void on_connected(PeerId peer, const Endpoint& remote) {
@@ -311,7 +354,8 @@ private:
         Connection* connection = find(peer);
         if (connection == nullptr) return;
         Bytes& unsent = connection->unsent;
-        if (connection->socket.is_open() && !connection->awaiting_room && !unsent.empty()) {
+        const bool connected = connection->socket.is_open() && !connection->socks;
+        if (connected && !connection->awaiting_room && !unsent.empty()) {
             error_code error;
             const std::size_t size = connection->socket.write_some(asio::buffer(unsent), error);
             // The reading side reports a hang-up, after handing over what the peer sent before it.
@@ -342,6 +386,7 @@ private:
     Machine& machine_;
     std::shared_ptr<const Resolver> resolver_;
     std::shared_ptr<const Dialer> dialer_;
+    std::optional<Proxy> proxy_;
 
     std::map<PeerId, Connection> connections_;
     /// Dropped connections of which the machine has yet to hear, with the reasons.
@@ -370,16 +415,17 @@ struct Driver::Shared {
     }
 };
 
-Driver::Driver(Resolver resolver, Dialer dialer)
+Driver::Driver(Resolver resolver, Dialer dialer, std::optional<Proxy> proxy)
     : shared_(std::make_unique<Shared>()),
       resolver_(std::make_shared<Resolver>(resolver ? std::move(resolver) : system_resolver)),
-      dialer_(dialer ? std::make_shared<Dialer>(std::move(dialer)) : nullptr) {}
+      dialer_(dialer ? std::make_shared<Dialer>(std::move(dialer)) : nullptr),
+      proxy_(std::move(proxy)) {}
 
 Driver::~Driver() = default;
 
 void Driver::run(Machine& machine) {
     asio::io_context io(1);
-    Loop loop(io, machine, resolver_, dialer_);
+    Loop loop(io, machine, resolver_, dialer_, proxy_);
     shared_->set_running(&io);
     try {
         loop.run();

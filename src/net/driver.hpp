@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "base/machine.hpp"
 
@@ -15,15 +16,25 @@ inline constexpr std::size_t max_read_bytes = 256 * 1024;
 /// The most threads that lookups may hold, and the most that the dialer may. Further calls wait their turn.
 inline constexpr std::size_t max_blocking_calls = 16;
 
+/// A SOCKS5 proxy.
+struct Proxy {
+    /// As `parse_proxy` gives it.
+    Endpoint address;
+    /// For each connection's credentials.
+    Random random;
+};
+
 /// A name's addresses are tried in turn, IPv6 and IPv4 alternating, and one that does not answer is raced
-/// against the next (RFC 8305). With a dialer, every dial goes to it and no peer's name is resolved.
+/// against the next (RFC 8305). With a dialer, every dial goes to it and no peer's name is resolved. With a
+/// proxy, nothing else is dialled, neither hook is called, and every lookup fails. With neither, an onion
+/// address is refused.
 ///
 /// Lookups and the dialer run on detached threads, so nothing ever waits for one; a result that comes too
 /// late is dropped, and its socket closed. The machine is called on the thread of `run` alone.
 class Driver {
 public:
     /// An empty resolver means the system's, and an empty dialer plain TCP.
-    explicit Driver(Resolver resolver = {}, Dialer dialer = {});
+    explicit Driver(Resolver resolver = {}, Dialer dialer = {}, std::optional<Proxy> proxy = {});
     Driver(const Driver&) = delete;
     Driver& operator=(const Driver&) = delete;
     /// `run` must have returned.
@@ -48,6 +59,7 @@ private:
     std::shared_ptr<const Resolver> resolver_;
     /// Null for plain TCP.
     std::shared_ptr<const Dialer> dialer_;
+    std::optional<Proxy> proxy_;
 };
 
 }  // namespace petal::net

@@ -44,7 +44,7 @@ Result<Descriptor> open_socket(int family) {
 }
 
 Result<std::vector<std::string>> system_resolver(const std::string& name) {
-    if (name == "localhost") return std::vector<std::string>{"127.0.0.1", "::1"};  // RFC 6761
+    if (name == "localhost") return localhost_addresses();
 
     addrinfo hints{};
     hints.ai_socktype = SOCK_STREAM;

@@ -27,6 +27,11 @@ private:
 /// An unconnected TCP socket of this address family.
 [[nodiscard]] Result<Descriptor> open_socket(int family);
 
+/// RFC 6761
+[[nodiscard]] inline std::vector<std::string> localhost_addresses() {
+    return {"127.0.0.1", "::1"};
+}
+
 /// A `Resolver` on `getaddrinfo`. `localhost` is both loopback addresses, whatever the hosts file says.
 [[nodiscard]] Result<std::vector<std::string>> system_resolver(const std::string& name);
 
