@@ -1,5 +1,6 @@
 #include "store/checked_vfs.hpp"
 
+#include <cerrno>
 #include <new>
 #include <optional>
 #include <utility>
@@ -47,6 +48,21 @@ std::size_t extension_offset() {
 
 Extension& extension_of(sqlite3_file* file) {
     return *reinterpret_cast<Extension*>(reinterpret_cast<char*>(file) + extension_offset());
+}
+
+thread_local int write_error = 0;
+
+int noting_error(int result) {
+    if (result != SQLITE_OK && write_error == 0) write_error = errno;
+    return result;
+}
+
+int write_through(sqlite3_file* file, const void* buffer, int size, sqlite3_int64 offset) {
+    return noting_error(extension_of(file).inner->xWrite(file, buffer, size, offset));
+}
+
+int sync_through(sqlite3_file* file, int flags) {
+    return noting_error(extension_of(file).inner->xSync(file, flags));
 }
 
 template <typename T>
@@ -121,7 +137,7 @@ int write_committed(sqlite3_file* file, Commit& commit, void* page, sqlite3_int6
     set_field(page, number_offset, static_cast<std::uint32_t>(number));
     set_field(page, checksum_offset, checksum_of(page));
     commit.seal += field<std::uint64_t>(page, checksum_offset);
-    return extension_of(file).inner->xWrite(file, page, page_size, offset);
+    return write_through(file, page, page_size, offset);
 }
 
 int write_database(sqlite3_file* file, const void* buffer, int size, sqlite3_int64 offset) {
@@ -139,7 +155,7 @@ int write_database(sqlite3_file* file, const void* buffer, int size, sqlite3_int
     if (result == SQLITE_OK && extension.commit) {
         result = write_committed(file, *extension.commit, const_cast<void*>(buffer), offset);
     } else if (result == SQLITE_OK && in_place(buffer, offset) && intact(buffer)) {
-        result = extension.inner->xWrite(file, buffer, size, offset);
+        result = write_through(file, buffer, size, offset);
     }
     if (result != SQLITE_OK) extension.commit.reset();
     return result;
@@ -148,10 +164,10 @@ int write_database(sqlite3_file* file, const void* buffer, int size, sqlite3_int
 int sync_database(sqlite3_file* file, int flags) {
     Extension& extension = extension_of(file);
     if (const std::optional<Commit> commit = std::exchange(extension.commit, std::nullopt)) {
-        const int result = extension.inner->xWrite(file, &commit->seal, sizeof commit->seal, seal_offset);
+        const int result = write_through(file, &commit->seal, sizeof commit->seal, seal_offset);
         if (result != SQLITE_OK) return result;
     }
-    return extension.inner->xSync(file, flags);
+    return sync_through(file, flags);
 }
 
 /// Once a repair has replaced the file, the journal of that name is the new file's, and not to be played
@@ -174,11 +190,11 @@ int read_journal(sqlite3_file* file, void* buffer, int size, sqlite3_int64 offse
 int write_journal(sqlite3_file* file, const void* buffer, int size, sqlite3_int64 offset) {
     const Extension& extension = extension_of(file);
     if (size != page_size || !in_place(buffer, 0) || !intact(buffer)) {
-        return extension.inner->xWrite(file, buffer, size, offset);
+        return write_through(file, buffer, size, offset);
     }
     Page sealed{};
     const int result = read_database(extension.database, sealed.data(), page_size, 0);
-    return result != SQLITE_OK ? result : extension.inner->xWrite(file, sealed.data(), size, offset);
+    return result != SQLITE_OK ? result : write_through(file, sealed.data(), size, offset);
 }
 
 int open_checked(sqlite3_vfs*, const char* name, sqlite3_file* file, int flags, int* out_flags) {
@@ -191,6 +207,7 @@ int open_checked(sqlite3_vfs*, const char* name, sqlite3_file* file, int flags, 
         extension.database = sqlite3_database_file_object(name);
         methods.xRead = read_journal;
         methods.xWrite = write_journal;
+        methods.xSync = sync_through;
     } else {
         methods.xRead = read_database;
         methods.xWrite = write_database;
@@ -221,6 +238,10 @@ const char* checked_vfs() {
         return layer.zName;
     }();
     return name;
+}
+
+int take_write_error() {
+    return std::exchange(write_error, 0);
 }
 
 int check_file(sqlite3_file& file, Depth depth) {

@@ -25,6 +25,10 @@ inline constexpr int page_trailer_size = 20;
 /// journal a free page when it reuses one, so a rollback would break the seal.
 [[nodiscard]] const char* checked_vfs();
 
+/// The `errno` of this thread's first failed write since the last call, or 0. SQLite forgets that of a
+/// commit.
+[[nodiscard]] int take_write_error();
+
 /// How much of a file to check.
 enum class Depth {
     /// That all its pages come from one commit. It reads their checksums alone.
