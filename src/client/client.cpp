@@ -5,8 +5,12 @@
 #include <fmt/core.h>
 
 #include "client/sync_thread.hpp"
+#include "crypto/ellswift.hpp"
 #include "crypto/random.hpp"
+#include "discovery/onion.hpp"
+#include "net/socks5.hpp"
 #include "store/queries.hpp"
+#include "sync/watch_more.hpp"
 #include "wallet/watch_set.hpp"
 
 namespace petal {
@@ -47,6 +51,30 @@ Result<void> check(const std::optional<Birthday>& birthday) {
     return {};
 }
 
+Result<void> check_route(const SyncOptions& options) {
+    if (options.encryption == Encryption::require && !encryption_available()) {
+        return fail(
+            ErrorCode::unsupported,
+            "encryption is required, but this build lacks BIP324; rebuild with libsecp256k1 0.4 or later");
+    }
+    if (!options.proxy) return {};
+    if (options.dialer) return fail(ErrorCode::invalid_argument, "set a proxy or a dialer, but not both");
+    return net::parse_proxy(*options.proxy).map([](const Endpoint&) {});
+}
+
+Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
+    if (!peer.is_onion()) return peer;
+    if (!discovery::onion_key(peer.host)) {
+        return fail(
+            ErrorCode::invalid_argument,
+            fmt::format("'{}' is not a version 3 onion address; check it for typing errors", peer.host));
+    }
+    if (options.proxy || options.dialer) return peer;
+    return fail(
+        ErrorCode::invalid_argument,
+        fmt::format("{} is an onion address, which needs a Tor proxy (--proxy 127.0.0.1:9050)", peer.host));
+}
+
 Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Network& network) {
     if (options.witnesses < 1 || options.witnesses > 2) {
         return fail(ErrorCode::invalid_argument, "the number of witnesses must be 1 or 2");
@@ -54,10 +82,15 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     if (options.until && *options.until < 0)
         return fail(ErrorCode::invalid_argument, "a height cannot be negative");
     sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
+    if (Result<void> route = check_route(options); !route) return fail(route.error());
+    engine.encryption = encryption_available() ? options.encryption : Encryption::off;
+    engine.proxied = options.proxy.has_value();
     if (options.timeout)
         engine.timeout = std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
     for (const std::string& peer : options.peers) {
-        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port);
+        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {
+            return check_onion(parsed, options);
+        });
         if (!endpoint) return fail(endpoint.error());
         engine.pinned.push_back(std::move(*endpoint));
     }
@@ -69,6 +102,10 @@ store::NetworkId id_of(const Network& network) {
 }
 
 }  // namespace
+
+bool encryption_available() {
+    return crypto::has_ellswift();
+}
 
 class Client::Impl {
 public:
@@ -216,14 +253,7 @@ Result<void> Client::watch(const Watch& watch) {
     const Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(watch, impl_->network);
     if (!entries) return fail(entries.error());
     return impl_->amend([&](Store& store, sync::ScanState& state) {
-        wallet::WatchSet watch_set(store, impl_->network.addresses);
-        // Growth that is due has to be scanned for from the wallet's own birthday.
-        const bool was_growing = watch_set.plan_growth().value_or(false) || watch_set.growing();
-        return watch_set.add(*entries).map([&](bool added) {
-            if (added || watch.birthday)
-                sync::scan_again(state, impl_->network, store, watch.birthday, added);
-            if (was_growing) sync::scan_again(state, impl_->network, store, std::nullopt, true);
-        });
+        return sync::watch_more(state, impl_->network, store, *entries, watch.birthday);
     });
 }
 

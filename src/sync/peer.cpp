@@ -1,8 +1,11 @@
 #include "sync/peer.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "crypto/hash.hpp"
+#include "wire/v2_transport.hpp"
 
 namespace petal::sync {
 namespace {
@@ -13,6 +16,10 @@ constexpr std::string_view user_agent = "/Petal:" PETAL_VERSION "/";
 /// BIP37, and a `pong` for each `ping`.
 constexpr std::int32_t oldest_protocol = 70001;
 
+/// For the dial, and again for the handshake. Tor may need most of it to reach an onion service.
+constexpr Duration proxied_timeout = 40s;
+/// Bitcoin Core holds back its answer to `getaddr` for 30 seconds on average.
+constexpr Duration addresses_timeout = 90s;
 constexpr Duration patience_among_others = 30s;
 /// Long enough for a filter to go out at 1 kB a second.
 constexpr Duration patience_alone = 60s;
@@ -28,16 +35,27 @@ constexpr double message_cost = 200;
 /// BIP159 promises 288. Two are left for blocks that the peer has and we have not heard of.
 constexpr Height pruned_depth = 286;
 
+std::vector<wire::Magic> magics_other_than(const wire::Magic& ours) {
+    std::vector<wire::Magic> others;
+    for (const Network& network : Network::built_in()) {
+        if (network.magic != ours) others.push_back(network.magic);
+    }
+    return others;
+}
+
+}  // namespace
+
 WitnessId witness_of(const Endpoint& remote) {
     const auto id = Reader(crypto::sha256(bytes_of(remote.text()))).integer<std::uint64_t>();
     return std::max(WitnessId{id}, Witnesses::first_named);
 }
 
-}  // namespace
-
-Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now)
+Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now, Link link)
     : id_(id),
+      dialled_(dialled),
       name_(printable(dialled.text())),
+      magic_(network.magic),
+      link_(std::move(link)),
       mode_(mode),
       transport_(std::make_unique<wire::V1Transport>(network.magic)),
       last_progress_(now),
@@ -47,6 +65,12 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     connected_ = true;
     connected_at_ = now.steady;
     witness_ = witness_of(remote);
+    // A slow dial must not leave so little time that the peer seems to ignore the handshake.
+    if (link_.encrypted || link_.proxied) last_progress_ = now.steady;
+    if (link_.encrypted) {
+        transport_ = std::make_unique<wire::V2Transport>(magic_, wire::V2Transport::Role::initiator,
+                                                         link_.random, magics_other_than(magic_));
+    }
     // btcd takes witness transactions only from peers that set the bit.
     send(wire::Version{.services = wire::service::witness,
                        .time = now.wall.time_since_epoch().count(),
@@ -58,6 +82,8 @@ void Peer::receive(ByteView bytes, Instant now) {
     const double forgiven = std::chrono::duration<double>(now - last_heard_).count() * idle_bytes_per_second;
     idle_bytes_ = std::max(0.0, idle_bytes_ - forgiven) + static_cast<double>(bytes.size());
     last_heard_ = now;
+    // An encrypted `version` goes out only once the peer's key is in.
+    if (!std::exchange(heard_, true) && link_.encrypted) connected_at_ = now;
     transport_->receive(bytes);
 }
 
@@ -70,7 +96,9 @@ std::optional<wire::Message> Peer::next(Instant now) {
         Result<std::optional<wire::Message>> message = transport_->next();
         if (!message) {
             // A damaged frame may be the link's fault, so the peer may come back.
-            const bool foreign = message.error().code == ErrorCode::wrong_network && !ready_;
+            const ErrorCode code = message.error().code;
+            const bool foreign =
+                (code == ErrorCode::wrong_network || code == ErrorCode::unsupported) && !ready_;
             drop(foreign ? Outcome::unsuitable : Outcome::dropped, message.error().message);
             break;
         }
@@ -82,14 +110,26 @@ std::optional<wire::Message> Peer::next(Instant now) {
         } else if (std::holds_alternative<wire::Verack>(**message)) {
             if (!has_version_ || ready_) continue;
             ready_ = true;
-            return std::move(*message);
+            if (!link_.addresses_only) return std::move(*message);
+            send(wire::GetAddr{});
+            set_awaited("addresses", now);
         } else if (const auto* ping = std::get_if<wire::Ping>(&**message)) {
             if (ready_) send(wire::Pong{ping->nonce});
-        } else if (ready_) {
+        } else if (ready_ && (!link_.addresses_only || take_addresses(**message))) {
             return std::move(*message);
         }
     }
     return std::nullopt;
+}
+
+/// Says whether the message holds addresses. The answer to `getaddr` ends the connection.
+bool Peer::take_addresses(const wire::Message& message) {
+    const auto* addr = std::get_if<wire::Addr>(&message);
+    const auto* addr_v2 = std::get_if<wire::AddrV2>(&message);
+    if (addr == nullptr && addr_v2 == nullptr) return false;
+    if (discovery::answers_getaddr(addr != nullptr ? addr->addresses : addr_v2->addresses))
+        drop(Outcome::dropped, "it has given the addresses that it was dialled for");
+    return true;
 }
 
 void Peer::on_version(const wire::Version& version, Instant now) {
@@ -100,9 +140,10 @@ void Peer::on_version(const wire::Version& version, Instant now) {
         return drop(Outcome::unsuitable,
                     fmt::format("its protocol version, {}, is too old", version.protocol));
     }
-    if ((version.services & service_for(mode_)) == 0)
+    const bool must_serve = !link_.addresses_only;
+    if (must_serve && (version.services & service_for(mode_)) == 0)
         return drop(Outcome::unsuitable, std::string(lack_of(mode_)));
-    if ((version.services & (wire::service::network | wire::service::network_limited)) == 0) {
+    if (must_serve && (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
         return drop(Outcome::unsuitable, "it serves no blocks");
     }
     if (version.protocol >= wire::protocol_version) send(wire::SendAddrV2{});
@@ -126,7 +167,8 @@ void Peer::note_progress(Instant now) {
 }
 
 Instant Peer::give_up_time(bool others_serving) const {
-    if (!ready_) return last_progress_ + handshake_timeout;
+    if (!ready_) return last_progress_ + (link_.proxied ? proxied_timeout : handshake_timeout);
+    if (link_.addresses_only) return last_progress_ + addresses_timeout;
     if (awaited_.empty()) return never;
     if (others_serving) return last_progress_ + patience_among_others;
     return last_progress_ + patience_alone + std::chrono::seconds(transport_->buffered() / slowest_link);

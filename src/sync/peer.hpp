@@ -25,12 +25,26 @@ struct Ending {
     std::string reason;
 };
 
+/// How a connection is made, and what for.
+struct Link {
+    bool encrypted = false;
+    bool proxied = false;
+    /// It is asked for addresses and then dropped, and is never `arriving` or `ready`.
+    bool addresses_only = false;
+    /// For the key and the garbage of an encrypted link.
+    Random random;
+};
+
+/// The name under which the node at this address vouches for blocks.
+[[nodiscard]] WitnessId witness_of(const Endpoint& remote);
+
 class Peer {
 public:
     static constexpr Duration handshake_timeout = std::chrono::seconds(10);
     static constexpr Duration stall_timeout = std::chrono::seconds(10);
 
-    Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now);
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now,
+         Link link = {});
 
     void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
     void receive(ByteView bytes, Instant now);
@@ -52,13 +66,18 @@ public:
     void check_time(Instant now, bool others_serving);
     [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
 
-    [[nodiscard]] bool arriving() const { return !ready_ && !ending_; }
-    [[nodiscard]] bool ready() const { return ready_ && !ending_; }
+    [[nodiscard]] bool arriving() const { return !ready_ && !ending_ && !link_.addresses_only; }
+    [[nodiscard]] bool ready() const { return ready_ && !ending_ && !link_.addresses_only; }
+    /// It was sent the encrypted handshake, and has not sent one byte. If it ends so, by hanging up or by
+    /// silence, Bitcoin Core would dial it again without encryption.
+    [[nodiscard]] bool ignores_encryption() const { return link_.encrypted && connected_ && !heard_; }
     [[nodiscard]] bool serving(Instant now) const {
         return ready() && (awaited_.empty() || now < last_progress_ + stall_timeout);
     }
 
     [[nodiscard]] PeerId id() const { return id_; }
+    [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
+    [[nodiscard]] const Link& link() const { return link_; }
     [[nodiscard]] WitnessId witness() const { return witness_; }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::string_view awaited() const { return awaited_; }
@@ -75,14 +94,19 @@ public:
 
 private:
     void on_version(const wire::Version& version, Instant now);
+    [[nodiscard]] bool take_addresses(const wire::Message& message);
     [[nodiscard]] Instant give_up_time(bool others_serving) const;
 
     PeerId id_;
+    Endpoint dialled_;
     std::string name_;
+    wire::Magic magic_;
+    Link link_;
     ScanMode mode_;
     WitnessId witness_{};
     std::unique_ptr<wire::Transport> transport_;
     bool connected_ = false;
+    bool heard_ = false;
     bool has_version_ = false;
     bool ready_ = false;
     wire::Version version_;
