@@ -10,6 +10,7 @@
 
 #include "petal/events.hpp"
 #include "petal/options.hpp"
+#include "petal/spend.hpp"
 #include "petal/transaction.hpp"
 #include "petal/wallet.hpp"
 
@@ -67,6 +68,14 @@ public:
     [[nodiscard]] Result<ReceiveAddress> next_address() const;
     /// The same, recorded on disk before it returns, so that it is never given out twice.
     [[nodiscard]] Result<ReceiveAddress> reserve_address();
+
+    /// Builds an unsigned spend of confirmed, mature coins that no unconfirmed transaction is spending. It
+    /// locks nothing: until one is broadcast, two builds may choose the same coins. Its change address is on
+    /// disk before it returns. It needs a finished scan, but not a recent one: see `Spend::warnings`.
+    [[nodiscard]] Result<Spend> build_spend(const SpendRequest& request);
+    /// Builds a BIP125 replacement for an unconfirmed spend of the wallet's. Recipients get what they got;
+    /// the fee comes out of the change, or of more coins. The rate is exceeded where BIP125 demands it.
+    [[nodiscard]] Result<Spend> bump(const Txid& txid, FeeRate fee_rate, bool allow_high_fee = false);
 
 private:
     class Impl;

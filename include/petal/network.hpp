@@ -75,6 +75,14 @@ struct AddressFormat {
     std::string uri_scheme = "bitcoin";
 };
 
+/// What the network's nodes ask by default before they relay, in satoshis per 1,000 virtual bytes.
+struct RelayPolicy {
+    /// An output is dust if it is worth less than it costs, at this rate, to make and to spend.
+    Amount dust_rate = 3'000;
+    /// BIP125: a replacement pays this much for its own size, on top of the fees that it evicts.
+    Amount incremental_rate = 1'000;
+};
+
 struct DnsSeed {
     std::string host;
     /// The service masks that it is documented to answer for, as `xMASK.host`.
@@ -105,6 +113,7 @@ struct Network {
     Amount max_money = 21'000'000 * satoshis_per_coin;
     /// A coinbase can be spent once this many blocks lie on top of it.
     Height coinbase_maturity = 100;
+    RelayPolicy relay;
 
     /// `mainnet`, `testnet3`, `testnet4`, `signet`, `regtest` or `litecoin-regtest`.
     [[nodiscard]] static Result<Network> named(std::string_view name);

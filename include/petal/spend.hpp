@@ -46,6 +46,8 @@ struct Spend {
     std::uint32_t virtual_size = 0;
     /// What comes back to the wallet as change.
     Amount change = 0;
+    /// What to tell the user before signing, such as that a sweep left coins behind.
+    std::vector<std::string> warnings;
 };
 
 struct SignedPsbt {
@@ -60,6 +62,8 @@ struct SignedPsbt {
 /// stores none; the caller wipes its own.
 [[nodiscard]] Result<SignedPsbt> sign_psbt(std::string_view psbt, std::string_view keys,
                                            const Network& network);
+/// The same, for the keys of any built-in network.
+[[nodiscard]] Result<SignedPsbt> sign_psbt(std::string_view psbt, std::string_view keys);
 
 /// The transaction in a fully signed PSBT, finalized first if need be, or in a raw transaction's hex.
 [[nodiscard]] Result<Transaction> extract_transaction(std::string_view psbt_or_hex);

@@ -115,6 +115,7 @@ Network litecoin_regtest() {
     network.addresses.bech32_prefix = "rltc";
     network.addresses.uri_scheme = "litecoin";
     network.max_money = 84'000'000 * satoshis_per_coin;
+    network.relay.dust_rate = 30'000;
     return network;
 }
 

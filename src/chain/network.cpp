@@ -59,6 +59,9 @@ Fault rules_fault(const Network& network) {
         return "max_money must be positive, and below 2^62";
     }
     if (network.coinbase_maturity < 0) return "coinbase_maturity must not be negative";
+    for (const Amount rate : {network.relay.dust_rate, network.relay.incremental_rate}) {
+        if (rate < 0 || rate > satoshis_per_coin) return "each relay rate must be from 0 to 100,000,000";
+    }
     return std::nullopt;
 }
 
