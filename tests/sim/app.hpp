@@ -1,0 +1,87 @@
+// What `Client` is to the real engine and store, without its thread and its files.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include "sim/internet.hpp"
+#include "sim/keyring.hpp"
+#include "store/queries.hpp"
+#include "sync/engine.hpp"
+
+namespace petal::sim {
+
+/// Pads next to nothing, but unlike an own-node rate it allows discovered peers.
+inline constexpr double tiny_rate = 1e-30;
+
+/// For what cannot fail unless the test itself is wrong.
+inline void must(const Result<void>& outcome) {
+    if (!outcome) throw std::logic_error(outcome.error().message);
+}
+
+/// A new wallet's database, in memory. It watches every keychain but the spare.
+class WalletFile {
+public:
+    WalletFile(const Keyring& keyring, std::uint32_t gap_limit, const Privacy& privacy);
+
+    /// Makes it new again, which is far quicker than making another.
+    void reset(const sync::ScanState& origin);
+
+    /// Runs a query on what is committed, or on what the engine has yet to commit, and leaves it so.
+    template <typename Read>
+    auto read(Read query) {
+        const bool was_open = store.in_transaction();
+        auto answer = query(store);
+        if (!was_open) store.commit();
+        return answer;
+    }
+    /// Rises with each row that is written.
+    [[nodiscard]] std::int64_t changes();
+
+    const Keyring& keyring;
+    store::Store store{store::Database::in_memory(), store::Access::write};
+
+private:
+    store::Database& database_;
+    std::vector<std::string> restore_;
+};
+
+class App {
+public:
+    App(const Network& network, WalletFile& file, Internet& internet)
+        : network_(network), file_(file), internet_(internet) {}
+    App(const App&) = delete;
+    App& operator=(const App&) = delete;
+    ~App() { kill(); }
+
+    void start(const sync::EngineOptions& options, std::uint64_t seed = 1);
+    [[nodiscard]] bool running() const { return engine_ && !engine_->finished(); }
+    /// Runs until the condition holds, the run ends or the time is up. Returns the condition.
+    bool run_until(const std::function<bool()>& condition, Duration longest);
+    void run_for(Duration time);
+    /// Commits, and says how the run ended.
+    Result<void> stop();
+    void kill();
+
+    // As `Client` does them, between runs.
+    void rescan(const std::optional<Birthday>& from);
+    void watch_spare(const std::optional<Birthday>& birthday);
+    void reserve_address();
+
+    [[nodiscard]] Status status() const;
+    [[nodiscard]] Balance balance() const;
+    [[nodiscard]] std::vector<HistoryEntry> history() const;
+    [[nodiscard]] std::vector<Coin> coins() const;
+
+    sync::EventSink on_event = [](const Event&) {};
+
+private:
+    void amend(const std::function<void(sync::ScanState&)>& change);
+
+    const Network& network_;
+    WalletFile& file_;
+    Internet& internet_;
+    std::unique_ptr<sync::Engine> engine_;
+};
+
+}  // namespace petal::sim

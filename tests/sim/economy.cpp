@@ -1,0 +1,138 @@
+#include "sim/economy.hpp"
+
+#include <algorithm>
+
+namespace petal::sim {
+
+Economy::Economy(Dice& dice, const Keyring& keyring, const Habits& habits)
+    : dice_(dice), keyring_(keyring), habits_(habits), chain_(test_network()) {
+    const auto gap = static_cast<int>(habits.gap_limit);
+    for (const keys::WatchEntry& entry : keyring.entries()) {
+        std::vector<std::uint32_t>& indexes = indexes_.emplace_back(1, 0);
+        while (entry.descriptor.ranged()) {
+            // Now and then a step is too long, and what lies beyond need not be found.
+            const std::uint32_t next = indexes.back() + dice.between(1, dice.percent(5) ? 2 * gap : gap);
+            if (next >= habits.index_limit) break;
+            indexes.push_back(next);
+        }
+    }
+}
+
+Bytes Economy::own_script() {
+    const std::size_t keychain = dice_.percent(40) ? 0 : dice_.next() % indexes_.size();
+    return keyring_.scripts(keychain)[dice_.pick(indexes_[keychain])];
+}
+
+Bytes Economy::any_script() {
+    const int kind = dice_.between(0, 9);
+    if (kind < 2) return loopback::stranger_script(dice_.next());
+    const Bytes own = own_script();
+    return kind < 6 ? own : decoy_of(own, dice_.between(1, 3));
+}
+
+Transaction Economy::pay_from(const std::vector<OutPoint>& coins) {
+    std::vector<TxOutput> outputs;
+    // With no change, only an outpoint can match.
+    if (!foreign_.contains(coins.front()) && dice_.percent(50)) {
+        outputs.push_back({dice_.between(1, 999), loopback::stranger_script(dice_.next())});
+    } else {
+        for (int count = dice_.between(1, 3); count > 0; --count)
+            outputs.push_back({dice_.between(1, dice_.one_of({999, 99'999})), any_script()});
+    }
+    return loopback::spend(coins, std::move(outputs));
+}
+
+Transaction Economy::invent(const std::vector<OutPoint>& spendable) {
+    if (spendable.empty() || dice_.percent(40))
+        return pay_from({*foreign_.insert(loopback::made_up_outpoint(dice_.next())).first});
+    std::set<OutPoint> coins;
+    for (int count = dice_.one_of({1, 1, 2, 3}); count > 0; --count) coins.insert(dice_.pick(spendable));
+    return pay_from({coins.begin(), coins.end()});
+}
+
+bool Economy::fits_next_block(const Transaction& tx) const {
+    const auto available = [&](const TxInput& input) {
+        return foreign_.contains(input.previous)
+                   ? !spent_.contains(input.previous)
+                   : std::count(unspent_.begin(), unspent_.end(), input.previous) > 0;
+    };
+    const auto too_early = [&](const TxOutput& output) {
+        const std::optional<Keyring::Place> place = keyring_.find(output.script);
+        return place && place->keychain == keyring_.spare() && chain_.height() + 1 < habits_.spare_birthday;
+    };
+    return std::all_of(tx.inputs().begin(), tx.inputs().end(), available) &&
+           std::none_of(tx.outputs().begin(), tx.outputs().end(), too_early);
+}
+
+void Economy::note_confirmed(const Transaction& tx) {
+    for (const TxInput& input : tx.inputs()) {
+        spent_.insert(input.previous);
+        std::erase(unspent_, input.previous);
+    }
+    for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
+        if (tx.outputs()[index].script != loopback::anyone_script()) unspent_.push_back({tx.txid(), index});
+    }
+}
+
+void Economy::mine(Height count) {
+    for (; count > 0; --count) {
+        std::vector<Transaction> transactions;
+        const auto include = [&](Transaction tx) {
+            if (!fits_next_block(tx)) return;
+            note_confirmed(tx);
+            transactions.push_back(std::move(tx));
+        };
+        for (Transaction& tx : chain_.mempool().transactions()) {
+            if (dice_.percent(10)) include(pay_from({tx.inputs().front().previous}));
+            if (dice_.percent(40)) include(std::move(tx));
+        }
+        while (dice_.percent(habits_.busy_percent)) include(invent(unspent_));
+        const Bytes miner = dice_.percent(4) ? keyring_.scripts(0)[0] : loopback::anyone_script();
+        note_confirmed(chain_.mine(std::move(transactions), miner)->transactions.front());
+    }
+}
+
+void Economy::reorganise(Height fork, Height count) {
+    std::vector<Transaction> candidates;
+    unspent_.clear();
+    spent_.clear();
+    for (Height height = 1; height <= chain_.height(); ++height) {
+        for (const Transaction& tx : chain_.block_at(height)->transactions) {
+            if (height <= fork) note_confirmed(tx);
+            if (height > fork && !tx.is_coinbase() && dice_.percent(80)) candidates.push_back(tx);
+        }
+    }
+    for (Transaction& tx : chain_.mempool().transactions()) candidates.push_back(std::move(tx));
+    chain_.rewind(fork);
+    refill_mempool(candidates);
+    mine(count);
+}
+
+void Economy::refill_mempool(const std::vector<Transaction>& candidates) {
+    loopback::Mempool& mempool = chain_.mempool() = {};
+    const auto available = [&](const TxInput& input) {
+        return foreign_.contains(input.previous) || mempool.find(input.previous.txid) != nullptr ||
+               std::count(unspent_.begin(), unspent_.end(), input.previous) > 0;
+    };
+    for (const Transaction& tx : candidates) {
+        if (std::all_of(tx.inputs().begin(), tx.inputs().end(), available)) mempool.add(tx);
+    }
+}
+
+void Economy::relay() {
+    std::vector<Transaction> pending = chain_.mempool().transactions();
+    const bool chained = !pending.empty() && dice_.percent(30);
+    chain_.mempool().add(chained ? pay_from({{dice_.pick(pending).txid(), 0}}) : invent(unspent_));
+}
+
+void Economy::replace() {
+    std::vector<Transaction> pending = chain_.mempool().transactions();
+    if (!pending.empty()) chain_.mempool().add(pay_from({dice_.pick(pending).inputs().front().previous}));
+}
+
+void Economy::evict() {
+    std::vector<Transaction> pending = chain_.mempool().transactions();
+    if (!pending.empty()) chain_.mempool().remove(dice_.pick(pending).txid());
+}
+
+}  // namespace petal::sim

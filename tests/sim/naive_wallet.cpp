@@ -1,0 +1,88 @@
+#include "sim/naive_wallet.hpp"
+
+#include <algorithm>
+
+namespace petal::sim {
+
+NaiveWallet::NaiveWallet(const std::vector<loopback::BlockPtr>& blocks, Height start, Owns owns,
+                         Height coinbase_maturity)
+    : owns_(std::move(owns)) {
+    const auto tip = static_cast<Height>(blocks.size()) - 1;
+    for (Height height = start; height <= tip; ++height) {
+        const Block& block = *blocks[height];
+        for (const Transaction& tx : block.transactions) {
+            std::optional<HistoryEntry> entry =
+                read(tx, height, !tx.is_coinbase() || tip - height >= coinbase_maturity);
+            if (!entry) continue;
+            entry->state = TxState::confirmed;
+            entry->height = height;
+            entry->time = UnixTime(std::chrono::seconds(block.header.time));
+            entry->confirmations = tip - height + 1;
+            history_.push_back(*entry);
+        }
+    }
+}
+
+std::optional<HistoryEntry> NaiveWallet::read(const Transaction& tx, Height height, bool mature) {
+    Amount spent = 0;
+    std::size_t own_inputs = 0;
+    for (const TxInput& input : tx.inputs()) {
+        if (const auto coin = unspent_.extract(input.previous)) {
+            spent += coin.mapped().value;
+            ++own_inputs;
+        }
+    }
+    Amount received = 0;
+    Amount paid_out = 0;
+    bool paid = false;
+    for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
+        const TxOutput& output = tx.outputs()[index];
+        paid_out += output.value;
+        if (!owns_(output.script)) continue;
+        const OutPoint outpoint{tx.txid(), index};
+        made_[outpoint] = unspent_[outpoint] = {outpoint, output.value, height, output.script, {}, mature};
+        received += output.value;
+        paid = true;
+    }
+    if (!paid && own_inputs == 0) return std::nullopt;
+    HistoryEntry entry{.txid = tx.txid(), .amount = received - spent};
+    if (own_inputs == tx.inputs().size() && spent >= paid_out) entry.fee = spent - paid_out;
+    return entry;
+}
+
+std::vector<Coin> NaiveWallet::coins() const {
+    std::vector<Coin> coins;
+    coins.reserve(unspent_.size());
+    for (const auto& [outpoint, coin] : unspent_) coins.push_back(coin);
+    std::stable_sort(coins.begin(), coins.end(),
+                     [](const Coin& a, const Coin& b) { return a.height < b.height; });
+    return coins;
+}
+
+Balance NaiveWallet::balance() const {
+    Balance balance{.complete = true};
+    for (const auto& [outpoint, coin] : unspent_)
+        (coin.mature ? balance.confirmed : balance.immature) += coin.value;
+    return balance;
+}
+
+std::map<Txid, HistoryEntry> NaiveWallet::pending(const std::vector<Transaction>& mempool) const {
+    NaiveWallet ahead = *this;
+    std::map<Txid, HistoryEntry> entries;
+    for (const Transaction& tx : mempool) {
+        if (const std::optional<HistoryEntry> entry = ahead.read(tx, 0, true)) entries[tx.txid()] = *entry;
+    }
+    return entries;
+}
+
+std::vector<loopback::BlockPtr> blocks_to(const loopback::Chain& chain, const BlockHash& tip) {
+    std::vector<loopback::BlockPtr> blocks(chain.known_height(tip).value() + 1);
+    BlockHash hash = tip;
+    for (std::size_t height = blocks.size() - 1; height > 0; --height) {
+        blocks[height] = chain.find(hash);
+        hash = blocks[height]->header.previous;
+    }
+    return blocks;
+}
+
+}  // namespace petal::sim

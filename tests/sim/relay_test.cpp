@@ -1,0 +1,195 @@
+// Unconfirmed transactions, and what peers can learn from the messages that they get.
+#include "privacy/base_filter.hpp"
+#include "sim/economy.hpp"
+#include "sim/stage.hpp"
+
+namespace petal::sim {
+namespace {
+
+using testing::ElementsAre;
+
+class Unconfirmed : public testing::Test, public Stage {
+protected:
+    Unconfirmed() {
+        chain.mine({coin});
+        add_node();
+        add_node();
+        follow();
+    }
+
+    void relay(const Transaction& tx) {
+        chain.mempool().add(tx);
+        publish();
+        app.run_for(1s);
+    }
+
+    /// Only the second node offers these.
+    void forge(const std::vector<Transaction>& transactions) {
+        loopback::Chain own = chain;
+        for (const Transaction& tx : transactions) own.mempool().add(tx);
+        internet.show(internet.nodes[1], std::make_shared<const loopback::Chain>(std::move(own)));
+        app.run_for(30s);
+    }
+
+    [[nodiscard]] std::vector<TxState> states_of(const Transaction& tx) const {
+        std::vector<TxState> states;
+        for (const TransactionChanged& changed : all<TransactionChanged>()) {
+            if (changed.entry.txid == tx.txid()) states.push_back(changed.entry.state);
+        }
+        return states;
+    }
+
+    const Transaction coin = payment(5000);
+};
+
+TEST_F(Unconfirmed, APaymentIsPendingUntilItConfirms) {
+    const Transaction paid = payment(40);
+    relay(paid);
+    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5000, .pending = 40, .complete = true}));
+    chain.mine({paid});
+    publish();
+    app.run_for(1s);
+    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5040, .complete = true}));
+    EXPECT_THAT(states_of(paid), ElementsAre(TxState::pending, TxState::confirmed));
+}
+
+TEST_F(Unconfirmed, ADoubleSpendThatPaysSomeoneElseIsSeen) {
+    const Transaction paid = payment(40);
+    relay(paid);
+    relay(loopback::spend({paid.inputs()[0].previous}, {{39, loopback::stranger_script(77)}}));
+    EXPECT_THAT(states_of(paid), ElementsAre(TxState::pending, TxState::conflicted));
+    EXPECT_EQ(app.balance().pending, 0);
+}
+
+TEST_F(Unconfirmed, WhatNoPeerOffersExpires) {
+    const Transaction paid = payment(40);
+    relay(paid);
+    chain.mempool().remove(paid.txid());
+    internet.show(internet.nodes[0], view());
+    app.run_for(1h);
+    EXPECT_EQ(app.balance().pending, 40);
+    publish();
+    app.run_for(22min);
+    EXPECT_THAT(states_of(paid), ElementsAre(TxState::pending, TxState::expired));
+    EXPECT_EQ(app.history().size(), 1);
+}
+
+TEST_F(Unconfirmed, AForgedSpendLeavesTheCoinAlone) {
+    const std::vector<Coin> before = app.coins();
+    forge({spend_of(coin)});
+    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5000, .pending = -5000, .complete = true}));
+    EXPECT_EQ(app.coins(), before);
+}
+
+TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
+    const std::vector<Coin> before = app.coins();
+    const Transaction real = payment(40);
+    chain.mempool().add(real);
+    internet.show(internet.nodes[0], view());
+    app.run_for(1s);
+
+    std::vector<Transaction> fakes;
+    fakes.reserve(10'000);
+    while (fakes.size() < 10'000) fakes.push_back(payment(1'000'000));
+    forge(fakes);
+    EXPECT_THAT(states_of(fakes.back()), ElementsAre(TxState::pending));
+    EXPECT_THAT(states_of(real), ElementsAre(TxState::pending));
+    EXPECT_EQ(app.balance().confirmed, 5000);
+    EXPECT_EQ(app.coins(), before);
+    EXPECT_EQ(file.read([](store::Store& store) { return store.unconfirmed().size(); }),
+              wallet::UnconfirmedPool::max_entries);
+}
+
+/// Everything that each peer is sent over one eventful run, by a wallet that watches these scripts.
+std::map<Endpoint, Bytes> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
+    Stage stage(watched);
+    Dice dice(seed);
+    Economy economy(dice, paid, {.busy_percent = 60});
+    economy.mine(60);
+    for (int count = dice.between(1, 6); count > 0; --count)
+        stage.internet.add_node(economy.view()).latency = 1ms * dice.between(1, 50);
+    std::map<Endpoint, Bytes> sent;
+    stage.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
+        Writer writer(sent[node.endpoint]);
+        writer.integer(stage.internet.now().steady.time_since_epoch().count());
+        writer.bytes(
+            wire::v1_frame(stage.network.magic, wire::command_of(message), wire::encode_payload(message)));
+    };
+
+    const sync::EngineOptions options{.pinned = stage.internet.endpoints(),
+                                      .goal = {.follow = true},
+                                      .tuning = {.reload_after = 12, .first_window = 4, .parallel_above = 4}};
+    stage.app.start(options);
+    for (int turn = 0; turn < 40; ++turn) {
+        stage.app.run_for(dice.one_of<Duration>({50ms, 5s, 5s, 5min}));
+        const int change = dice.between(0, 9);
+        if (change == 0) economy.mine(1);
+        if (change == 1) economy.reorganise(economy.chain().height() - 3, 4);
+        if (change == 2) economy.replace();
+        if (change == 3) economy.evict();
+        if (change == 4) stage.internet.cut(dice.pick(stage.internet.nodes));
+        if (change == 5) {
+            must(stage.app.stop());
+            stage.app.start(options);
+        }
+        if (change > 5) economy.relay();
+        for (Node& node : stage.internet.nodes) stage.internet.show(node, economy.view());
+    }
+    EXPECT_FALSE(stage.app.history().empty());
+    return sent;
+}
+
+TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
+    // The economy pays the first twin's scripts, and their first three decoys.
+    const Keyring& first = Keyring::singles();
+    std::vector<Bytes> decoys;
+    for (std::size_t i = 0; i < first.entries().size(); ++i)
+        decoys.push_back(decoy_of(first.scripts(i)[0], 1));
+    const Keyring second = Keyring::of_scripts(decoys);
+    for (std::uint64_t seed = 1; seed <= 20; ++seed)
+        EXPECT_TRUE(transcript(first, first, seed) == transcript(second, first, seed)) << "seed " << seed;
+}
+
+TEST(Privacy, EveryPeerGetsTheSameBase) {
+    Stage stage;
+    stage.chain.mine_empty(2000);
+    for (int i = 0; i < 8; ++i) stage.add_node();
+    const BloomFilter base = stage.file.read([](store::Store& store) { return store.filter().base.filter; });
+    std::set<const Node*> sent_base;
+    stage.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
+        const auto* load = std::get_if<wire::FilterLoad>(&message);
+        if (load == nullptr) return;
+        // With no coin to carry, a filter is the base or else holds nothing.
+        if (load->filter == base) sent_base.insert(&node);
+        EXPECT_TRUE(load->filter == base || load->filter.bits_set() == 0);
+        EXPECT_EQ(load->filter.tweak(), base.tweak());
+        EXPECT_EQ(load->filter.size(), privacy::geometry);
+    };
+    stage.sync();
+    EXPECT_EQ(sent_base.size(), 8);
+}
+
+TEST(Privacy, AReloadFollows500MatchedOutputs) {
+    // One output matches in each block, and is spent in the next, so a fresh filter is always sharper.
+    Stage stage;
+    OutPoint coin = loopback::made_up_outpoint(1);
+    for (int height = 1; height <= 2000; ++height) {
+        const Transaction tx = loopback::spend({coin}, {{1, decoy_of(stage.own_script(), height)}});
+        coin = {tx.txid(), 0};
+        stage.chain.mine({tx});
+    }
+    stage.add_node();
+    std::vector<int> matched_under_each;
+    stage.internet.on_request = [&](const Node&, PeerId, const wire::Message& message) {
+        if (std::holds_alternative<wire::FilterLoad>(message)) matched_under_each.push_back(0);
+    };
+    stage.internet.on_filtering = [&](const auto&...) { ++matched_under_each.back(); };
+    stage.sync();
+    ASSERT_GE(matched_under_each.size(), 2);
+    matched_under_each.pop_back();
+    // What was in flight at the 500th is still served under the old filter.
+    EXPECT_THAT(matched_under_each, testing::Each(testing::AllOf(testing::Ge(500), testing::Le(1000))));
+}
+
+}  // namespace
+}  // namespace petal::sim

@@ -1,0 +1,442 @@
+#include "sim/story.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "sim/economy.hpp"
+
+namespace petal::sim {
+namespace {
+
+/// For a new run, once the faults have stopped. Bad peers may remain, but one is good.
+constexpr Duration longest_sync = 3min;
+/// For a run that goes on. A lost announcement is made good within ten minutes.
+constexpr Duration longest_recovery = 13min;
+/// Two rounds of `mempool`: one to find all, and one to miss what has gone.
+constexpr Duration two_rounds = 22min;
+/// A node that prunes keeps fewer blocks than this.
+constexpr Height past_pruning = 300;
+constexpr std::string_view seed_host = "seed.petal.test";
+
+struct Shape {
+    bool ranged;
+    std::uint32_t gap_limit;
+    std::uint32_t coin_cap;
+
+    static Shape draw(Dice& dice) {
+        const bool ranged = dice.percent(50);
+        return {ranged, ranged ? dice.one_of({2U, 4U}) : 1, dice.one_of({0U, 6U, 2000U})};
+    }
+    [[nodiscard]] std::unique_ptr<WalletFile> make() const {
+        return std::make_unique<WalletFile>(ranged ? Keyring::ranged() : Keyring::singles(), gap_limit,
+                                            Privacy{tiny_rate, coin_cap});
+    }
+
+    friend auto operator<=>(const Shape&, const Shape&) = default;
+};
+
+const Network& network_with_seed() {
+    static const Network network = [] {
+        Network seeded = test_network();
+        seeded.dns_seeds = {{std::string(seed_host), {}}};
+        return seeded;
+    }();
+    return network;
+}
+
+/// How a node differs from a good one, beyond what `Node` says.
+struct Character {
+    /// The chance that it hears of a change to the chain at once.
+    int promptness = 100;
+    /// The chance that it loses a message.
+    int loss_percent = 0;
+    bool forges = false;
+    /// It claims every block, but says nothing when asked for one.
+    bool withholds = false;
+    /// Whether it is sure to serve every block, once the faults have stopped.
+    bool dependable = true;
+};
+
+bool asks_for_blocks(const wire::Message& message) {
+    const auto* request = std::get_if<wire::GetData>(&message);
+    return std::holds_alternative<wire::GetCFilters>(message) ||
+           (request != nullptr && request->items.front().type != wire::InvType::tx);
+}
+
+class Story {
+public:
+    Story(Dice& dice, const Shape& shape, WalletFile& file, Paths& paths, const StoryOptions& options)
+        : dice_(dice),
+          shape_(shape),
+          file_(file),
+          paths_(paths),
+          options_(options),
+          habits_{shape.gap_limit, dice.one_of({2U, 6U, 14U}), dice.one_of({25, 45, 60}),
+                  dice.between(1, 30)},
+          economy_(dice, file.keyring, habits_),
+          internet_(test_network()),
+          app_(network_with_seed(), file, internet_),
+          audit_(file, app_, internet_, economy_.chain(), paths) {
+        audit_.verbose = options.verbose;
+    }
+
+    void play() {
+        const std::vector<View> past = make_past();
+        make_wallet();
+        for (int count = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 6, 8}); count > 0; --count) make_node(past);
+        for (int runs = dice_.between(1, 3); runs > 0; --runs) {
+            while (dice_.percent(45)) change_offline();
+            start_any_run();
+            for (int count = dice_.between(0, 8); count > 0 && app_.running(); --count) {
+                let_time_pass();
+                happen();
+            }
+            let_time_pass();
+            if (runs > 1) end_run();
+        }
+        calm_down();
+        finish();
+    }
+
+private:
+    void note(const std::string& what) const {
+        if (options_.verbose) fmt::print("{:9.3f} == {}\n", internet_.seconds(), what);
+    }
+    [[nodiscard]] Height height() const { return economy_.chain().height(); }
+
+    // The setting.
+
+    /// Returns the states in which a node may have got stuck, and last the present.
+    std::vector<View> make_past() {
+        economy_.mine(dice_.between(5, 20));
+        if (dice_.percent(2)) economy_.mine_empty(past_pruning);
+        std::vector<View> past{economy_.view()};
+        economy_.mine(dice_.between(1, 20));
+        if (dice_.percent(30)) {
+            past.push_back(economy_.view());
+            reorganise();
+        }
+        past.push_back(economy_.view());
+        return past;
+    }
+
+    /// Block times depend on the height alone, so a time can name one exactly.
+    Birthday birthday_at(Height first) {
+        if (dice_.percent(80)) return first;
+        return UnixTime(std::chrono::seconds(test_network().anchors[0].time + 600 * first)) +
+               std::chrono::days(3);
+    }
+
+    void make_wallet() {
+        Height first = dice_.percent(60) ? 0 : dice_.between(0, std::min(height(), 30) + 2);
+        std::optional<Anchor> checkpoint;
+        if (dice_.percent(15)) {
+            const loopback::Chain& chain = economy_.chain();
+            chain::HeaderCursor cursor(test_network(), chain.start());
+            for (Height at = 1; at <= lowest_fork; ++at)
+                must(cursor.advance(chain.block_at(at)->header, chain.hash_at(at), internet_.now().wall));
+            checkpoint = {lowest_fork, cursor.hash(), cursor.time(), chain.start().bits, cursor.work()};
+            first = std::max(first, lowest_fork);
+        }
+        file_.reset(sync::initial_state(test_network(), birthday_at(first), checkpoint).value());
+        audit_.note_birthday(first);
+        compact_percent_ = dice_.one_of({0, 0, 0, 40, 40, 100});
+        tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
+                   .first_window = dice_.one_of({2, 4, 16}),
+                   .parallel_above = dice_.one_of({4, 4, 500})};
+        note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
+                         shape_.coin_cap, first, checkpoint.has_value(), height()));
+    }
+
+    /// The first node is honest and keeps every block.
+    void make_node(const std::vector<View>& past) {
+        Node& node = internet_.add_node(dice_.percent(75) ? past.back() : dice_.pick(past));
+        internet_.dns[std::string(seed_host)].push_back(node.endpoint.host);
+        node.options.services |= wire::service::compact_filters;
+        node.latency = std::chrono::milliseconds(dice_.between(1, dice_.one_of({10, 150})));
+        node.bytes_per_second = dice_.one_of({3e3, 3e4, 1e6, 1e6, 1e8});
+        node.fragment = dice_.percent(3) ? dice_.between(23, 99) : dice_.one_of({536, 1460, 65'536, 65'536});
+
+        Character& character = characters_[&node];
+        character.promptness = dice_.one_of({100, 100, 100, 50, 0});
+        character.loss_percent = dice_.percent(12) ? dice_.between(1, 10) : 0;
+        node.hears = [&character](const wire::Message& request) {
+            return !character.withholds || !asks_for_blocks(request);
+        };
+        node.says = [this, &character](wire::Message& answer) {
+            if (character.forges && dice_.percent(10)) forge(answer);
+            return character.loss_percent == 0 || !dice_.percent(character.loss_percent);
+        };
+        if (internet_.nodes.size() > 1 && dice_.percent(45)) give_a_vice(node, character);
+    }
+
+    void give_a_vice(Node& node, Character& character) {
+        character.dependable = false;
+        const int vice = dice_.between(0, 9);
+        note(fmt::format("{} has vice {}", node.endpoint.host, vice));
+        if (vice == 0) {
+            character.forges = true;
+            audit_.note_forger(node);
+        } else if (vice == 1) {
+            character.withholds = true;
+        } else if (vice == 2 || height() > past_pruning) {
+            node.options.services &= ~wire::service::network;
+            if (height() > past_pruning) ++paths_["pruned peer"];
+        } else if (vice == 3) {
+            node.options.services &= ~dice_.one_of({wire::service::bloom, wire::service::compact_filters});
+        } else {
+            // Liars with the same share hide the same transactions.
+            const int share = dice_.between(0, 3);
+            const bool spends_only = dice_.percent(40);
+            audit_.make_liar(node, [share, spends_only](const Transaction& tx) {
+                const bool plain = tx.outputs().size() == 1 && tx.outputs()[0].value < 1000;
+                return tx.txid().bytes[0] % 4 == share && (plain || !spends_only);
+            });
+        }
+    }
+
+    static void forge(wire::Message& answer) {
+        if (auto* proof = std::get_if<MerkleBlock>(&answer)) proof->hashes.front()[0] ^= 1;
+        if (auto* block = std::get_if<Block>(&answer))
+            block->transactions.push_back(block->transactions.front());
+        if (auto* compact = std::get_if<wire::CFilter>(&answer)) compact->filter.push_back(1);
+    }
+
+    // The trouble.
+
+    void reorganise() {
+        const Height fork = std::max(lowest_fork, height() - dice_.between(1, dice_.one_of({2, 6, 30})));
+        const Height lead = dice_.between(0, 2);
+        note(fmt::format("the chain forks at {}, to {}", fork, height() + lead));
+        economy_.reorganise(fork, height() - fork + lead);
+    }
+
+    void change_chain() {
+        const int change = dice_.between(0, 9);
+        if (change < 2) {
+            economy_.mine(dice_.between(1, 3));
+        } else if (change < 4) {
+            reorganise();
+        } else if (change < 8) {
+            for (int count = dice_.between(1, 3); count > 0; --count) economy_.relay();
+        } else if (change == 8) {
+            economy_.replace();
+        } else {
+            economy_.evict();
+        }
+        note(fmt::format("change {}; the tip is {}", change, height()));
+        const View view = economy_.view();
+        for (Node& node : internet_.nodes) {
+            if (dice_.percent(characters_[&node].promptness)) internet_.show(node, view);
+        }
+    }
+
+    void change_offline() {
+        const int change = dice_.between(0, 9);
+        if (change < 6) return change_chain();
+        if (change < 8) {
+            const Height first = dice_.between(0, std::min(height(), 40));
+            note(fmt::format("rescan from {}", first));
+            const Height anchor = audit_.state().anchor.height;
+            app_.rescan(birthday_at(first));
+            audit_.note_birthday(first);
+            ++paths_[first < anchor ? "rescan from before the anchor" : "rescan"];
+        } else if (change == 8) {
+            const bool dated = dice_.percent(70);
+            note(fmt::format("the spare is watched, from {}", dated ? habits_.spare_birthday : -1));
+            app_.watch_spare(dated ? std::optional(birthday_at(habits_.spare_birthday)) : std::nullopt);
+            audit_.note_birthday(dated ? habits_.spare_birthday : sync::Coverage::beyond);
+            ++paths_["descriptor added"];
+        } else if (shape_.ranged) {
+            app_.reserve_address();
+        }
+        audit_.check();
+    }
+
+    void happen() {
+        if (dice_.percent(55)) return change_chain();
+        Node& node = dice_.pick(internet_.nodes);
+        const int fault = dice_.between(0, 5);
+        note(fmt::format("{} has fault {}", node.endpoint.host, fault));
+        if (fault < 2) internet_.cut(node);
+        if (fault == 1) node.door = dice_.one_of({Node::Door::refuses, Node::Door::ignores});
+        if (fault == 2) internet_.mute(node);
+        if (fault == 3) node.stalled_until = internet_.now().steady + 1s * dice_.between(1, 70);
+        if (fault == 4) node.door = Node::Door::open;
+        if (fault == 5) internet_.show(node, economy_.view());
+    }
+
+    /// Counting inputs, not seconds, lands the next event in the thick of whatever is going on.
+    void let_time_pass() {
+        int inputs = dice_.between(0, dice_.one_of({6, 40, 200}));
+        app_.run_until([&] { return inputs-- == 0; }, dice_.one_of<Duration>({700ms, 5s, 40s, 100s}));
+    }
+
+    void start(std::vector<Endpoint> peers, const sync::ScanGoal& goal) {
+        const ScanMode mode = dice_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
+        if (mode != run_.mode && audit_.state().scanned_height() > 0)
+            ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
+        run_ = {.pinned = std::move(peers), .goal = goal, .tuning = tuning_, .mode = mode};
+        note(fmt::format("a run starts: {} peers, until {}, {} witnesses, follow {}, compact {}",
+                         run_.pinned.size(), goal.until.value_or(-1), goal.witnesses, goal.follow,
+                         mode == ScanMode::compact));
+        app_.start(run_, dice_.next());
+        started_ = true;
+    }
+
+    void start_any_run() {
+        std::vector<Endpoint> peers = internet_.endpoints();
+        dice_.shuffle(peers);
+        if (dice_.percent(35)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
+        if (peers.empty()) ++paths_["discovery"];
+        sync::ScanGoal goal{.witnesses = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
+        if (dice_.percent(15)) goal.until = dice_.between(0, height() + 1);
+        start(std::move(peers), goal);
+    }
+
+    void end_run() {
+        if (!std::exchange(started_, false)) return;
+        const bool finished = !app_.running();
+        if (!finished && dice_.percent(60)) {
+            note("killed");
+            if (file_.store.in_transaction()) ++paths_["kill with work uncommitted"];
+            app_.kill();
+        } else if (app_.stop() && finished) {
+            audit_.check();
+            const sync::ScanState& state = audit_.state();
+            require(run_.goal.until ? state.scanned_height() >= *run_.goal.until : state.complete,
+                    "a run succeeded short of its goal");
+            if (run_.goal.until) ++paths_["until reached"];
+        }
+        if (options_.tamper) {
+            sync::ScanState state = file_.store.scan_state();
+            options_.tamper(state);
+            file_.store.put_scan_state(state);
+            file_.store.commit();
+        }
+        audit_.check();
+    }
+
+    // The calm.
+
+    /// The first node recovers, and so do most of the others. The rest stay as they are, or fall silent.
+    void calm_down() {
+        note("calm");
+        economy_.mine(1);  // Ends any tie.
+        const View view = economy_.view();
+        const bool all_recover = dice_.percent(50);
+        for (Node& node : internet_.nodes) {
+            Character& character = characters_[&node];
+            character.loss_percent = 0;
+            if (!all_recover && &node != &internet_.nodes.front() && dice_.percent(50)) {
+                note(fmt::format("{} does not recover", node.endpoint.host));
+                character.dependable = false;
+                if (dice_.percent(30)) node.stalled_until = internet_.now().steady + 24h;
+                continue;
+            }
+            node.door = Node::Door::open;
+            node.stalled_until = {};
+            node.bytes_per_second = std::max(node.bytes_per_second, 3e4);
+            internet_.show(node, view);
+        }
+    }
+
+    [[nodiscard]] bool in_run(const Node& node) const {
+        return std::count(run_.pinned.begin(), run_.pinned.end(), node.endpoint) > 0;
+    }
+
+    /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.
+    [[nodiscard]] bool arrived() const {
+        const sync::ScanState& state = audit_.state();
+        if (!state.complete || state.tip.hash != economy_.chain().tip()) return false;
+        const auto good =
+            std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
+                          [&](const Node& node) { return in_run(node) && characters_.at(&node).dependable; });
+        return state.cross_checked() || good < 2 || run_.goal.witnesses < 2 || state.start > height();
+    }
+
+    void follow_to_the_end() {
+        require(app_.run_until([&] { return arrived(); }, longest_recovery),
+                "stalled: a following run never caught up");
+        ++paths_["recovery without a restart"];
+        const bool one_mempool = std::all_of(
+            internet_.nodes.begin(), internet_.nodes.end(),
+            [&](const Node& node) { return !in_run(node) || node.view == internet_.nodes.front().view; });
+        if (!one_mempool || run_.mode == ScanMode::compact || !dice_.percent(50)) return;
+        app_.run_for(two_rounds);
+        audit_.check();
+        if (audit_.exact() && arrived()) audit_.check_pending(economy_.chain().mempool());
+    }
+
+    void sync_to_the_end(std::vector<Endpoint> peers) {
+        start(std::move(peers), {});
+        app_.run_for(longest_sync);
+        require(!app_.running(), "stalled: a run never ended");
+        started_ = false;
+        const Result<void> outcome = app_.stop();
+        require(outcome.has_value(),
+                outcome ? "" : "a run with a good peer failed: " + outcome.error().message);
+        audit_.check();
+        require(arrived(), "a run ended short of the tip, or of a second witness");
+    }
+
+    void finish() {
+        const bool can_go_on = run_.goal.follow && !run_.goal.until && in_run(internet_.nodes.front());
+        if (can_go_on) follow_to_the_end();
+        end_run();
+        if (!can_go_on || !audit_.exact()) sync_to_the_end(internet_.endpoints());
+        if (!audit_.exact()) {
+            // What cannot be known from liars is put right by a rescan from an honest peer.
+            app_.rescan(std::nullopt);
+            audit_.note_birthday(sync::Coverage::beyond);
+            audit_.forget_lies();
+            sync_to_the_end({internet_.nodes.front().endpoint});
+        }
+        require(audit_.exact(), "the wallet never came right");
+        audit_.check_proofs();
+    }
+
+    /// Where a checkpoint stands, if there is one.
+    static constexpr Height lowest_fork = 4;
+
+    Dice& dice_;
+    Shape shape_;
+    WalletFile& file_;
+    Paths& paths_;
+    const StoryOptions& options_;
+    Economy::Habits habits_;
+    Economy economy_;
+    Internet internet_;
+    App app_;
+    Audit audit_;
+    std::map<const Node*, Character> characters_;
+    sync::ScanTuning tuning_;
+    sync::EngineOptions run_;
+    /// The chance that a run is by compact filters.
+    int compact_percent_ = 0;
+    bool started_ = false;
+};
+
+}  // namespace
+
+std::optional<std::string> play(std::uint64_t seed, Paths& paths, const StoryOptions& options) {
+    // Laying out a wallet takes longer than its story, so each shape is laid out once.
+    static std::map<std::pair<Shape, std::string>, std::unique_ptr<WalletFile>> files;
+    Dice dice(Dice(seed).next());
+    const Shape shape = Shape::draw(dice);
+    std::unique_ptr<WalletFile>& file = files[{shape, options.sabotage}];
+    if (!file) {
+        file = shape.make();
+        file->store.database().execute(options.sabotage);
+        file->store.commit();
+    }
+    try {
+        Story(dice, shape, *file, paths, options).play();
+        return std::nullopt;
+    } catch (const std::exception& fault) {
+        return fault.what();
+    }
+}
+
+}  // namespace petal::sim

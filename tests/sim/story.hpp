@@ -1,0 +1,21 @@
+// One seed's story: a wallet, a chain and some peers go through a few troubled runs, and then the trouble
+// stops and the wallet has to come right. All of it is drawn from the seed, and audited throughout.
+#pragma once
+
+#include "sim/audit.hpp"
+
+namespace petal::sim {
+
+struct StoryOptions {
+    /// SQL that is run on the new wallet's database, to plant a fault for the audit to find.
+    std::string sabotage;
+    /// Changes the stored progress between runs, to the same end.
+    std::function<void(sync::ScanState&)> tamper;
+    bool verbose = false;
+};
+
+/// What went wrong, if anything did.
+[[nodiscard]] std::optional<std::string> play(std::uint64_t seed, Paths& paths,
+                                              const StoryOptions& options = {});
+
+}  // namespace petal::sim
