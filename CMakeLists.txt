@@ -3,6 +3,7 @@ project(Petal VERSION 0.1.0 DESCRIPTION "A Bitcoin SPV light-wallet library" LAN
 
 option(PETAL_BUILD_TOOLS "Build the petal command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PETAL_BUILD_TESTS "Build the tests" OFF)
+option(PETAL_BUILD_FUZZERS "With the tests and clang, build the libFuzzer programs" OFF)
 option(PETAL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(PETAL_FILTER_ONLY "Build petal::filter alone, which needs neither Asio nor SQLite" OFF)
 
