@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "client/sync_thread.hpp"
+#include "client/client_impl.hpp"
 #include "crypto/ellswift.hpp"
 #include "crypto/random.hpp"
 #include "discovery/onion.hpp"
@@ -107,63 +107,18 @@ bool encryption_available() {
     return crypto::has_ellswift();
 }
 
-class Client::Impl {
-public:
-    Impl(const std::filesystem::path& path, Network its_network)
-        : directory(path), network(std::move(its_network)) {}
-
-    /// Each query has a connection of its own, so none waits for another, and none outlasts a repair.
-    template <typename Read>
-    auto read(Read query) const {
-        return guarded([&] {
-            Store store = directory.open(Access::read);
-            return query(store);
-        });
-    }
-
-    /// Changes what the next sync starts from, after a repair if one is needed.
-    template <typename Change>
-    Result<void> amend(Change change) {
-        return guarded([&]() -> Result<void> {
-            const store::FileLock claimed = directory.claim();
-            if (Result<void> whole = client::repair_if_damaged(directory, network, events); !whole)
-                return whole;
-            Store store = directory.open(Access::write);
-            sync::ScanState state = store.scan_state();
-            return change(store, state).map([&] {
-                store.put_scan_state(state);
-                store.commit();
-            });
-        });
-    }
-
-    struct Started {
-        /// From 1.
-        std::uint64_t number;
-        std::shared_future<Stopped> ending;
-    };
-
-    Result<Started> start(const SyncOptions& options) {
-        Result<sync::EngineOptions> engine = engine_options(options, network);
-        if (!engine) return fail(engine.error());
-        const std::lock_guard lock(run_mutex);
-        if (run && run->running()) return fail(ErrorCode::busy, "this client is already syncing");
-        run.reset();
-        return guarded([&]() -> Result<Started> {
-            const client::SyncThread& thread =
-                run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
-            return Started{++runs, thread.ending()};
-        });
-    }
-
-    const store::WalletDirectory directory;
-    const Network network;
-    client::EventQueue events;
-    std::mutex run_mutex;
-    std::uint64_t runs = 0;
-    /// Last, so that it stops before what it uses goes.
-    std::optional<client::SyncThread> run;
-};
+Result<Client::Impl::Started> Client::Impl::start(const SyncOptions& options) {
+    Result<sync::EngineOptions> engine = engine_options(options, network);
+    if (!engine) return fail(engine.error());
+    const std::lock_guard lock(run_mutex);
+    if (run && run->running()) return fail(ErrorCode::busy, "this client is already syncing");
+    run.reset();
+    return guarded([&]() -> Result<Started> {
+        const client::SyncThread& thread =
+            run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
+        return Started{++runs, thread.ending()};
+    });
+}
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Client::Client(Client&&) noexcept = default;
