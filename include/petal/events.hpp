@@ -45,6 +45,8 @@ struct Progress {
 struct PeerConnected {
     std::string peer;
     std::string user_agent;
+    /// By BIP324.
+    bool encrypted = false;
 };
 
 /// A connection ended, or could not be made.

@@ -25,6 +25,16 @@ struct WalletOptions {
     std::optional<Anchor> checkpoint;
 };
 
+/// Whether connections use BIP324, which hides the filter from those who watch the path.
+enum class Encryption {
+    prefer,   ///< Falls back to none for a peer that does not answer the handshake.
+    require,  ///< Uses no peer that lacks it.
+    off,
+};
+
+/// False in a build whose libsecp256k1 is older than 0.4. `prefer` then means `off`, and `require` fails.
+[[nodiscard]] bool encryption_available();
+
 struct SyncOptions {
     /// `HOST` or `HOST:PORT`: use these peers and no others. If empty, peers are found through DNS seeds,
     /// gossip and the stored address book.
@@ -40,6 +50,10 @@ struct SyncOptions {
     /// Empty means the system's resolver, and plain TCP.
     Resolver resolver;
     Dialer dialer;
+    Encryption encryption = Encryption::prefer;
+    /// A SOCKS5 proxy such as Tor, as `IP:PORT` or `localhost:PORT`. If it is set, nothing is dialled or
+    /// looked up directly, the resolver is not called, and there must be no dialer.
+    std::optional<std::string> proxy;
 };
 
 }  // namespace petal

@@ -94,6 +94,8 @@ struct Status {
     /// How the newest blocks were scanned.
     ScanMode mode = ScanMode::bloom;
     FilterSummary filter;
+    /// Whether this build of the library can encrypt connections.
+    bool encryption_available = false;
 };
 
 }  // namespace petal

@@ -1,10 +1,17 @@
 #include "client/sync_thread.hpp"
 
 #include "crypto/random.hpp"
+#include "net/socks5.hpp"
 
 namespace petal::client {
 
 namespace {
+
+/// The client has checked the address.
+std::optional<net::Proxy> proxy_of(const SyncOptions& options) {
+    if (!options.proxy) return std::nullopt;
+    return net::Proxy{net::parse_proxy(*options.proxy).value(), crypto::random_u64};
+}
 
 bool is_damage(const Result<void>& outcome) {
     return !outcome && outcome.error().code == ErrorCode::damaged;
@@ -36,7 +43,7 @@ SyncThread::SyncThread(const store::WalletDirectory& directory, store::FileLock 
       network_(network),
       options_(std::move(options)),
       events_(events),
-      driver_(hooks.resolver, hooks.dialer) {
+      driver_(hooks.resolver, hooks.dialer, proxy_of(hooks)) {
     thread_ = std::thread([this] {
         Stopped stopped;
         try {

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/codec.hpp"
+#include "discovery/onion.hpp"
+
 namespace petal::discovery {
 namespace {
 
@@ -54,7 +57,7 @@ constexpr Ip loopback_v6{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
 
 constexpr std::uint16_t first_unprivileged_port = 1024;
 
-enum class GroupKind : std::uint64_t { v4 = 1, v6, loopback };
+enum class GroupKind : std::uint64_t { v4 = 1, v6, loopback, onion };
 
 Group make_group(GroupKind kind, std::uint64_t value) {
     return Group{static_cast<std::uint64_t>(kind) << 56 | value};
@@ -88,6 +91,7 @@ std::optional<Address> Address::from_endpoint(const Endpoint& endpoint) {
     Address address{mapped_prefix, endpoint.port};
     if (inet_pton(AF_INET, endpoint.host.c_str(), &address.ip[v4_offset]) == 1) return address;
     if (inet_pton(AF_INET6, endpoint.host.c_str(), address.ip.data()) == 1) return address;
+    if (const std::optional<Hash256> key = onion_key(endpoint.host)) return Address{{}, endpoint.port, key};
     return std::nullopt;
 }
 
@@ -95,13 +99,19 @@ std::optional<Address> Address::from_gossip(const wire::NetAddress& gossip) {
     Address address{mapped_prefix, gossip.port};
     const bool is_ip = (gossip.network == wire::network_id::ipv4 && gossip.address.size() == 4) ||
                        (gossip.network == wire::network_id::ipv6 && gossip.address.size() == 16);
-    if (!is_ip) return std::nullopt;
-    std::copy_backward(gossip.address.begin(), gossip.address.end(), address.ip.end());
+    if (is_ip) {
+        std::copy_backward(gossip.address.begin(), gossip.address.end(), address.ip.end());
+    } else if (gossip.network == wire::network_id::tor_v3 && gossip.address.size() == sizeof(Hash256)) {
+        address = {{}, gossip.port, Reader(gossip.address).hash()};
+    } else {
+        return std::nullopt;
+    }
     if (!address.routable() || address.port < first_unprivileged_port) return std::nullopt;
     return address;
 }
 
 Endpoint Address::endpoint() const {
+    if (onion) return {onion_name(*onion), port};
     std::array<char, INET6_ADDRSTRLEN> text{};
     if (starts_with(ip, mapped_prefix)) {
         inet_ntop(AF_INET, &ip[v4_offset], text.data(), text.size());
@@ -112,6 +122,7 @@ Endpoint Address::endpoint() const {
 }
 
 bool Address::routable() const {
+    if (onion) return true;
     const std::uint32_t first = word_at(ip, 0);
     // A Teredo address also names the server that relays its first packets.
     if (teredo.holds(first) && any_holds(unroutable_v4, word_at(ip, 4))) return false;
@@ -124,6 +135,7 @@ bool Address::loopback() const {
 }
 
 Group Address::group() const {
+    if (onion) return make_group(GroupKind::onion, onion->front() >> 4);
     if (loopback())
         return make_group(GroupKind::loopback, std::uint64_t{word_at(ip, v4_offset)} << 16 | port);
     if (const std::optional<std::uint32_t> v4 = inner_v4(ip)) return make_group(GroupKind::v4, *v4 >> 16);
@@ -131,7 +143,7 @@ Group Address::group() const {
 }
 
 Address Address::host() const {
-    return loopback() ? *this : Address{ip, 0};
+    return loopback() ? *this : Address{ip, 0, onion};
 }
 
 }  // namespace petal::discovery

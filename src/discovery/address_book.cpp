@@ -22,12 +22,20 @@ constexpr std::size_t buckets_per_source = AddressBook::capacity_per_source / bu
 constexpr std::size_t served_per_group = 4;
 constexpr std::chrono::days served_tenure{30};
 
-constexpr std::uint8_t format_version = 1;
-constexpr std::size_t encoded_entry_size = 44;
+constexpr std::uint8_t format_version = 2;
+constexpr std::size_t least_entry_size = 45;
 
 /// The entry with the least is the first to be evicted.
 auto worth(const AddressBook::Entry& entry) {
     return std::tuple(entry.standing == Standing::misbehaved, -entry.failures, entry.since);
+}
+
+Address read_address(Reader& reader) {
+    const ByteView host = reader.sized_bytes();
+    const auto port = reader.integer<std::uint16_t>();
+    if (host.size() == sizeof(Hash256)) return {{}, port, Reader(host).hash()};
+    if (host.size() != sizeof(Address::ip)) reader.fail();
+    return {Reader(host).array<sizeof(Address::ip)>(), port};
 }
 
 }  // namespace
@@ -113,7 +121,7 @@ Bytes AddressBook::encode() const {
     writer.bytes(key_);
     writer.compact_size(entries_.size());
     for (const auto& [address, entry] : entries_) {
-        writer.bytes(address.ip);
+        writer.sized_bytes(address.onion ? ByteView(*address.onion) : ByteView(address.ip));
         writer.integer(address.port);
         writer.integer(static_cast<std::uint8_t>(entry.standing));
         writer.integer(entry.failures);
@@ -132,16 +140,15 @@ AddressBook AddressBook::decode(ByteView bytes, const Random& random) {
     Reader reader(body);
     const auto version = reader.integer<std::uint8_t>();
     const Hash256 key = reader.hash();
-    const std::size_t count = reader.count(encoded_entry_size);
+    const std::size_t count = reader.count(least_entry_size);
     if (!reader.ok() || version != format_version || count > capacity ||
-        reader.rest().size() != count * encoded_entry_size ||
         Reader(bytes.subspan(body.size())).hash() != crypto::sha256(body)) {
         return book;
     }
 
     book.key_ = key;
     for (std::size_t i = 0; i < count; ++i) {
-        const Address address{reader.array<16>(), reader.integer<std::uint16_t>()};
+        const Address address = read_address(reader);
         const Entry entry{Standing{reader.integer<std::uint8_t>()}, reader.integer<std::uint8_t>(),
                           reader.integer<std::uint64_t>(), Group{reader.integer<std::uint64_t>()},
                           UnixTime(std::chrono::seconds(reader.integer<std::int64_t>()))};
@@ -152,6 +159,7 @@ AddressBook AddressBook::decode(ByteView bytes, const Random& random) {
                            entry.since < UnixTime(time_range);
         if (sound && !book.entries_.contains(address)) book.insert(address, entry);
     }
+    if (!reader.finished()) return AddressBook(random);
     book.mark_stored();
     return book;
 }

@@ -41,7 +41,7 @@ public:
 
     /// Anything that `encode` did not write gives an empty book.
     [[nodiscard]] static AddressBook decode(ByteView bytes, const Random& random);
-    /// Under 160 kB. It holds the secret key.
+    /// Under 220 kB. It holds the secret key.
     [[nodiscard]] Bytes encode() const;
 
     /// Whether it differs from what was decoded, or last marked as stored.

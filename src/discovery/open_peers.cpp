@@ -11,8 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A probe this old has probably reached nobody, so others start beside it.
-constexpr auto slow_probe = 2s;
+constexpr auto slow_direct_probe = 2s;
+/// Tor has to build a circuit first.
+constexpr auto slow_proxied_probe = 10s;
 
 // For this long after a lookup starts, the quickest seed cannot supply every peer.
 constexpr auto head_start = 1s;
@@ -39,14 +40,27 @@ bool within(std::chrono::seconds span, UnixTime then, UnixTime now) {
     return std::chrono::abs(now - then) < span;
 }
 
+/// Zero means that the services are unknown.
+bool may_encrypt(std::uint64_t services) {
+    return services == 0 || (services & wire::service::p2p_v2) != 0;
+}
+
+template <typename Map>
+void rename(Map& map, PeerId from, PeerId to) {
+    if (auto node = map.extract(from)) map.emplace(to, std::move(node.mapped()));
+}
+
 }  // namespace
 
 OpenPeers::OpenPeers(const Network& network, AddressBook& book, std::uint64_t required_services,
-                     const Random& random)
+                     const Random& random, Route route)
     : book_(&book),
       required_services_(required_services),
+      route_(route),
+      default_port_(network.port),
+      slow_probe_(route.proxied ? slow_proxied_probe : slow_direct_probe),
       generator_(random()),
-      seeds_(network, required_services),
+      seeds_(network, required_services, route.proxied),
       dials_(dial_burst),
       exhausted_(network.dns_seeds.empty() && book.entries().empty()) {}
 
@@ -68,6 +82,7 @@ bool OpenPeers::offers_required(std::uint64_t services) const {
 }
 
 OpenPeers::Prospect OpenPeers::prospect_of(const AddressBook::Entry& entry, UnixTime now) const {
+    if (route_.encrypted_only && !may_encrypt(entry.services)) return Prospect::unsuitable;
     if (entry.standing == Standing::served && offers_required(entry.services)) {
         if (entry.failures == 0) return Prospect::proven;
         if (entry.failures <= forgiven_failures) return Prospect::once_proven;
@@ -84,7 +99,7 @@ bool OpenPeers::likely_enough(Prospect at_least, Instant now) const {
     for (const auto& [id, connection] : connections_) {
         const Prospect prospect = connection.peer.prospect;
         if (connection.stage != Stage::probing || prospect > at_least) continue;
-        if (now >= connection.dialled_at + slow_probe) continue;
+        if (now >= connection.dialled_at + slow_probe_) continue;
         quarters += prospect == Prospect::proven ? 4 : prospect <= Prospect::advertised ? 2 : 1;
     }
     return quarters >= 4 * wanted();
@@ -109,7 +124,7 @@ OpenPeers::Survey OpenPeers::survey(Now now) {
     Survey found;
     for (const auto& [address, entry] : book_->entries()) {
         const Prospect prospect = prospect_of(entry, now.wall);
-        if (banned_hosts.contains(address.host()) ||
+        if (!reachable(address) || banned_hosts.contains(address.host()) ||
             (prospect == Prospect::unsuitable && !retry_unsuitable)) {
             continue;
         }
@@ -161,6 +176,18 @@ void OpenPeers::probe(std::vector<Candidate> candidates, Instant now, std::vecto
     }
 }
 
+void OpenPeers::ask_seeds(Instant now, std::vector<Action>& actions) {
+    wake_at(seeds_.advance(!likely_enough(Prospect::proven, now), now, actions), now);
+    if (!route_.proxied) return;
+    for (Action& action : actions) {
+        const auto* lookup = std::get_if<action::Resolve>(&action);
+        if (lookup == nullptr) continue;
+        const PeerId id{++last_id_};
+        fetches_.emplace(id, Fetch{lookup->name, RateLimit(gossip_burst)});
+        action = action::Dial{id, {lookup->name, default_port_}};
+    }
+}
+
 std::vector<Action> OpenPeers::advance(Now now) {
     std::vector<Action> actions;
     if (!news_ && now.steady < deadline_) return actions;
@@ -175,14 +202,28 @@ std::vector<Action> OpenPeers::advance(Now now) {
         hopeful = found.hopeful;
         probe(std::move(found.due), now.steady, actions);
     }
-    wake_at(seeds_.advance(!likely_enough(Prospect::proven, now.steady), now.steady, actions), now.steady);
+    ask_seeds(now.steady, actions);
     for (const auto& [id, connection] : connections_) {
-        if (connection.stage == Stage::probing) wake_at(connection.dialled_at + slow_probe, now.steady);
+        if (connection.stage == Stage::probing) wake_at(connection.dialled_at + slow_probe_, now.steady);
     }
 
     const bool full = count(Stage::ready) >= most_peers;
     exhausted_ = starved() && (full || (seeds_.settled() && (!hopeful || seems_offline())));
     return actions;
+}
+
+Briefing OpenPeers::briefing(PeerId id) const {
+    const auto found = connections_.find(id);
+    if (found == connections_.end()) return {.addresses_only = fetches_.contains(id)};
+    const auto entry = book_->entries().find(found->second.peer.address);
+    return {.may_encrypt = entry == book_->entries().end() || may_encrypt(entry->second.services)};
+}
+
+PeerId OpenPeers::redial(PeerId id) {
+    const PeerId next{++last_id_};
+    rename(connections_, id, next);
+    rename(fetches_, id, next);
+    return next;
 }
 
 void OpenPeers::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
@@ -212,6 +253,12 @@ void OpenPeers::on_useful(PeerId id) {
 
 void OpenPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t services, const std::string& reason,
                          Now now) {
+    if (const auto fetch = fetches_.extract(id)) {
+        seeds_.on_fetched(fetch.mapped().seed,
+                          fetch.mapped().answered ? Result<void>() : fail(ErrorCode::network, reason),
+                          now.steady);
+        news_ = true;
+    }
     const auto found = connections_.find(id);
     if (found == connections_.end()) return;
     const Connection ended = found->second;
@@ -246,22 +293,30 @@ void OpenPeers::forget_evicted() {
 }
 
 void OpenPeers::on_addresses(PeerId from, std::span<const wire::NetAddress> addresses, Now now) {
-    const auto found = connections_.find(from);
-    if (found == connections_.end()) return;
-    Connection& teller = found->second;
+    if (const auto teller = connections_.find(from); teller != connections_.end()) {
+        hear(addresses, teller->second.peer.group, teller->second.gossip, now);
+    } else if (const auto fetch = fetches_.find(from); fetch != fetches_.end()) {
+        fetch->second.answered |= answers_getaddr(addresses);
+        hear(addresses, SeedLookups::group_of(fetch->second.seed), fetch->second.gossip, now);
+        unreachable_in_a_row_ = 0;
+    }
+}
+
+void OpenPeers::hear(std::span<const wire::NetAddress> addresses, Group source, RateLimit& limit, Now now) {
     for (const wire::NetAddress& gossip : addresses) {
-        if (!teller.gossip.permits(now.steady)) return;
-        teller.gossip.spend(gossip_interval, now.steady);
+        if (!limit.permits(now.steady)) return;
+        limit.spend(gossip_interval, now.steady);
         const std::optional<Address> address = Address::from_gossip(gossip);
-        if (address && offers_required(gossip.services)) {
-            news_ |= book_->hear(*address, gossip.services, teller.peer.group, now.wall);
+        if (address && reachable(*address) && offers_required(gossip.services)) {
+            news_ |= book_->hear(*address, gossip.services, source, now.wall);
         }
     }
 }
 
 bool OpenPeers::wants_addresses() const {
-    const auto promising = [](const auto& known) {
-        return known.second.standing <= Standing::served && known.second.failures == 0;
+    const auto promising = [&](const auto& known) {
+        return reachable(known.first) && known.second.standing <= Standing::served &&
+               known.second.failures == 0;
     };
     return std::count_if(book_->entries().begin(), book_->entries().end(), promising) < enough_addresses;
 }
@@ -280,7 +335,10 @@ std::string OpenPeers::waiting_for() const {
     if (count(Stage::ready) >= wanted() && !exhausted_) return text;
 
     if (const std::string dns = seeds_.status(); !dns.empty()) text += "; " + dns;
-    if (seems_offline()) text += "; no address answers, so this device may be offline";
+    if (seems_offline()) {
+        text += route_.proxied ? "; no address answers, so the proxy may be down"
+                               : "; no address answers, so this device may be offline";
+    }
     if (!last_failure_.empty()) text += "; the last to fail was " + last_failure_;
     if (exhausted_) text += "; name a peer with --connect HOST:PORT";
     return text;

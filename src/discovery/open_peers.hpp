@@ -30,11 +30,13 @@ public:
     static constexpr std::size_t most_probes = 16;
 
     OpenPeers(const Network& network, AddressBook& book, std::uint64_t required_services,
-              const Random& random);
+              const Random& random, Route route = {});
 
     /// Returns at once if nothing has happened and no deadline has come.
     [[nodiscard]] std::vector<Action> advance(Now now) override;
     [[nodiscard]] Instant next_deadline() const override { return deadline_; }
+    [[nodiscard]] Briefing briefing(PeerId id) const override;
+    [[nodiscard]] PeerId redial(PeerId id) override;
 
     void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
                      Now now) override;
@@ -44,7 +46,7 @@ public:
     void on_ended(PeerId id, Outcome outcome, std::uint64_t services, const std::string& reason,
                   Now now) override;
     /// Looks at 1,000 addresses from each peer and then one every ten seconds, as Bitcoin Core does, and
-    /// keeps the routable ones that claim the required services.
+    /// keeps the routable ones that claim the required services; onion ones only behind a proxy.
     void on_addresses(PeerId from, std::span<const wire::NetAddress> addresses, Now now) override;
 
     [[nodiscard]] bool wants_addresses() const override;
@@ -76,6 +78,13 @@ private:
         bool useful = false;
     };
 
+    /// A connection to a DNS seed's name, in place of a lookup.
+    struct Fetch {
+        std::string seed;
+        RateLimit gossip;
+        bool answered = false;
+    };
+
     /// The addresses that may be dialled now, and whether any address, now or later, is worth waiting for.
     struct Survey {
         std::vector<Candidate> due;
@@ -88,6 +97,7 @@ private:
     [[nodiscard]] bool starved() const { return another_wanted_ || count(Stage::ready) == 0; }
     [[nodiscard]] bool seems_offline() const;
     [[nodiscard]] bool offers_required(std::uint64_t services) const;
+    [[nodiscard]] bool reachable(const Address& address) const { return route_.proxied || !address.onion; }
     [[nodiscard]] Prospect prospect_of(const AddressBook::Entry& entry, UnixTime now) const;
     /// Whether the ready peers, and the young probes at least this good, are likely to reach the wanted
     /// number.
@@ -95,15 +105,22 @@ private:
 
     [[nodiscard]] Survey survey(Now now);
     void probe(std::vector<Candidate> candidates, Instant now, std::vector<Action>& actions);
+    void ask_seeds(Instant now, std::vector<Action>& actions);
+    void hear(std::span<const wire::NetAddress> addresses, Group source, RateLimit& limit, Now now);
     void wake_at(Instant when, Instant now);
     void forget_evicted();
 
     AddressBook* book_;
     std::uint64_t required_services_;
+    Route route_;
+    std::uint16_t default_port_;
+    /// A probe this old has probably reached nobody, so others start beside it.
+    Duration slow_probe_;
     std::mt19937_64 generator_;
     SeedLookups seeds_;
 
     std::map<PeerId, Connection> connections_;
+    std::map<PeerId, Fetch> fetches_;
     std::map<Address, Backoff> backoffs_;
     RateLimit dials_;
     std::uint64_t last_id_ = 0;

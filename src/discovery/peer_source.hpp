@@ -18,6 +18,27 @@ enum class Outcome {
     misbehaved,
 };
 
+/// How connections are made.
+struct Route {
+    /// Through a proxy: onion addresses can be reached, and no name may be looked up.
+    bool proxied = false;
+    /// Peers that lack BIP324 are of no use.
+    bool encrypted_only = false;
+};
+
+/// What the source knows of a peer that it has just dialled.
+struct Briefing {
+    /// False if it is said to lack BIP324.
+    bool may_encrypt = true;
+    /// It is to be asked for addresses, told nothing, and closed. It is never ready.
+    bool addresses_only = false;
+};
+
+/// A single address is usually just the node announcing itself.
+[[nodiscard]] inline bool answers_getaddr(std::span<const wire::NetAddress> addresses) {
+    return addresses.size() > 1;
+}
+
 /// Does no I/O and reads no clock. Inputs that name an unknown peer or lookup are ignored.
 class PeerSource {
 public:
@@ -28,6 +49,11 @@ public:
     [[nodiscard]] virtual std::vector<Action> advance(Now now) = 0;
     /// As of the last `advance`, and always later than it.
     [[nodiscard]] virtual Instant next_deadline() const = 0;
+
+    [[nodiscard]] virtual Briefing briefing(PeerId /*peer*/) const { return {}; }
+    /// Gives a new id to a peer that is not ready and is being dialled again at once. Both dials count as
+    /// one.
+    [[nodiscard]] virtual PeerId redial(PeerId peer) = 0;
 
     virtual void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
                              Now now) = 0;

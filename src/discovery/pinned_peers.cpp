@@ -50,6 +50,12 @@ Instant PinnedPeers::next_deadline() const {
     return deadline;
 }
 
+PeerId PinnedPeers::redial(PeerId id) {
+    const PeerId next{++last_id_};
+    if (Peer* peer = find(id)) peer->id = next;
+    return next;
+}
+
 void PinnedPeers::on_ready(PeerId id, std::uint64_t /*services*/, Now /*now*/) {
     if (Peer* peer = find(id)) peer->ready = true;
 }

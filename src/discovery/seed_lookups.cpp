@@ -14,6 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto lookup_timeout = 10s;
+/// Longer than the deadlines that the caller keeps for such a connection.
+constexpr auto fetch_timeout = 300s;
 /// How long a filtered answer has to prove enough, before the plain name is asked as well.
 constexpr auto plain_name_delay = 5s;
 constexpr Schedule after_failure{1s, 60s, 2};
@@ -30,38 +32,42 @@ std::optional<std::uint64_t> filter_for(const DnsSeed& seed, std::uint64_t requi
     return best;
 }
 
-Group group_of_name(std::string_view name) {
-    const Hash256 hash = crypto::sha256(bytes_of(name));
-    return Group{Reader(hash).integer<std::uint64_t>()};
-}
-
 std::optional<Address> usable_address(const std::string& text, std::uint16_t default_port) {
     const Result<Endpoint> endpoint = Endpoint::parse(text, default_port);
     const std::optional<Address> address = endpoint ? Address::from_endpoint(*endpoint) : std::nullopt;
-    return address && (address->routable() || address->loopback()) ? address : std::nullopt;
+    return address && !address->onion && (address->routable() || address->loopback()) ? address
+                                                                                      : std::nullopt;
 }
 
 }  // namespace
 
-SeedLookups::SeedLookups(const Network& network, std::uint64_t required_services)
-    : port_(network.port), required_services_(required_services) {
+Group SeedLookups::group_of(std::string_view seed) {
+    const Hash256 hash = crypto::sha256(bytes_of(seed));
+    return Group{Reader(hash).integer<std::uint64_t>()};
+}
+
+SeedLookups::SeedLookups(const Network& network, std::uint64_t required_services, bool proxied)
+    : port_(network.port),
+      required_services_(required_services),
+      proxied_(proxied),
+      timeout_(proxied ? fetch_timeout : lookup_timeout) {
     for (const DnsSeed& listed : network.dns_seeds) {
         Seed& seed = seeds_.emplace_back();
-        if (const std::optional<std::uint64_t> mask = filter_for(listed, required_services)) {
+        if (const std::optional<std::uint64_t> mask = filter_for(listed, required_services);
+            mask && !proxied) {
             seed.names.push_back(fmt::format("x{:x}.{}", *mask, listed.host));
         }
         seed.names.push_back(listed.host);
-        seed.source = group_of_name(listed.host);
+        seed.source = group_of(listed.host);
     }
 }
 
 Instant SeedLookups::advance(bool needed, Instant now, std::vector<Action>& actions) {
     Instant deadline = never;
     for (Seed& seed : seeds_) {
-        if (seed.asked_at && now >= *seed.asked_at + lookup_timeout) {
+        if (seed.asked_at && now >= *seed.asked_at + timeout_) {
             finish_lookup(
-                seed,
-                fail(ErrorCode::timed_out, fmt::format("no answer in {} seconds", lookup_timeout.count())),
+                seed, fail(ErrorCode::timed_out, fmt::format("no answer in {} seconds", timeout_.count())),
                 now);
         }
         if (needed && !seed.asked_at && now >= seed.due) {
@@ -69,7 +75,7 @@ Instant SeedLookups::advance(bool needed, Instant now, std::vector<Action>& acti
             actions.emplace_back(action::Resolve{seed.names[seed.next_name]});
         }
         if (seed.asked_at) {
-            deadline = std::min(deadline, *seed.asked_at + lookup_timeout);
+            deadline = std::min(deadline, *seed.asked_at + timeout_);
         } else if (needed) {
             deadline = std::min(deadline, seed.due);
         }
@@ -103,7 +109,9 @@ bool SeedLookups::on_resolved(const std::string& name, const Result<std::vector<
     bool any_new = false;
     for (Seed& seed : seeds_) {
         if (std::find(seed.names.begin(), seed.names.end(), name) == seed.names.end()) continue;
-        const std::uint64_t services = name == seed.names.back() ? 0 : required_services_;
+        // No answer says whether a node speaks BIP324, so it is taken to.
+        const std::uint64_t services =
+            name == seed.names.back() ? 0 : required_services_ | wire::service::p2p_v2;
         const Result<void> result = answer.and_then([&](std::span<const std::string> texts) {
             Result<void> found = fail(ErrorCode::network, "the answer holds no public address");
             for (const std::string& text : texts.first(std::min(texts.size(), max_addresses_per_answer))) {
@@ -117,6 +125,12 @@ bool SeedLookups::on_resolved(const std::string& name, const Result<std::vector<
         if (seed.asked_at && name == seed.names[seed.next_name]) finish_lookup(seed, result, now.steady);
     }
     return any_new;
+}
+
+void SeedLookups::on_fetched(const std::string& name, const Result<void>& result, Instant now) {
+    for (Seed& seed : seeds_) {
+        if (seed.asked_at && name == seed.names.back()) finish_lookup(seed, result, now);
+    }
 }
 
 std::optional<Instant> SeedLookups::pending_since() const {
@@ -139,7 +153,8 @@ std::string SeedLookups::status() const {
         return seed.failed_rounds > 0 && !seed.answered_this_round;
     });
     if (all_failing)
-        return fmt::format("every DNS seed failed (last, {}), so check this device's DNS", last_failure_);
+        return fmt::format("every DNS seed failed (last, {}), so check {}", last_failure_,
+                           proxied_ ? "the proxy" : "this device's DNS");
     const auto pending = std::count_if(seeds_.begin(), seeds_.end(),
                                        [](const Seed& seed) { return seed.asked_at.has_value(); });
     return pending == 0 ? "" : fmt::format("asking {} of {} DNS seeds", pending, seeds_.size());

@@ -14,9 +14,12 @@ namespace petal::discovery {
 
 /// Each seed is asked in rounds: first by the service filter that it documents, if any, and then by its plain
 /// name. Every lookup has a deadline, and rounds grow further apart.
+///
+/// Behind a proxy, the caller carries out each `Resolve` by dialling the plain name and asking the node that
+/// answers for addresses, as Bitcoin Core does.
 class SeedLookups {
 public:
-    SeedLookups(const Network& network, std::uint64_t required_services);
+    SeedLookups(const Network& network, std::uint64_t required_services, bool proxied = false);
 
     /// Ends overdue lookups and, if `needed`, starts those that are due. Returns the next deadline.
     Instant advance(bool needed, Instant now, std::vector<Action>& actions);
@@ -25,6 +28,11 @@ public:
     /// any was new. An address may carry a port, as `127.0.0.1:18444`.
     bool on_resolved(const std::string& name, const Result<std::vector<std::string>>& answer, Now now,
                      AddressBook& book);
+
+    /// Behind a proxy, ends a lookup.
+    void on_fetched(const std::string& name, const Result<void>& result, Instant now);
+    /// The source of all that a seed tells us.
+    [[nodiscard]] static Group group_of(std::string_view seed);
 
     /// When the newest lookup that is still unanswered began.
     [[nodiscard]] std::optional<Instant> pending_since() const;
@@ -52,6 +60,8 @@ private:
     std::vector<Seed> seeds_;
     std::uint16_t port_;
     std::uint64_t required_services_;
+    bool proxied_;
+    std::chrono::seconds timeout_;
     std::string last_failure_;
 };
 

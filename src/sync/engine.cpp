@@ -25,6 +25,15 @@ constexpr Duration mode_patience = 45s;
 /// A run that asks for no mempool lets unconfirmed transactions lapse by age.
 constexpr std::chrono::hours unconfirmed_lifetime{24};
 
+/// Without it, a timeout that comes before the fall-back to v1 would not show its cause.
+std::string note_on_silence(const Peers& peers) {
+    for (const auto& [id, peer] : peers) {
+        if (peer.ignores_encryption())
+            return fmt::format("; {} has not answered the encrypted handshake", peer.name());
+    }
+    return "";
+}
+
 }  // namespace
 
 Engine::Engine(const Network& network, Storage& storage, EngineOptions options, Random random, EventSink sink,
@@ -67,7 +76,8 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
     } else if (options_.pinned.empty()) {
         book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
         source_ = std::make_unique<discovery::OpenPeers>(
-            network_, *book_, wire::service::network | service_for(options_.mode), random_);
+            network_, *book_, wire::service::network | service_for(options_.mode), random_,
+            discovery::Route{options_.proxied, options_.encryption == Encryption::require});
     } else {
         source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
     }
@@ -106,13 +116,17 @@ void Engine::on_ready(Peer& peer, Now now) {
             return peer.drop(Outcome::unsuitable, fmt::format("it is the same node as {}", other.name()));
         }
     }
+    // One that advertises BIP324 may have hung up on the handshake by chance, so it gets another try.
+    if (!book_ && !peer.link().encrypted && (peer.version().services & wire::service::p2p_v2) == 0)
+        unencrypted_.insert(peer.dialled());
     source_->on_ready(peer.id(), peer.version().services, now);
     if (source_->is_surplus(peer.id())) return peer.drop(Outcome::dropped, "enough peers are connected");
     if (source_->wants_addresses()) peer.send(wire::GetAddr{});
     headers_.add(peer, now);
     scanner_->add(peer);
     if (relay_) relay_->add(peer);
-    reports_.ready.emplace_back(PeerConnected{peer.name(), printable(peer.version().user_agent)});
+    reports_.ready.emplace_back(
+        PeerConnected{peer.name(), printable(peer.version().user_agent), peer.link().encrypted});
 }
 
 void Engine::on_message(Peer& peer, wire::Message message, Now now) {
@@ -194,6 +208,36 @@ bool Engine::others_serving(const Peer& peer, Instant now) const {
     });
 }
 
+void Engine::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Now now) {
+    const discovery::Briefing briefing = source_->briefing(dial.peer);
+    const bool encrypted = options_.encryption == Encryption::require ||
+                           (options_.encryption == Encryption::prefer && may_encrypt && briefing.may_encrypt);
+    peers_.try_emplace(
+        dial.peer, dial.peer, dial.endpoint, network_, options_.mode, now.steady,
+        Link{encrypted, options_.proxied, briefing.addresses_only, [this] { return random_(); }});
+    actions.emplace_back(std::move(dial));
+}
+
+void Engine::report_ending(const Peer& peer, Now now) {
+    Ending ending = *peer.ending();
+    if (peer.ignores_encryption()) {
+        // A stranger is not marked in the book, as a later run may not require encryption.
+        if (!book_) ending.outcome = Outcome::unsuitable;
+        ending.reason = fmt::format(
+            "encryption is required, and it did not answer the BIP324 handshake: {}; "
+            "that takes Bitcoin Core 26 or later with -v2transport=1",
+            ending.reason);
+    }
+    // Among strangers, any node that answers shows that the fault is not our own link's.
+    const std::uint64_t services = peer.version().services;
+    other_mode_offered_ |= !peer.link().addresses_only && services != 0 &&
+                           (services & service_for(options_.mode)) == 0 &&
+                           (book_ || (services & service_for(other_than(options_.mode))) != 0);
+    source_->on_ended(peer.id(), ending.outcome, services, ending.reason, now);
+    reports_.ready.emplace_back(
+        PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
+}
+
 void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
     for (auto it = peers_.begin(); it != peers_.end();) {
         Peer& peer = it->second;
@@ -202,15 +246,12 @@ void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
             ++it;
             continue;
         }
-        const Ending& ending = *peer.ending();
-        // Among strangers, any node that answers shows that the fault is not our own link's.
-        const std::uint64_t services = peer.version().services;
-        other_mode_offered_ |= services != 0 && (services & service_for(options_.mode)) == 0 &&
-                               (book_ || (services & service_for(other_than(options_.mode))) != 0);
-        source_->on_ended(peer.id(), ending.outcome, services, ending.reason, now);
-        reports_.ready.emplace_back(
-            PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
         actions.emplace_back(action::Close{peer.id()});
+        if (peer.ignores_encryption() && options_.encryption == Encryption::prefer) {
+            dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now);
+        } else {
+            report_ending(peer, now);
+        }
         headers_.remove(peer);
         scanner_->remove(peer);
         if (relay_) relay_->remove(peer);
@@ -256,10 +297,11 @@ std::vector<Action> Engine::advance(Now now) {
 
 void Engine::consult_source(std::vector<Action>& actions, Now now) {
     for (Action& action : source_->advance(now)) {
-        if (const auto* dial = std::get_if<action::Dial>(&action)) {
-            peers_.try_emplace(dial->peer, dial->peer, dial->endpoint, network_, options_.mode, now.steady);
+        if (const auto* wanted = std::get_if<action::Dial>(&action)) {
+            dial(*wanted, !unencrypted_.contains(wanted->endpoint), actions, now);
+        } else {
+            actions.push_back(std::move(action));
         }
-        actions.push_back(std::move(action));
     }
 }
 
@@ -335,7 +377,8 @@ void Engine::decide_outcome(const Standing& standing, Now now) {
         outcome_ = fail(ErrorCode::network, "gave up waiting for " + state_.waiting_for);
     } else if (now.steady >= times_out_at_) {
         outcome_ = fail(ErrorCode::timed_out,
-                        done ? "the time is up" : "timed out waiting for " + state_.waiting_for);
+                        done ? "the time is up"
+                             : "timed out waiting for " + state_.waiting_for + note_on_silence(peers_));
     }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "petal/options.hpp"
 #include "sync/completion.hpp"
@@ -20,6 +21,10 @@ struct EngineOptions {
     ScanMode mode = ScanMode::bloom;
     /// If set, and not before this long, the run may end so that another can go on in the other mode.
     std::optional<Duration> may_change_mode_after;
+    /// Anything but `off` needs `crypto::has_ellswift`.
+    Encryption encryption = Encryption::off;
+    /// The driver dials through a proxy.
+    bool proxied = false;
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
@@ -54,6 +59,8 @@ private:
     void note_useful(const Peer& peer, Now now);
 
     [[nodiscard]] bool others_serving(const Peer& peer, Instant now) const;
+    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Now now);
+    void report_ending(const Peer& peer, Now now);
     void remove_ended_peers(std::vector<Action>& actions, Now now);
     void consult_source(std::vector<Action>& actions, Now now);
     void record(const Standing& standing, Now now);
@@ -77,6 +84,8 @@ private:
     std::optional<discovery::AddressBook> book_;
     std::unique_ptr<discovery::PeerSource> source_;
     Peers peers_;
+    /// Named peers that have shown that they lack BIP324. The address book knows it of the others.
+    std::set<Endpoint> unencrypted_;
     HeaderSync headers_;
     /// Set while following by Bloom filter.
     std::optional<RelaySync> relay_;

@@ -1,6 +1,7 @@
 // What a stored scan amounts to, for a running sync and for a query alike.
 #pragma once
 
+#include "crypto/ellswift.hpp"
 #include "petal/bloom_filter.hpp"
 #include "petal/wallet.hpp"
 #include "sync/scan_state.hpp"
@@ -22,7 +23,8 @@ namespace petal::sync {
             .complete = state.complete && tip_is_fresh(network, state.tip_time, now),
             .waiting_for = state.waiting_for,
             .mode = state.compact_from ? ScanMode::compact : ScanMode::bloom,
-            .filter = {base.size().bytes, base.size().hash_functions, scripts, base.rate()}};
+            .filter = {base.size().bytes, base.size().hash_functions, scripts, base.rate()},
+            .encryption_available = crypto::has_ellswift()};
 }
 
 }  // namespace petal::sync

@@ -12,7 +12,8 @@ std::string filter_of(const Words& words) {
 }
 
 TEST(Usage, PrintsVersionAndHelp) {
-    EXPECT_THAT(output_of(command({"--version"})), testing::MatchesRegex("petal [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+    EXPECT_THAT(output_of(command({"--version"})),
+                testing::MatchesRegex("petal [0-9]+\\.[0-9]+\\.[0-9]+( \\(without BIP324 encryption\\))?\n"));
     EXPECT_THAT(output_of(command({"--help"})), HasSubstr("rescan"));
     EXPECT_THAT(output_of(command({"filter", "build", "--help"})), HasSubstr("0 none (default)"));
 }

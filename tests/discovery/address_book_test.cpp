@@ -53,7 +53,7 @@ TEST(Address, GossipGivesNothingUnroutableInAnyForm) {
     }
     EXPECT_FALSE(gossiped("5.5.5.5", 0));
     EXPECT_FALSE(gossiped("5.5.5.5", 25));
-    EXPECT_FALSE(Address::from_gossip({0, 0, wire::network_id::tor_v3, Bytes(32, 0x2a), 8333}));
+    EXPECT_FALSE(Address::from_gossip({0, 0, wire::network_id::i2p, Bytes(32, 0x2a), 8333}));
     EXPECT_FALSE(Address::from_gossip({0, 0, wire::network_id::cjdns, Bytes(16, 0x2a), 8333}));
     EXPECT_FALSE(Address::from_gossip({0, 0, wire::network_id::ipv4, Bytes(17, 0x2a), 8333}));
 }
@@ -144,7 +144,7 @@ TEST_F(Book, IsBoundedAndSurvivesEncoding) {
     EXPECT_LE(book.entries().size(), AddressBook::capacity);
 
     const Bytes bytes = book.encode();
-    EXPECT_LT(bytes.size(), 160'000U);
+    EXPECT_LT(bytes.size(), 165'000U);
     AddressBook copy = AddressBook::decode(bytes, random);
     EXPECT_EQ(copy.entries(), book.entries());
     EXPECT_EQ(copy.encode(), bytes);

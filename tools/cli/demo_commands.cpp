@@ -207,8 +207,10 @@ void follow_test_network(const Arguments& arguments) {
 void demo(const Arguments& arguments) {
     catch_stop_signals();
     if (arguments.has("--network")) return follow_test_network(arguments);
-    if (arguments.has("--connect") || arguments.has("--timeout")) {
-        throw UsageError("--connect and --timeout need --network; without it, the demo starts its own nodes");
+    for (const Option& option : with_route_options({connect_option(), timeout_option()})) {
+        if (arguments.has(option.name))
+            throw UsageError(
+                "the options for connections need --network; without it, the demo starts its own nodes");
     }
     const Sample sample = mine_sample();
     const Restore result = restore(sample);
@@ -219,12 +221,12 @@ void demo(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> demo_commands() {
-    return {{"demo",
-             "Restore a sample wallet from local nodes, and show how it went",
-             {{"--network", "NET", "Instead, follow this test network with a throw-away key"},
-              connect_option(),
-              timeout_option()},
-             demo}};
+    return {
+        {"demo", "Restore a sample wallet from local nodes, and show how it went",
+         with_route_options({{"--network", "NET", "Instead, follow this test network with a throw-away key"},
+                             connect_option(),
+                             timeout_option()}),
+         demo}};
 }
 
 }  // namespace petal::cli

@@ -8,6 +8,7 @@
 #include "command.hpp"
 #include "output.hpp"
 #include "petal/bytes.hpp"
+#include "petal/options.hpp"
 
 namespace petal::cli {
 namespace {
@@ -35,7 +36,10 @@ std::string unshielded(std::string text) {
 class Parser {
 public:
     Parser() {
-        root_.set_version_flag("--version", "petal " PETAL_VERSION, "Print the version and exit");
+        root_.set_version_flag("--version",
+                               std::string("petal " PETAL_VERSION) +
+                                   (encryption_available() ? "" : " (without BIP324 encryption)"),
+                               "Print the version and exit");
         root_.footer("Run 'petal COMMAND --help' for a command's options, or start with 'petal demo'.");
         declare(root_, {});
         for (const auto group :

@@ -32,6 +32,8 @@ void status(const Arguments& arguments) {
     table.add({"Complete", now.complete ? "yes" : "no"});
     if (!now.waiting_for.empty()) table.add({"Waiting for", now.waiting_for});
     table.add({"Filter", describe(now.filter)});
+    if (!now.encryption_available)
+        table.add({"Encryption", "none: this build lacks BIP324, which needs libsecp256k1 0.4"});
     table.print();
 }
 

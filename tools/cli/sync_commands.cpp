@@ -35,13 +35,13 @@ void sync(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> sync_commands() {
-    return {{"sync",
-             "Scan the chain for the wallet's transactions",
-             {connect_option(),
-              {"--follow", "", "Stay at the tip, see unconfirmed payments, and print each event"},
-              {"--until", "HEIGHT", "Succeed once this height is scanned"},
-              timeout_option(),
-              {"--witnesses", "1|2", "Peers that must vouch for each block (default: 2)"}},
+    return {{"sync", "Scan the chain for the wallet's transactions",
+             with_route_options(
+                 {connect_option(),
+                  {"--follow", "", "Stay at the tip, see unconfirmed payments, and print each event"},
+                  {"--until", "HEIGHT", "Succeed once this height is scanned"},
+                  timeout_option(),
+                  {"--witnesses", "1|2", "Peers that must vouch for each block (default: 2)"}}),
              sync}};
 }
 

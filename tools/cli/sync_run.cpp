@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "net/socks5.hpp"
 #include "progress.hpp"
 #include "views.hpp"
 
@@ -33,6 +34,14 @@ Result<std::chrono::milliseconds> parse_timeout(std::string_view text) {
                             max_seconds));
 }
 
+Result<Encryption> parse_encryption(std::string_view text) {
+    if (text == "prefer") return Encryption::prefer;
+    if (text == "require") return Encryption::require;
+    if (text == "off") return Encryption::off;
+    return fail(ErrorCode::invalid_argument,
+                fmt::format("'{}' is not prefer, require or off", printable(text)));
+}
+
 /// Shows each event, and remembers what decides the exit code.
 class EventPrinter {
 public:
@@ -46,8 +55,11 @@ public:
 
     void operator()(const PeerConnected& event) {
         last_failures_.erase(event.peer);
-        emit("peer_connected", Json::object({{"peer", event.peer}, {"user_agent", event.user_agent}}),
-             fmt::format("Connected to {} {}", event.peer, event.user_agent));
+        emit("peer_connected",
+             Json::object(
+                 {{"peer", event.peer}, {"user_agent", event.user_agent}, {"encrypted", event.encrypted}}),
+             fmt::format("Connected to {} {} ({})", event.peer, event.user_agent,
+                         event.encrypted ? "encrypted" : "not encrypted"));
     }
 
     void operator()(const PeerDropped& event) {
@@ -153,11 +165,27 @@ Option timeout_option() {
     return {"--timeout", "SECONDS", "End the run after this long"};
 }
 
+std::vector<Option> with_route_options(std::vector<Option> options) {
+    options.insert(
+        options.end(),
+        {{"--proxy", "HOST:PORT", "Connect only through this SOCKS5 proxy, such as Tor's 127.0.0.1:9050"},
+         {"--encryption", "prefer|require|off", "Whether to use BIP324 (default: prefer)"},
+         {"--require-encryption", "", "Short for --encryption require"}});
+    return options;
+}
+
 SyncOptions read_connection_options(const Arguments& arguments) {
     SyncOptions options{.peers = arguments.all("--connect"),
                         .timeout = arguments.parsed("--timeout", parse_timeout)};
     constexpr std::uint16_t any_port = 1;
     for (const std::string& peer : options.peers) usable("--connect", Endpoint::parse(peer, any_port));
+    if (const std::optional<Endpoint> proxy = arguments.parsed("--proxy", net::parse_proxy))
+        options.proxy = proxy->text();
+    const bool required = arguments.has("--require-encryption");
+    options.encryption = arguments.parsed("--encryption", parse_encryption)
+                             .value_or(required ? Encryption::require : Encryption::prefer);
+    if (required && options.encryption != Encryption::require)
+        throw UsageError("--require-encryption contradicts --encryption");
     return options;
 }
 

@@ -11,7 +11,9 @@ void catch_stop_signals();
 
 [[nodiscard]] Option connect_option();
 [[nodiscard]] Option timeout_option();
-/// The options that those two set.
+/// Adds those for the proxy and for encryption.
+[[nodiscard]] std::vector<Option> with_route_options(std::vector<Option> options);
+/// The options that those three set.
 [[nodiscard]] SyncOptions read_connection_options(const Arguments& arguments);
 
 /// Returns once the run has reached its goal. A run that follows also ends well on a signal, and on a timeout

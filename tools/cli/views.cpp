@@ -46,6 +46,7 @@ Json to_json(const Status& status) {
                          {"cross_checked", status.cross_checked},
                          {"complete", status.complete},
                          {"waiting_for", status.waiting_for},
+                         {"encryption_available", status.encryption_available},
                          {"filter", to_json(status.filter)}});
 }
 

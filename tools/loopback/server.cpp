@@ -12,7 +12,9 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
 
-#include "wire/transport.hpp"
+#include "crypto/ellswift.hpp"
+#include "crypto/random.hpp"
+#include "wire/v2_responder.hpp"
 
 namespace petal::loopback {
 namespace {
@@ -41,11 +43,19 @@ struct Node {
     Chain chain;
 };
 
+std::unique_ptr<wire::Transport> make_transport(const Node& node) {
+    if (node.options.encryption) return std::make_unique<wire::Responder>(node.magic, crypto::random_u64);
+    return std::make_unique<wire::V1Transport>(node.magic);
+}
+
 /// Lives as long as it has an operation in flight.
 class Connection : public std::enable_shared_from_this<Connection> {
 public:
     Connection(tcp::socket socket, Node& node)
-        : socket_(std::move(socket)), node_(node), session_(node.options.session), transport_(node.magic) {}
+        : socket_(std::move(socket)),
+          node_(node),
+          session_(node.options.session),
+          transport_(make_transport(node)) {}
 
     /// Does a turn's work, then waits for whatever lets it do more.
     void serve() {
@@ -84,8 +94,9 @@ private:
             send(with_chain([&](const Chain& chain) { return session_.resume(chain); }));
             return true;
         }
-        const Result<std::optional<wire::Message>> next = transport_.next();
+        const Result<std::optional<wire::Message>> next = transport_->next();
         garbled_ = !next;
+        if (next && !next->has_value()) send({});  // The encrypted handshake has output of its own.
         if (garbled_ || !next->has_value()) return false;
         const wire::Message& message = **next;
         if (node_.options.observe) node_.options.observe(message);
@@ -96,13 +107,13 @@ private:
     void send(Messages messages) {
         for (wire::Message& message : messages) {
             if (!node_.options.rewrite) {
-                transport_.send(message);
+                transport_->send(message);
                 continue;
             }
             for (const wire::Message& other : node_.options.rewrite(std::move(message)))
-                transport_.send(other);
+                transport_->send(other);
         }
-        const Bytes framed = transport_.take_output();
+        const Bytes framed = transport_->take_output();
         queued_.insert(queued_.end(), framed.begin(), framed.end());
     }
 
@@ -125,7 +136,7 @@ private:
                                 [self = shared_from_this()](const error_code& error, std::size_t size) {
                                     self->reading_ = false;
                                     if (error) return self->close();
-                                    self->transport_.receive(ByteView(self->input_).first(size));
+                                    self->transport_->receive(ByteView(self->input_).first(size));
                                     self->serve();
                                 });
     }
@@ -133,7 +144,7 @@ private:
     tcp::socket socket_;
     Node& node_;
     Session session_;
-    wire::V1Transport transport_;
+    std::unique_ptr<wire::Transport> transport_;
     Bytes input_ = Bytes(read_size);
     Bytes queued_;
     Bytes in_flight_;
@@ -231,6 +242,8 @@ Result<Server> Server::start(Chain chain) {
 }
 
 Result<Server> Server::start(Chain chain, Options options) {
+    options.encryption = options.encryption && crypto::has_ellswift();
+    if (options.encryption) options.session.services |= wire::service::p2p_v2;
     auto impl = std::make_unique<Impl>(std::move(chain), std::move(options));
     if (const Result<void> listening = impl->listen(); !listening) return fail(listening.error());
     return Server(std::move(impl));

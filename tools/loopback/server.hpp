@@ -21,6 +21,8 @@ public:
         std::string address = "127.0.0.1";
         /// Zero picks a free one.
         std::uint16_t port = 0;
+        /// Whether it speaks and advertises BIP324 beside v1, if this build can.
+        bool encryption = true;
 
         // The hooks run on the server's thread, and must not throw.
         /// Sees each message from a client before it is answered.
