@@ -51,10 +51,16 @@ public:
     [[nodiscard]] Result<void> watch(const Watch& watch);
     /// Makes the next sync scan again from this height, or else from the wallet's birthday.
     [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
+    /// Changes the privacy setting; show the user what it returns. Going to `max` keeps the scan. Any other
+    /// change makes the next sync scan again from the birthday, and keeps the history. A change fails with
+    /// `ErrorCode::busy` while a sync is running.
+    [[nodiscard]] Result<PrivacyChange> set_privacy(const Privacy& setting);
 
     [[nodiscard]] const Network& network() const;
     [[nodiscard]] Result<Status> status() const;
     [[nodiscard]] Result<Balance> balance() const;
+    /// What peers can learn of the wallet, and what its setting costs.
+    [[nodiscard]] Result<PrivacyReport> privacy_report() const;
     /// Confirmed transactions in chain order, then the others in the order seen.
     [[nodiscard]] Result<std::vector<HistoryEntry>> history() const;
     /// Oldest first, immature coinbases included.
@@ -76,6 +82,21 @@ public:
     /// Builds a BIP125 replacement for an unconfirmed spend of the wallet's. Recipients get what they got;
     /// the fee comes out of the change, or of more coins. The rate is exceeded where BIP125 demands it.
     [[nodiscard]] Result<Spend> bump(const Txid& txid, FeeRate fee_rate, bool allow_high_fee = false);
+
+    /// Stores the transaction as `queue_broadcast` does, then blocks until a peer has read it, on connections
+    /// that never get a filter. If another peer is connected too, it waits up to 30 seconds more for that one
+    /// to announce it. It needs no sync, and disturbs none. Of the options it uses those for connecting, and
+    /// the timeout. `stop` ends it. If it fails once the transaction is stored, a sync goes on trying.
+    [[nodiscard]] Result<Broadcast> broadcast(const Transaction& tx, const SyncOptions& options = {});
+    /// Stores a signed transaction, which a running or later sync sends, again and again until it confirms.
+    /// It locks its coins, and replaces any earlier broadcast that spends one of them. Fails for one that no
+    /// node would relay, or whose coin is known to be spent. Signatures are not checked.
+    [[nodiscard]] Result<Broadcast> queue_broadcast(const Transaction& tx);
+    /// Forgets an unconfirmed broadcast and those that spend its outputs: their coins are free, and they are
+    /// not sent again. It cannot recall them, and one that is mined anyway confirms.
+    [[nodiscard]] Result<void> abandon(const Txid& txid);
+    /// Oldest first. One that has confirmed leaves the list 2,016 blocks later.
+    [[nodiscard]] Result<std::vector<Broadcast>> broadcasts() const;
 
 private:
     class Impl;

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "petal/spend.hpp"
 #include "petal/wallet.hpp"
 
 namespace petal {
@@ -62,6 +63,11 @@ struct TransactionChanged {
     HistoryEntry entry;
 };
 
+/// A broadcast was stored, or its state or note changed.
+struct BroadcastChanged {
+    Broadcast broadcast;
+};
+
 /// Blocks above `fork_height` were replaced by a chain with more work.
 struct Reorg {
     Height fork_height = 0;
@@ -93,6 +99,6 @@ struct Stopped {
 };
 
 using Event = std::variant<Progress, PeerConnected, PeerDropped, TransactionChanged, Reorg, ModeChanged,
-                           Warning, Synced, Stopped>;
+                           Warning, Synced, Stopped, BroadcastChanged>;
 
 }  // namespace petal

@@ -55,6 +55,8 @@ struct SignedPsbt {
     std::string psbt;
     /// Every input is signed and finalized, so `extract_transaction` will succeed.
     bool complete = false;
+    /// If not, what the first unfinished input lacks.
+    std::string missing;
 };
 
 /// Adds every signature that the keys can make, and finalizes the inputs that then have enough. `keys` holds
@@ -70,8 +72,8 @@ struct SignedPsbt {
 
 /// No node says that it has accepted a transaction, so none of these claims that one has.
 enum class BroadcastState {
-    queued,     ///< Stored. No peer has asked for it yet.
-    delivered,  ///< A peer asked for it and was sent it.
+    queued,     ///< Stored. No peer has read it yet.
+    delivered,  ///< A peer has read it, and may have refused it.
     seen,       ///< A peer that was not sent it has announced it.
     confirmed,
     conflicted,  ///< A rival replaced it, or was confirmed.

@@ -14,22 +14,24 @@ namespace petal {
 struct Balance {
     /// Proven, mature and unspent. Nothing that a peer merely says can change it.
     Amount confirmed = 0;
-    /// The net change if every pending transaction confirms; negative for a spend. On peers' word alone.
+    /// The net change if every pending transaction confirms; negative for a spend. Unproven.
     Amount pending = 0;
     /// Proven coinbase outputs that cannot be spent yet.
     Amount immature = 0;
     /// False while blocks remain to be scanned, and once the tip has grown stale: the figures may then be
     /// too high or too low.
     bool complete = false;
+    /// `confirmed`, less the coins that are locked.
+    Amount spendable = 0;
 
     friend bool operator==(const Balance&, const Balance&) = default;
 };
 
 enum class TxState {
     confirmed,
-    pending,     ///< Offered by a peer, or undone by a reorg, and in no block.
+    pending,     ///< Broadcast by the app, offered by a peer, or undone by a reorg, and in no block.
     conflicted,  ///< A rival spends one of its inputs, or it is a coinbase that a reorg undid.
-    expired,     ///< No peer offers it any more. Seen in events only: it has left the history.
+    expired,     ///< Abandoned, or offered by no peer any more. In events only: it has left the history.
 };
 
 [[nodiscard]] std::string_view to_string(TxState state);
@@ -60,6 +62,8 @@ struct Coin {
     std::optional<std::string> address;
     /// False for a coinbase output that cannot be spent yet.
     bool mature = true;
+    /// A broadcast of the app's, which may yet confirm, spends it. A peer's word never locks a coin.
+    bool locked = false;
 
     friend bool operator==(const Coin&, const Coin&) = default;
 };

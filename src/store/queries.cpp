@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "primitives/address.hpp"
+#include "store/outgoing.hpp"
 #include "sync/status.hpp"
 #include "wallet/watch_set.hpp"
 
@@ -53,18 +54,28 @@ Status status(Store& store, const Network& network, UnixTime now) {
 
 Balance balance(Store& store, const Network& network, UnixTime now) {
     Balance balance{.complete = status(store, network, now).complete};
+    const Height newest_mature = newest_mature_coinbase(store, network);
     store.database()
         .query(
             "SELECT ifnull(sum(value), 0), ifnull(sum(value) FILTER (WHERE coinbase AND height > ?), 0) "
             "FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT NULL AND spent_at IS NULL",
-            newest_mature_coinbase(store, network))
+            newest_mature)
         .row()
         .read_all(balance.confirmed, balance.immature);
     balance.confirmed -= balance.immature;
-    store.database()
-        .query("SELECT ifnull(sum(amount), 0) FROM unconfirmed WHERE ours AND NOT conflicted")
-        .row()
-        .read_all(balance.pending);
+
+    const wallet::Outbox outbox(store);
+    for (const HistoryEntry& entry : outbox.unconfirmed_history(store)) {
+        if (entry.state == TxState::pending) balance.pending += entry.amount;
+    }
+    balance.spendable = balance.confirmed;
+    for (const OutPoint& locked : outbox.locked_coins()) {
+        Query coin = store.database().query(
+            "SELECT ifnull(value, 0) FROM coins WHERE txid = ? AND output = ? AND (NOT coinbase OR height <= "
+            "?)",
+            locked, newest_mature);
+        if (coin.step()) balance.spendable -= coin.next<Amount>();
+    }
     return balance;
 }
 
@@ -77,16 +88,13 @@ std::vector<HistoryEntry> history(Store& store) {
         HistoryEntry& entry = entries.emplace_back(read_confirmed(rows));
         entry.confirmations = best - *entry.height + 1;
     }
-    for (Query rows = store.database().query(
-             "SELECT txid, conflicted, time, amount, fee FROM unconfirmed WHERE ours ORDER BY sequence");
-         rows.step();) {
-        entries.push_back(read_unconfirmed(rows));
-    }
+    for (const HistoryEntry& entry : unconfirmed_history(store)) entries.push_back(entry);
     return entries;
 }
 
 std::vector<Coin> coins(Store& store, const Network& network) {
     std::vector<Coin> coins;
+    const std::set<OutPoint> locked = locked_coins(store);
     Query rows = store.database().query(
         "SELECT txid, output, value, height, script, NOT coinbase OR height <= ? FROM coins INDEXED BY "
         "own_unspent_coins "
@@ -95,6 +103,7 @@ std::vector<Coin> coins(Store& store, const Network& network) {
     while (rows.step()) {
         Coin& coin = coins.emplace_back();
         rows.read_all(coin.outpoint, coin.value, coin.height, coin.script, coin.mature);
+        coin.locked = locked.contains(coin.outpoint);
         coin.address = encode_address(coin.script, network.addresses);
     }
     return coins;

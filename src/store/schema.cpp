@@ -12,7 +12,8 @@ constexpr std::uint32_t application_id = 0x5065746c;  // "Petl"
 constexpr const char* tables = R"sql(
 CREATE TABLE wallet (
     network TEXT NOT NULL, genesis BLOB NOT NULL, gap_limit INTEGER NOT NULL, rate REAL NOT NULL,
-    coin_cap INTEGER NOT NULL, compact_only INTEGER NOT NULL, secret BLOB NOT NULL
+    coin_cap INTEGER NOT NULL, compact_only INTEGER NOT NULL, secret BLOB NOT NULL,
+    tweak INTEGER NOT NULL, padding INTEGER NOT NULL, goal_rate REAL NOT NULL, founders INTEGER NOT NULL
 ) STRICT;
 CREATE TABLE origin (
     id INTEGER PRIMARY KEY, height INTEGER, time INTEGER, anchor_height INTEGER NOT NULL, anchor_hash BLOB NOT NULL,
@@ -25,13 +26,16 @@ CREATE TABLE keychains (
 ) STRICT;
 CREATE UNIQUE INDEX keychains_by_identity ON keychains (identity);
 CREATE INDEX ranged_keychains ON keychains (id) WHERE ranged;
+CREATE TABLE broadcasts (
+    sequence INTEGER PRIMARY KEY, txid BLOB NOT NULL UNIQUE, tx BLOB NOT NULL, time INTEGER NOT NULL,
+    reach INTEGER NOT NULL, note TEXT NOT NULL, replaced INTEGER NOT NULL, rival BLOB, requests INTEGER NOT NULL,
+    handed_to BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE scripts (
     script BLOB PRIMARY KEY, keychain INTEGER NOT NULL, position INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
-CREATE TABLE filter (
-    scripts INTEGER NOT NULL, padding INTEGER NOT NULL, goal_rate REAL NOT NULL, base BLOB NOT NULL
-) STRICT;
+CREATE TABLE filter (scripts INTEGER NOT NULL, base BLOB NOT NULL, sent BLOB NOT NULL) STRICT;
 CREATE TABLE scan (
     start INTEGER NOT NULL, rescan_due INTEGER NOT NULL, tip_height INTEGER NOT NULL, tip_hash BLOB NOT NULL,
     tip_time INTEGER NOT NULL, complete INTEGER NOT NULL, waiting_for TEXT NOT NULL, compact_from INTEGER,

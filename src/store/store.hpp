@@ -33,6 +33,7 @@ public:
     /// The anchor and the birthday, with no progress.
     [[nodiscard]] sync::ScanState origin();
     [[nodiscard]] std::vector<wallet::Keychain> all_keychains();
+    [[nodiscard]] wallet::FilterRecipe recipe();
     /// Where addresses are handed out from: the first ranged descriptor that is not for change, if there is
     /// one.
     [[nodiscard]] wallet::Keychain receiving_keychain();
@@ -88,6 +89,13 @@ public:
     std::vector<wallet::UnconfirmedRecord> unconfirmed() override;
     void put_unconfirmed(const wallet::UnconfirmedRecord& record) override;
     void erase_unconfirmed(const Txid& txid) override;
+
+    std::vector<wallet::BroadcastRecord> broadcasts() override;
+    std::optional<wallet::BroadcastRecord> find_broadcast(const Txid& txid) override;
+    void put_broadcast(const wallet::BroadcastRecord& record) override;
+    void erase_broadcast(const Txid& txid) override;
+    std::optional<Transaction> confirmed_transaction(const Txid& txid) override;
+    std::int64_t outside_version() override;
 
 private:
     Database database_;

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] virtual Bytes address_book() = 0;
     virtual void put_address_book(ByteView book) = 0;
 
+    /// Changes whenever another writer commits. It opens no transaction.
+    [[nodiscard]] virtual std::int64_t outside_version() = 0;
     /// Whether anything has been read or written since the last commit. Other writers wait while this holds.
     [[nodiscard]] virtual bool in_transaction() const = 0;
     virtual void commit() = 0;

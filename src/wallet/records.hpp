@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "petal/network.hpp"
 #include "petal/privacy.hpp"
+#include "petal/spend.hpp"
 #include "petal/wallet.hpp"
 #include "privacy/base_filter.hpp"
 #include "privacy/carry_set.hpp"
@@ -53,6 +55,18 @@ struct FilterRecord {
     privacy::BaseFilter base;
     /// The rate to pad to once the growth under way is done.
     double goal_rate = 0;
+    /// The keychains with ids up to this made the first base. Later ones were added to it.
+    std::int64_t founders = 0;
+    /// The bits that every base sent so far has had. Empty if none is on record.
+    Bytes sent;
+};
+
+/// With the settings and the keychains, all that it takes to make the very same base again.
+struct FilterRecipe {
+    std::uint32_t tweak = 0;
+    std::uint64_t padding = 0;
+    double goal_rate = 0;
+    std::int64_t founders = 0;
 };
 
 /// A confirmed output whose script matches the base filter.
@@ -108,6 +122,24 @@ struct UnconfirmedRecord {
     bool retired = false;
 };
 
+/// A transaction that the app has given to be broadcast.
+struct BroadcastRecord {
+    /// With its witnesses, which no copy from a block or a peer has.
+    Transaction transaction;
+    UnixTime time;
+    /// How far it has come among peers: `queued`, `delivered` or `seen`.
+    BroadcastState reach = BroadcastState::queued;
+    std::string note;
+    /// A later broadcast spends one of its coins.
+    bool replaced = false;
+    /// A transaction of the wallet's that was confirmed with one of its inputs.
+    std::optional<Txid> rival;
+    /// How often a sync has been asked to send it.
+    std::uint32_t requests = 0;
+    /// The nodes that have been told of it, whose announcements therefore show nothing.
+    std::set<std::uint64_t> handed_to;
+};
+
 class Records {
 public:
     virtual ~Records() = default;
@@ -161,6 +193,13 @@ public:
     [[nodiscard]] virtual std::vector<UnconfirmedRecord> unconfirmed() = 0;
     virtual void put_unconfirmed(const UnconfirmedRecord& record) = 0;
     virtual void erase_unconfirmed(const Txid& txid) = 0;
+
+    /// Oldest first.
+    [[nodiscard]] virtual std::vector<BroadcastRecord> broadcasts() = 0;
+    [[nodiscard]] virtual std::optional<BroadcastRecord> find_broadcast(const Txid& txid) = 0;
+    virtual void put_broadcast(const BroadcastRecord& record) = 0;
+    virtual void erase_broadcast(const Txid& txid) = 0;
+    [[nodiscard]] virtual std::optional<Transaction> confirmed_transaction(const Txid& txid) = 0;
 };
 
 }  // namespace petal::wallet

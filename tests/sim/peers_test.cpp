@@ -131,7 +131,7 @@ TEST(Peers, ANewTipGetsASecondWitnessWhoExposesTheFirst) {
 
     stage.internet.show(honest, stage.view());
     stage.app.run_for(1s);
-    EXPECT_EQ(stage.app.balance(), (Balance{.confirmed = 740, .complete = true}));
+    EXPECT_EQ(stage.app.balance(), (Balance{.confirmed = 740, .complete = true, .spendable = 740}));
     const std::vector<PeerDropped> dropped = stage.all<PeerDropped>();
     ASSERT_EQ(dropped.size(), 1);
     EXPECT_EQ(dropped[0].peer, liar.endpoint.text());
@@ -250,7 +250,8 @@ TEST(Chain, AReorgOfAnyDepthListsWhatItUndid) {
         stage.internet.show(moving, stage.view());
         stage.app.run_for(20s);
         EXPECT_EQ(stage.app.status().header_hash, stage.chain.tip());
-        EXPECT_EQ(stage.app.balance(), (Balance{.confirmed = 700, .pending = -670, .complete = true}));
+        EXPECT_EQ(stage.app.balance(),
+                  (Balance{.confirmed = 700, .pending = -670, .complete = true, .spendable = 700}));
         const std::vector<Reorg> reorgs = stage.all<Reorg>();
         ASSERT_EQ(reorgs.size(), 1);
         EXPECT_EQ(reorgs[0].fork_height, 1);

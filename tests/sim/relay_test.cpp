@@ -1,4 +1,7 @@
 // Unconfirmed transactions, and what peers can learn from the messages that they get.
+#include <fmt/core.h>
+
+#include "crypto/hash.hpp"
 #include "privacy/base_filter.hpp"
 #include "sim/economy.hpp"
 #include "sim/stage.hpp"
@@ -45,11 +48,12 @@ protected:
 TEST_F(Unconfirmed, APaymentIsPendingUntilItConfirms) {
     const Transaction paid = payment(40);
     relay(paid);
-    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5000, .pending = 40, .complete = true}));
+    EXPECT_EQ(app.balance(),
+              (Balance{.confirmed = 5000, .pending = 40, .complete = true, .spendable = 5000}));
     chain.mine({paid});
     publish();
     app.run_for(1s);
-    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5040, .complete = true}));
+    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5040, .complete = true, .spendable = 5040}));
     EXPECT_THAT(states_of(paid), ElementsAre(TxState::pending, TxState::confirmed));
 }
 
@@ -77,7 +81,8 @@ TEST_F(Unconfirmed, WhatNoPeerOffersExpires) {
 TEST_F(Unconfirmed, AForgedSpendLeavesTheCoinAlone) {
     const std::vector<Coin> before = app.coins();
     forge({spend_of(coin)});
-    EXPECT_EQ(app.balance(), (Balance{.confirmed = 5000, .pending = -5000, .complete = true}));
+    EXPECT_EQ(app.balance(),
+              (Balance{.confirmed = 5000, .pending = -5000, .complete = true, .spendable = 5000}));
     EXPECT_EQ(app.coins(), before);
 }
 
@@ -91,7 +96,13 @@ TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
     std::vector<Transaction> fakes;
     fakes.reserve(10'000);
     while (fakes.size() < 10'000) fakes.push_back(payment(1'000'000));
+    int fetched = 0;
+    internet.nodes[1].says = [&](const wire::Message& message) {
+        fetched += std::holds_alternative<wire::Tx>(message) ? 1 : 0;
+        return true;
+    };
     forge(fakes);
+    EXPECT_LT(fetched, 20'000) << "what was evicted is fetched again and again";
     EXPECT_THAT(states_of(fakes.back()), ElementsAre(TxState::pending));
     EXPECT_THAT(states_of(real), ElementsAre(TxState::pending));
     EXPECT_EQ(app.balance().confirmed, 5000);
@@ -100,20 +111,19 @@ TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
               wallet::UnconfirmedPool::max_entries);
 }
 
-/// Everything that each peer is sent over one eventful run, by a wallet that watches these scripts.
-std::map<Endpoint, Bytes> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
+/// Each message that peers get, and when, over one eventful run, by a wallet that watches these scripts.
+std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
     Stage stage(watched);
     Dice dice(seed);
     Economy economy(dice, paid, {.busy_percent = 60});
-    economy.mine(60);
+    economy.mine(25);
     for (int count = dice.between(1, 6); count > 0; --count)
         stage.internet.add_node(economy.view()).latency = 1ms * dice.between(1, 50);
-    std::map<Endpoint, Bytes> sent;
+    std::vector<std::string> sent;
     stage.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
-        Writer writer(sent[node.endpoint]);
-        writer.integer(stage.internet.now().steady.time_since_epoch().count());
-        writer.bytes(
-            wire::v1_frame(stage.network.magic, wire::command_of(message), wire::encode_payload(message)));
+        sent.push_back(fmt::format("{} {} {} {}", stage.internet.seconds(), node.endpoint.host,
+                                   wire::command_of(message),
+                                   to_hex(crypto::sha256(wire::encode_payload(message)))));
     };
 
     const sync::EngineOptions options{.pinned = stage.internet.endpoints(),
@@ -136,6 +146,9 @@ std::map<Endpoint, Bytes> transcript(const Keyring& watched, const Keyring& paid
         for (Node& node : stage.internet.nodes) stage.internet.show(node, economy.view());
     }
     EXPECT_FALSE(stage.app.history().empty());
+    // A trim is the one thing here that may depend on which matches are ours.
+    EXPECT_FALSE(
+        stage.file.store.database().query("SELECT 1 FROM coins WHERE dropped_at IS NOT NULL").step());
     return sent;
 }
 
@@ -146,8 +159,14 @@ TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
     for (std::size_t i = 0; i < first.entries().size(); ++i)
         decoys.push_back(decoy_of(first.scripts(i)[0], 1));
     const Keyring second = Keyring::of_scripts(decoys);
-    for (std::uint64_t seed = 1; seed <= 20; ++seed)
-        EXPECT_TRUE(transcript(first, first, seed) == transcript(second, first, seed)) << "seed " << seed;
+    for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+        const std::vector<std::string> one = transcript(first, first, seed);
+        const std::vector<std::string> other = transcript(second, first, seed);
+        const auto parting = std::mismatch(one.begin(), one.end(), other.begin(), other.end());
+        EXPECT_EQ(parting.first == one.end() ? "" : *parting.first,
+                  parting.second == other.end() ? "" : *parting.second)
+            << "seed " << seed;
+    }
 }
 
 TEST(Privacy, EveryPeerGetsTheSameBase) {

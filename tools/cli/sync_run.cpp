@@ -82,6 +82,10 @@ public:
                          entry.height ? fmt::format(" at height {}", *entry.height) : "", entry.txid.hex()));
     }
 
+    void operator()(const BroadcastChanged& event) {
+        emit("broadcast", to_json(event.broadcast), describe(event.broadcast), !event.broadcast.note.empty());
+    }
+
     void operator()(const Reorg& event) {
         emit("reorg",
              Json::object({{"fork_height", event.fork_height},

@@ -54,7 +54,8 @@ Json to_json(const Balance& balance) {
     return Json::object({{"confirmed", balance.confirmed},
                          {"pending", balance.pending},
                          {"immature", balance.immature},
-                         {"complete", balance.complete}});
+                         {"complete", balance.complete},
+                         {"spendable", balance.spendable}});
 }
 
 Json to_json(const HistoryEntry& entry) {
@@ -74,7 +75,14 @@ Json to_json(const Coin& coin) {
                          {"height", coin.height},
                          {"address", coin.address},
                          {"script", to_hex(coin.script)},
-                         {"mature", coin.mature}});
+                         {"mature", coin.mature},
+                         {"locked", coin.locked}});
+}
+
+Json to_json(const Broadcast& broadcast) {
+    return Json::object({{"txid", broadcast.txid.hex()},
+                         {"state", std::string(to_string(broadcast.state))},
+                         {"note", broadcast.note}});
 }
 
 Json to_json(const std::vector<Txid>& txids) {
@@ -88,6 +96,15 @@ std::string describe(const FilterSummary& filter) {
     return fmt::format("{}, {}, {}, false-positive rate {}", format_count(filter.bytes, "byte"),
                        format_count(filter.hash_functions, "hash function"),
                        format_count(filter.scripts, "script"), format_rate(filter.rate));
+}
+
+std::string describe(const Broadcast& broadcast) {
+    constexpr std::array<std::string_view, 5> states{"queued",
+                                                     "delivered to a peer, which may have refused it",
+                                                     "seen from another peer", "confirmed", "conflicted"};
+    return fmt::format("Broadcast {}: {}{}{}", broadcast.txid.hex(),
+                       states.at(static_cast<std::size_t>(broadcast.state)),
+                       broadcast.note.empty() ? "" : "; ", broadcast.note);
 }
 
 void print_history(const std::vector<HistoryEntry>& history, const Network& network,

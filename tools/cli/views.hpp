@@ -8,6 +8,7 @@
 
 #include "json.hpp"
 #include "petal/network.hpp"
+#include "petal/spend.hpp"
 #include "petal/wallet.hpp"
 
 namespace petal::cli {
@@ -28,9 +29,11 @@ namespace petal::cli {
 [[nodiscard]] Json to_json(const Balance& balance);
 [[nodiscard]] Json to_json(const HistoryEntry& entry);
 [[nodiscard]] Json to_json(const Coin& coin);
+[[nodiscard]] Json to_json(const Broadcast& broadcast);
 [[nodiscard]] Json to_json(const std::vector<Txid>& txids);
 
 [[nodiscard]] std::string describe(const FilterSummary& filter);
+[[nodiscard]] std::string describe(const Broadcast& broadcast);
 void print_history(const std::vector<HistoryEntry>& history, const Network& network,
                    std::string_view indent = {});
 

@@ -1,0 +1,302 @@
+#include "wallet/outbox.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "primitives/script.hpp"
+#include "wallet/tally.hpp"
+
+namespace petal::wallet {
+namespace {
+
+// Bitcoin Core's MAX_STANDARD_TX_WEIGHT and MIN_STANDARD_TX_NONWITNESS_SIZE.
+constexpr std::size_t max_weight = 400'000;
+constexpr std::size_t min_stripped_size = 65;
+/// Above any network's money, and far from overflow. Amounts are checked against the network on the way in.
+constexpr Amount no_limit = std::numeric_limits<Amount>::max() / 4;
+
+/// Which transactions spend the outputs of which.
+class Lineage {
+public:
+    void add(const Txid& txid, const std::vector<OutPoint>& inputs) {
+        for (const OutPoint& input : inputs) children_.emplace(input.txid, txid);
+    }
+
+    [[nodiscard]] std::set<Txid> with_descendants(std::vector<Txid> queue) const {
+        std::set<Txid> found;
+        while (!queue.empty()) {
+            const Txid txid = queue.back();
+            queue.pop_back();
+            if (!found.insert(txid).second) continue;
+            for (auto [child, end] = children_.equal_range(txid); child != end; ++child)
+                queue.push_back(child->second);
+        }
+        return found;
+    }
+
+private:
+    std::multimap<Txid, Txid> children_;
+};
+
+Lineage lineage_of(const std::vector<OutgoingRecord>& all) {
+    Lineage lineage;
+    for (const OutgoingRecord& outgoing : all) {
+        if (!outgoing.height) lineage.add(outgoing.transaction.txid(), inputs_of(outgoing.transaction));
+    }
+    return lineage;
+}
+
+bool spends_any(const std::vector<OutPoint>& inputs, const std::set<OutPoint>& coins) {
+    return std::any_of(inputs.begin(), inputs.end(), [&](const OutPoint& in) { return coins.contains(in); });
+}
+
+/// A wrapped segwit input has its script before it has its signature.
+bool is_unsigned(const TxInput& input) {
+    const Bytes& script = input.script;
+    const bool wraps_program = (script.size() == 23 || script.size() == 35) &&
+                               script[0] == script.size() - 1 && script[1] == script::op_0 &&
+                               script[2] == script.size() - 3;
+    return input.witness.empty() && (script.empty() || wraps_program);
+}
+
+/// Why no node would relay it, as far as its form shows.
+std::optional<std::string> flaw_of(const Transaction& tx, Amount max_money) {
+    const std::vector<TxInput>& inputs = tx.inputs();
+    if (inputs.empty()) return "it has no inputs";
+    if (tx.outputs().empty()) return "it has no outputs";
+    if (tx.is_coinbase()) return "it is a coinbase, which only a block can hold";
+    if (const std::size_t weight = 3 * tx.stripped_size() + tx.encode().size(); weight > max_weight)
+        return fmt::format("its weight is {}, and nodes relay no more than {}", weight, max_weight);
+    if (!tx.amounts_within(max_money)) return "its amounts are negative, or more than all the money there is";
+    std::set<OutPoint> coins;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (!coins.insert(inputs[i].previous).second)
+            return fmt::format("input {} repeats an earlier one", i);
+        if (is_unsigned(inputs[i])) return fmt::format("input {} is not signed; sign it first", i);
+    }
+    if (tx.stripped_size() < min_stripped_size)
+        return fmt::format("nodes relay nothing under {} bytes without witnesses", min_stripped_size);
+    return std::nullopt;
+}
+
+/// Why it can never confirm, as far as the ledger shows.
+std::optional<std::string> conflict_of(const Transaction& tx, Records& records) {
+    std::optional<Amount> available = 0;
+    for (const TxInput& input : tx.inputs()) {
+        const std::optional<CoinState> coin = records.find_coin(input.previous);
+        if (coin && coin->spent_by.value_or(tx.txid()) != tx.txid()) {
+            return fmt::format("its coin {}:{} was spent by the confirmed transaction {}",
+                               input.previous.txid.hex(), input.previous.index, coin->spent_by->hex());
+        }
+        available = available && coin && coin->own_value
+                        ? std::optional(std::min(*available + *coin->own_value, no_limit))
+                        : std::nullopt;
+    }
+    if (available && paid_out(tx, no_limit) > *available) return "it pays out more than its coins hold";
+    return std::nullopt;
+}
+
+}  // namespace
+
+Outbox::Outbox(Records& records) {
+    for (BroadcastRecord& record : records.broadcasts()) {
+        const std::optional<HistoryEntry> confirmed = records.find_confirmed(record.transaction.txid());
+        const BroadcastState state = confirmed ? BroadcastState::confirmed : record.reach;
+        positions_.emplace(record.transaction.txid(), all_.size());
+        all_.push_back({std::move(record), state, confirmed ? confirmed->height : std::nullopt});
+    }
+    if (std::all_of(all_.begin(), all_.end(), [](const OutgoingRecord& one) { return one.height; })) return;
+    relayed_ = records.unconfirmed();
+    judge(records);
+    for (OutgoingRecord& outgoing : all_) {
+        if (!outgoing.height) describe(outgoing, records);
+    }
+}
+
+const OutgoingRecord* Outbox::find(const Txid& txid) const {
+    const auto found = positions_.find(txid);
+    return found == positions_.end() ? nullptr : &all_[found->second];
+}
+
+void Outbox::judge(Records& records) {
+    Lineage lineage = lineage_of(all_);
+    std::vector<Txid> beaten;
+    for (const UnconfirmedRecord& record : relayed_) {
+        lineage.add(record.entry.txid, record.inputs);
+        if (record.beaten_at) beaten.push_back(record.entry.txid);
+    }
+    for (const OutgoingRecord& outgoing : all_) {
+        if (outgoing.height) continue;
+        if (outgoing.replaced || (outgoing.rival && records.find_confirmed(*outgoing.rival)) ||
+            conflict_of(outgoing.transaction, records)) {
+            beaten.push_back(outgoing.transaction.txid());
+        }
+    }
+    const std::set<Txid> losers = lineage.with_descendants(std::move(beaten));
+    for (OutgoingRecord& outgoing : all_) {
+        if (!outgoing.height && losers.contains(outgoing.transaction.txid()))
+            outgoing.state = BroadcastState::conflicted;
+    }
+}
+
+const UnconfirmedRecord* Outbox::relayed(const Txid& txid) const {
+    const auto found = std::find_if(relayed_.begin(), relayed_.end(),
+                                    [&](const UnconfirmedRecord& one) { return one.entry.txid == txid; });
+    return found == relayed_.end() ? nullptr : &*found;
+}
+
+void Outbox::describe(OutgoingRecord& outgoing, Records& records) const {
+    const Transaction& tx = outgoing.transaction;
+    Tally tally;
+    for (const TxOutput& output : tx.outputs()) {
+        if (records.find_script(output.script)) tally.receive(output.value);
+    }
+    const auto spend_output = [&](const Transaction& parent, std::uint32_t index) {
+        if (index < parent.outputs().size() && records.find_script(parent.outputs()[index].script))
+            tally.spend(parent.outputs()[index].value);
+    };
+    bool counts = outgoing.live();
+    for (const auto& [txid, index] : inputs_of(tx)) {
+        if (const std::optional<CoinState> coin = records.find_coin({txid, index})) {
+            if (coin->own_value) tally.spend(*coin->own_value);
+        } else if (const OutgoingRecord* own_parent = find(txid)) {
+            spend_output(own_parent->transaction, index);
+        } else if (const UnconfirmedRecord* parent = relayed(txid)) {
+            // The balance leaves out a payment that is said to be replaced, so it must leave out its spend.
+            counts &= parent->entry.state != TxState::conflicted;
+            if (const Result<Transaction> decoded = Transaction::decode(parent->transaction))
+                spend_output(*decoded, index);
+        }
+    }
+    if (!tally.ours()) return;
+    outgoing.entry = {.txid = tx.txid(),
+                      .state = counts ? TxState::pending : TxState::conflicted,
+                      .time = outgoing.time,
+                      .amount = tally.amount(),
+                      .fee = tally.fee(tx.inputs().size(), paid_out(tx, no_limit))};
+}
+
+std::set<OutPoint> Outbox::locked_coins() const {
+    std::set<OutPoint> coins;
+    for (const OutgoingRecord& outgoing : all_) {
+        if (!outgoing.live()) continue;
+        for (const TxInput& input : outgoing.transaction.inputs()) coins.insert(input.previous);
+    }
+    return coins;
+}
+
+std::vector<Transaction> Outbox::ancestors(const Transaction& tx) const {
+    std::vector<Transaction> ordered;
+    std::set<Txid> visited;
+    // Depth first: each transaction on the path, and how many of its inputs have been followed.
+    std::vector<std::pair<const Transaction*, std::size_t>> path{{&tx, 0}};
+    while (!path.empty()) {
+        auto& [child, followed] = path.back();
+        if (followed == child->inputs().size()) {
+            if (child != &tx) ordered.push_back(*child);
+            path.pop_back();
+            continue;
+        }
+        const OutgoingRecord* parent = find(child->inputs()[followed++].previous.txid);
+        if (parent != nullptr && parent->live() && visited.insert(parent->transaction.txid()).second)
+            path.emplace_back(&parent->transaction, 0);
+    }
+    return ordered;
+}
+
+std::vector<HistoryEntry> Outbox::unconfirmed_history(Records& records) const {
+    const std::vector<UnconfirmedRecord> pool = relayed_.empty() ? records.unconfirmed() : relayed_;
+    const std::set<OutPoint> locked = locked_coins();
+    // One that has been replaced may still be in a mempool, so only a live one overrides the pool's entry.
+    const auto overrides = [&](const OutgoingRecord* own) {
+        return own != nullptr && own->entry && (own->live() || relayed(own->entry->txid) == nullptr);
+    };
+
+    Lineage lineage = lineage_of(all_);
+    std::vector<Txid> beaten;
+    for (const UnconfirmedRecord& record : pool) {
+        lineage.add(record.entry.txid, record.inputs);
+        const OutgoingRecord* own = find(record.entry.txid);
+        if ((own == nullptr || !own->live()) && spends_any(record.inputs, locked))
+            beaten.push_back(record.entry.txid);
+    }
+    for (const OutgoingRecord& own : all_) {
+        if (overrides(&own) && own.entry->state == TxState::conflicted) beaten.push_back(own.entry->txid);
+    }
+    const std::set<Txid> losers = lineage.with_descendants(std::move(beaten));
+
+    std::vector<HistoryEntry> entries;
+    for (const UnconfirmedRecord& record : pool) {
+        if (record.ours && !overrides(find(record.entry.txid))) entries.push_back(record.entry);
+    }
+    for (const OutgoingRecord& own : all_) {
+        if (!overrides(&own)) continue;
+        const auto earlier = std::find_if(entries.rbegin(), entries.rend(),
+                                          [&](const HistoryEntry& entry) { return entry.time <= own.time; });
+        entries.insert(earlier.base(), *own.entry);
+    }
+    for (HistoryEntry& entry : entries) {
+        if (losers.contains(entry.txid)) entry.state = TxState::conflicted;
+    }
+    return entries;
+}
+
+Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max_money, UnixTime now) {
+    const auto refuse = [](const std::string& reason) {
+        return fail(ErrorCode::invalid_argument, "the transaction cannot be broadcast: " + reason);
+    };
+    if (const std::optional<std::string> flaw = flaw_of(tx, max_money)) return refuse(*flaw);
+    if (const std::optional<std::string> conflict = conflict_of(tx, records)) return refuse(*conflict);
+
+    const Outbox outbox(records);
+    const std::vector<OutPoint> inputs = inputs_of(tx);
+    const std::set<OutPoint> coins(inputs.begin(), inputs.end());
+    for (OutgoingRecord earlier : outbox.all()) {
+        const Transaction& other = earlier.transaction;
+        if (earlier.height || other.txid() == tx.txid() || !spends_any(inputs_of(other), coins)) continue;
+        earlier.replaced = true;
+        records.put_broadcast(earlier);
+    }
+
+    const OutgoingRecord* known = outbox.find(tx.txid());
+    BroadcastRecord record = known != nullptr ? BroadcastRecord(*known) : BroadcastRecord{tx, now};
+    record.replaced = false;
+    // Signatures are no part of a txid. New ones may mend bad ones, but do not displace any that have spread.
+    if (record.transaction != tx && record.reach != BroadcastState::seen && !known->height) {
+        record.transaction = tx;
+        record.reach = BroadcastState::queued;
+    }
+    records.put_broadcast(record);
+    for (const TxOutput& output : tx.outputs()) {
+        if (const std::optional<ScriptOrigin> origin = records.find_script(output.script))
+            records.note_offered(*origin);
+    }
+    if (Outbox(records).find(tx.txid())->state == BroadcastState::conflicted)
+        return refuse("it, or a transaction that it spends, has lost to a rival");
+    return {};
+}
+
+void request_sending(Records& records, const Txid& txid) {
+    std::optional<BroadcastRecord> record = records.find_broadcast(txid);
+    if (!record) return;
+    ++record->requests;
+    records.put_broadcast(*record);
+}
+
+Result<void> abandon_broadcast(Records& records, const Txid& txid) {
+    if (records.find_confirmed(txid)) {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("{} is confirmed, so it cannot be abandoned", txid.hex()));
+    }
+    const Outbox outbox(records);
+    if (outbox.find(txid) == nullptr) {
+        return fail(ErrorCode::not_found,
+                    fmt::format("{} is not a broadcast of this wallet's, so it locks no coin", txid.hex()));
+    }
+    for (const Txid& doomed : lineage_of(outbox.all()).with_descendants({txid}))
+        records.erase_broadcast(doomed);
+    return {};
+}
+
+}  // namespace petal::wallet

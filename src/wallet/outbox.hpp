@@ -1,0 +1,66 @@
+// The transactions that the app has given to be broadcast, and what they do to the wallet.
+//
+// Only what happened is stored. Whether a broadcast is confirmed or conflicted is worked out from the ledger
+// each time, so a reorg needs no bookkeeping here, and any process may add a broadcast while another syncs.
+// The app's word and proofs decide what is live; a peer's word never does.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "wallet/records.hpp"
+
+namespace petal::wallet {
+
+struct OutgoingRecord : BroadcastRecord {
+    BroadcastState state = BroadcastState::queued;
+    /// Set when confirmed.
+    std::optional<Height> height;
+    /// Set unless it is confirmed, or neither pays nor spends the wallet's money.
+    std::optional<HistoryEntry> entry;
+
+    /// Whether it may yet confirm.
+    [[nodiscard]] bool live() const { return state < BroadcastState::confirmed; }
+    [[nodiscard]] std::optional<Amount> fee() const { return entry ? entry->fee : std::nullopt; }
+    [[nodiscard]] Broadcast summary() const { return {transaction.txid(), state, live() ? note : ""}; }
+};
+
+/// The records as they stood when it was made.
+class Outbox {
+public:
+    explicit Outbox(Records& records);
+
+    /// Oldest first.
+    [[nodiscard]] const std::vector<OutgoingRecord>& all() const { return all_; }
+    /// Null if it is not here.
+    [[nodiscard]] const OutgoingRecord* find(const Txid& txid) const;
+    /// The inputs of the live broadcasts.
+    [[nodiscard]] std::set<OutPoint> locked_coins() const;
+    /// The live broadcasts whose outputs this one spends, directly or not, each after its parents.
+    [[nodiscard]] std::vector<Transaction> ancestors(const Transaction& tx) const;
+    /// The wallet's history outside blocks, in the order seen: broadcasts and relayed transactions, each
+    /// once. A relayed rival of a live broadcast is conflicted.
+    [[nodiscard]] std::vector<HistoryEntry> unconfirmed_history(Records& records) const;
+
+private:
+    void judge(Records& records);
+    void describe(OutgoingRecord& outgoing, Records& records) const;
+    [[nodiscard]] const UnconfirmedRecord* relayed(const Txid& txid) const;
+
+    std::vector<OutgoingRecord> all_;
+    std::map<Txid, std::size_t> positions_;
+    /// Read only if some broadcast is unconfirmed.
+    std::vector<UnconfirmedRecord> relayed_;
+};
+
+/// Stores a broadcast, which replaces each earlier one that spends one of its coins. Refuses a transaction
+/// that no node would relay, or whose coin is known to be spent; the caller must then not commit.
+[[nodiscard]] Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max_money,
+                                           UnixTime now);
+/// Asks every sync, running or to come, to send it.
+void request_sending(Records& records, const Txid& txid);
+/// Forgets an unconfirmed broadcast, and those that spend its outputs.
+[[nodiscard]] Result<void> abandon_broadcast(Records& records, const Txid& txid);
+
+}  // namespace petal::wallet
