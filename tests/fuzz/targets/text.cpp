@@ -7,6 +7,7 @@
 #include "keys/watch_list.hpp"
 #include "loopback/chain.hpp"
 #include "net/socks5.hpp"
+#include "petal/privacy.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/bech32.hpp"
