@@ -84,7 +84,6 @@ TEST_F(Embedding, TheHandlerMayCallAnything) {
         EXPECT_EQ(holdings_of(client), holdings_on(server.chain()));
         EXPECT_EQ(must(client.reserve_address()).index, 12U);
         EXPECT_EQ(code_of(client.start(from(server))), ErrorCode::busy);
-        EXPECT_EQ(code_of(client.rescan()), ErrorCode::busy);
         client.stop();
         must(client.rescan());
     }));

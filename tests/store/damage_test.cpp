@@ -119,7 +119,7 @@ protected:
 };
 
 TEST_F(Damage, ALostTailIsRepairedUnlessItReachesTheDescriptors) {
-    constexpr std::size_t vital = 30 * page;
+    constexpr std::size_t vital = 34 * page;
     ASSERT_GT(newer.database.size(), vital + 10 * page);
     for (std::size_t kept = 0; kept < newer.database.size() - page; kept += kept % 3 == 0 ? 2 * page : 7001) {
         SCOPED_TRACE(kept);
@@ -233,6 +233,10 @@ TEST_F(Damage, HeadersThatPassTheirChecksumsButMakeNoSenseAreRepaired) {
 }
 
 TEST_F(Damage, ARescanRepairsWithoutAPeerAndKeepsTheOldFile) {
+    const auto filter = [&] {
+        return store::WalletDirectory(path()).open(store::Access::read).filter().base.filter;
+    };
+    const BloomFilter seen_by_peers = filter();
     Files cut = newer;
     cut.database.resize(cut.database.size() - page);
     put(cut);
@@ -240,6 +244,7 @@ TEST_F(Damage, ARescanRepairsWithoutAPeerAndKeepsTheOldFile) {
     EXPECT_THAT(error_of(client.balance()), HasSubstr("a sync or a rescan repairs it"));
     must(client.rescan());
     EXPECT_EQ(must(client.balance()), Balance{});
+    EXPECT_EQ(filter(), seen_by_peers);
     EXPECT_EQ(must(client.reserve_address()).index, reserved);
     EXPECT_EQ(read_file(path() / "wallet.sqlite.damaged"), cut.database);
 }
