@@ -1,0 +1,56 @@
+#include "node/harness/faucet.hpp"
+
+#include "crypto/hash.hpp"
+#include "loopback/samples.hpp"
+#include "primitives/script.hpp"
+
+namespace petal::test {
+namespace {
+
+constexpr std::uint32_t coin_count = 1200;
+constexpr Amount coin_value = 4'000'000;
+constexpr Amount fee = 10'000;
+constexpr std::uint32_t replaceable = 0xfffffffd;
+
+Bytes faucet_script() {
+    return script::pay_to_witness(0, crypto::sha256(loopback::anyone_script()));
+}
+
+TxInput input_of(const OutPoint& coin) {
+    return {coin, {}, replaceable, {1, 1, script::op_1}};
+}
+
+}  // namespace
+
+Faucet::Faucet(RealNode& node) {
+    node.mine({}, faucet_script());
+    node.mine_empty(ready_height - 2);
+    const Transaction split({input_of({node.block_at(1).transactions.at(0).txid(), 0})},
+                            std::vector<TxOutput>(coin_count, {coin_value, faucet_script()}));
+    node.mine({split});
+    source_ = split.txid();
+}
+
+Transaction Faucet::pay(std::vector<TxOutput> outputs) {
+    if (next_ == coin_count) throw std::runtime_error("the faucet is dry");
+    Amount change = coin_value - fee;
+    for (const TxOutput& output : outputs) change -= output.value;
+    outputs.push_back({change, loopback::stranger_script(next_)});
+    return {{input_of({source_, next_++})}, std::move(outputs)};
+}
+
+Transaction Faucet::pay(const Bytes& script) {
+    return pay(std::vector<TxOutput>{{1'000'000 + next_ * 101, script}});
+}
+
+Transactions Faucet::pay_strangers(std::size_t count) {
+    Transactions payments;
+    while (payments.size() < count) payments.push_back(pay(loopback::stranger_script(coin_count + next_)));
+    return payments;
+}
+
+Transaction Faucet::double_spend(const Transaction& payment) {
+    return {payment.inputs(), {{coin_value - 3 * fee, faucet_script()}}};
+}
+
+}  // namespace petal::test

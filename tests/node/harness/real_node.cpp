@@ -1,0 +1,171 @@
+#include "node/harness/real_node.hpp"
+
+#include <fmt/core.h>
+
+#include "loopback/samples.hpp"
+#include "support/socket.hpp"
+
+namespace petal::test {
+namespace {
+
+/// Keeps each request well within a socket's patience.
+constexpr std::size_t calls_per_request = 500;
+
+Json post(const Endpoint& server, const Json& request) {
+    const std::string body = request.dump();
+    const Socket socket = Socket::connected(server);
+    socket.write(
+        bytes_of(fmt::format("POST / HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n"
+                             "Authorization: Basic dGVzdDp0ZXN0\r\n"  // test:test
+                             "Content-Length: {}\r\n\r\n{}",
+                             body.size(), body)));
+    const Bytes bytes = socket.read_all();
+    const std::string reply(bytes.begin(), bytes.end());
+    const std::size_t start = reply.find("\r\n\r\n[");
+    if (start == std::string::npos) throw std::runtime_error("the node answered: " + printable(reply));
+    return Json::parse(reply.substr(start));
+}
+
+std::string coinbase_descriptor(const std::optional<Bytes>& script) {
+    static std::uint64_t next_miner = 1ULL << 40;
+    return fmt::format("raw({})", to_hex(script.value_or(loopback::stranger_script(next_miner++))));
+}
+
+}  // namespace
+
+bool RealNode::is_core() {
+    return environment("BITCOIND").has_value();
+}
+
+Network RealNode::network() {
+    return must(Network::named(is_core() ? "regtest" : "litecoin-regtest"));
+}
+
+RealNode::RealNode(const NodeOptions& options) {
+    // Another test may take a port between our finding it free and the node binding it.
+    for (int attempt = 1; !start(options); ++attempt) {
+        if (attempt == 3) {
+            throw std::runtime_error("the node did not start; install litecoind, or set BITCOIND:\n" +
+                                     process_->err());
+        }
+    }
+}
+
+bool RealNode::start(const NodeOptions& options) {
+    process_.reset();
+    Endpoint onion;
+    {
+        const std::array free{Socket::bound(), Socket::bound(), Socket::bound()};
+        endpoint_ = free[0].local();
+        rpc_ = free[1].local();
+        onion = free[2].local();
+    }
+    Words argv{"setpriv", "--pdeathsig", "KILL", environment("BITCOIND").value_or("litecoind")};
+    const auto add = [&](const Words& words) { argv.insert(argv.end(), words.begin(), words.end()); };
+    add({"-regtest", "-datadir=" + directory_.path().string(), "-nodebuglogfile", "-par=1"});
+    add({"-listen", "-bind=" + endpoint_.text(), "-bind=" + onion.text() + "=onion"});
+    add({"-connect=0", "-dnsseed=0", "-listenonion=0", "-discover=0"});
+    add({fmt::format("-rpcport={}", rpc_.port), "-rpcbind=127.0.0.1", "-rpcallowip=127.0.0.1"});
+    add({"-rpcuser=test", "-rpcpassword=test"});
+    add(is_core() ? Words{"-natpmp=0", "-unsafesqlitesync", "-keypool=1"}
+                  : Words{"-upnp=0", "-vbparams=mweb:-2:0", "-mempoolreplacement=1"});
+    if (options.bloom_filters) add({"-peerbloomfilters=1"});
+    if (options.compact_filters) add({"-blockfilterindex=1", "-peerblockfilters=1"});
+    add(options.arguments);
+
+    process_.emplace(argv);
+    return process_->wait_for_output("Done loading") &&
+           process_->out().find("Unable to bind") == std::string::npos &&
+           (!options.compact_filters || process_->wait_for_output("index is enabled"));
+}
+
+Json RealNode::call(const std::string& method, const std::vector<Json>& parameters) const {
+    return call_each(method, {parameters}).at(0);
+}
+
+std::vector<Json> RealNode::call_each(const std::string& method,
+                                      const std::vector<std::vector<Json>>& calls) const {
+    std::vector<Json> results;
+    while (results.size() < calls.size()) {
+        Json request = Json::array();
+        for (std::size_t i = results.size(); i < calls.size() && request.size() < calls_per_request; ++i) {
+            request.push_back({{"id", i}, {"method", method}, {"params", calls[i]}});
+        }
+        for (Json& reply : post(rpc_, request)) {
+            if (!reply["error"].is_null()) throw std::runtime_error(method + ": " + reply["error"].dump());
+            results.push_back(std::move(reply["result"]));
+        }
+    }
+    return results;
+}
+
+Height RealNode::height() const {
+    return call("getblockcount");
+}
+
+BlockHash RealNode::hash_at(Height height) const {
+    return must(BlockHash::from_hex(call("getblockhash", {height}).get<std::string>()));
+}
+
+Block RealNode::block_at(Height height) const {
+    return must(Block::decode(hex(call("getblock", {hash_at(height).hex(), 0}).get<std::string>())));
+}
+
+Height RealNode::settle() const {
+    call("syncwithvalidationinterfacequeue");
+    return height();
+}
+
+Height RealNode::mine(const Transactions& transactions, const std::optional<Bytes>& coinbase_script) {
+    return mine_each({transactions}, coinbase_script);
+}
+
+Height RealNode::mine_each(const std::vector<Transactions>& blocks,
+                           const std::optional<Bytes>& coinbase_script) {
+    std::vector<std::vector<Json>> calls;
+    for (const Transactions& block : blocks) {
+        Words raw;
+        for (const Transaction& tx : block) raw.push_back(to_hex(tx.encode()));
+        calls.push_back({coinbase_descriptor(coinbase_script), raw});
+    }
+    call_each("generateblock", calls);
+    return settle();
+}
+
+Height RealNode::mine_empty(Height count) {
+    if (!call("getrawmempool").empty()) return mine_each(std::vector<Transactions>(count));
+    // Twice as fast, but it would take the mempool.
+    for (constexpr Height step = calls_per_request; count > 0; count -= step) {
+        call("generatetodescriptor", {std::min(count, step), coinbase_descriptor({})});
+    }
+    return settle();
+}
+
+void RealNode::submit(const Transaction& tx) {
+    call("sendrawtransaction", {to_hex(tx.encode()), 0});
+    settle();
+}
+
+BlockHash RealNode::rewind(Height height) {
+    const BlockHash left = hash_at(height + 1);
+    call("invalidateblock", {left.hex()});
+    settle();
+    return left;
+}
+
+void RealNode::copy_chain(const RealNode& other) {
+    const Height last = other.height();
+    Height shared = std::min(height(), last);
+    while (hash_at(shared) != other.hash_at(shared)) --shared;
+
+    std::vector<std::vector<Json>> calls;
+    for (Height next = shared + 1; next <= last; ++next) calls.push_back({next});
+    std::vector<Json> results = other.call_each("getblockhash", calls);
+    for (std::size_t i = 0; i < calls.size(); ++i) calls[i] = {results[i], 0};
+    results = other.call_each("getblock", calls);
+    for (std::size_t i = 0; i < calls.size(); ++i) calls[i] = std::vector<Json>(1, results[i]);
+    call_each("submitblock", calls);
+    if (settle() != last) throw std::runtime_error("a node did not take another's chain");
+}
+
+}  // namespace petal::test

@@ -1,0 +1,146 @@
+// Transactions that are in no block.
+#include <map>
+
+#include "loopback/samples.hpp"
+#include "node/scene.hpp"
+
+namespace petal::test {
+namespace {
+
+class Unconfirmed : public testing::Test {
+protected:
+    /// Follows, and returns once the node holds the filter.
+    void listen() {
+        relay.forget_messages();
+        wallet.follow({relay.address()});
+        wallet.wait_until("a mempool request", [&] { return !relay.requests("mempool").empty(); });
+        wait_for_node(relay, wallet);
+    }
+
+    Transaction receive_unconfirmed(std::uint32_t index) {
+        const Transaction payment = scene.pay(index);
+        relay.forget_messages();
+        scene.node.submit(payment);
+        wallet.wait_for_state(payment, TxState::pending);
+        wallet.wait_until("a filteradd", [&] { return !relay.requests("filteradd").empty(); });
+        wait_for_node(relay, wallet);
+        EXPECT_EQ(wallet.balance(), (Balance{.pending = payment.outputs()[0].value, .complete = true}));
+        return payment;
+    }
+
+    Scene scene{prompt_relay()};
+    Relay relay{scene.node.endpoint()};
+    LightWallet wallet{scene.wallet_options()};
+};
+
+TEST_F(Unconfirmed, AFreshClientShowsASelfPaymentAndItsSweep) {
+    const Transaction payment = scene.pay(0);
+    scene.node.mine({payment});
+    const Transaction to_self = scene.owner.forward(payment, scene.account.script(1));
+    const Transaction sweep = scene.owner.sweep(to_self);
+    scene.node.submit(to_self);
+    scene.node.submit(sweep);
+
+    wallet.follow({scene.node.address()});
+    wallet.wait_for_state(to_self, TxState::pending);
+    wallet.wait_for_state(sweep, TxState::pending);
+    const Amount value = payment.outputs()[0].value;
+    EXPECT_EQ(wallet.balance(),
+              (Balance{.confirmed = value, .pending = -value, .complete = true, .spendable = value}));
+
+    scene.node.mine({to_self, sweep});
+    wallet.wait_for_tip(scene.tip());
+    EXPECT_TRUE(scene.agrees(wallet, 3));
+    EXPECT_EQ(wallet.balance().pending, 0);
+}
+
+TEST_F(Unconfirmed, AMempoolAnswerThatComesAfterTheBlockLeavesItConfirmed) {
+    listen();
+    const Transaction payment = scene.pay(0);
+    relay.set_rules({.on_reply = [](const Frame& frame) { return frame.command != "tx"; }});
+    scene.node.submit(payment);
+    wallet.wait_until("the node's answer", [&] { return !relay.replies("tx").empty(); });
+    const Frame held = relay.replies("tx").at(0);
+    ASSERT_EQ(wallet.state_of(payment), std::nullopt);
+
+    relay.set_rules({});
+    scene.node.mine({payment});
+    wallet.wait_for_tip(scene.tip());
+    relay.send_to_client(held);
+    scene.node.mine();
+    wallet.wait_for_tip(scene.tip());
+    wallet.restart();
+    EXPECT_TRUE(scene.agrees(wallet, 1));
+    EXPECT_EQ(must(wallet->history()).size(), 1U);
+    EXPECT_EQ(wallet.balance().pending, 0);
+}
+
+TEST_F(Unconfirmed, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
+    const Transaction real = scene.pay(0);
+    scene.node.mine({real});
+    listen();
+    const auto file_size = [&] { return std::filesystem::file_size(wallet.path() / "wallet.sqlite"); };
+    const std::uintmax_t size_before = file_size();
+
+    const Bytes script = scene.account.script(1);
+    Transactions forged;
+    while (forged.size() < 10'001) forged.push_back(loopback::payment(script, 5000, forged.size()));
+    forged.push_back(loopback::spend({{real.txid(), 0}}, {{5000, loopback::stranger_script(1)}}));
+    std::map<Hash256, Frame> answers;
+    wire::Inv announcement;
+    for (const Transaction& tx : forged) {
+        answers.emplace(tx.txid().bytes, Frame::of(wire::Tx{tx}));
+        announcement.items.push_back({wire::InvType::tx, tx.txid().bytes});
+    }
+    relay.set_rules({.on_request = [this, answers](const Frame& frame) {
+        if (frame.command != "getdata") return true;
+        const auto request = frame.as<wire::GetData>();
+        if (request.items.at(0).type != wire::InvType::tx) return true;
+        for (const wire::InvItem& item : request.items) relay.send_to_client(answers.at(item.hash));
+        return false;
+    }});
+    relay.send_to_client(Frame::of(announcement));
+
+    wallet.wait_for_state(forged.back(), TxState::pending);
+    EXPECT_TRUE(scene.agrees(wallet, 1));
+    EXPECT_LE(must(wallet->history()).size(), 1001U);
+    EXPECT_LT(file_size(), size_before + 1'000'000);
+
+    scene.node.mine({scene.owner.forward(real, scene.account.script(2))});
+    wallet.wait_for_tip(scene.tip());
+    EXPECT_TRUE(scene.agrees(wallet, 2));
+    EXPECT_EQ(wallet.state_of(forged.back()), TxState::conflicted);
+}
+
+TEST_F(Unconfirmed, APaymentThatItsSenderReplacesIsConflictedAtOnce) {
+    listen();
+    const Transaction payment = receive_unconfirmed(0);
+    scene.node.submit(Faucet::double_spend(payment));
+    wallet.wait_for_state(payment, TxState::conflicted);
+    EXPECT_EQ(wallet.balance(), Balance{.complete = true});
+
+    scene.node.mine({Faucet::double_spend(payment)});
+    wallet.wait_for_tip(scene.tip());
+    EXPECT_LT(scene.owner.confirmations(payment.txid()), 0);
+    EXPECT_EQ(wallet.state_of(payment), TxState::conflicted);
+    EXPECT_TRUE(scene.agrees(wallet, 0));
+}
+
+TEST_F(Unconfirmed, APaymentReplacedWhileTheClientWasOffIsConflicted) {
+    listen();
+    const Transaction beaten_in_a_block = receive_unconfirmed(0);
+    wallet.restart([&] { scene.node.mine({Faucet::double_spend(beaten_in_a_block)}); });
+    wallet.sync({scene.node.address()});
+    EXPECT_EQ(wallet.state_of(beaten_in_a_block), TxState::conflicted);
+    EXPECT_EQ(wallet.balance(), Balance{.complete = true});
+
+    listen();
+    const Transaction beaten_in_the_mempool = receive_unconfirmed(1);
+    wallet.restart([&] { scene.node.submit(Faucet::double_spend(beaten_in_the_mempool)); });
+    listen();
+    wallet.wait_for_state(beaten_in_the_mempool, TxState::conflicted);
+    EXPECT_EQ(wallet.balance(), Balance{.complete = true});
+}
+
+}  // namespace
+}  // namespace petal::test
