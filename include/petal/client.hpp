@@ -9,16 +9,20 @@
 #include <vector>
 
 #include "petal/events.hpp"
+#include "petal/log.hpp"
 #include "petal/options.hpp"
 #include "petal/spend.hpp"
 #include "petal/transaction.hpp"
+#include "petal/version.hpp"
 #include "petal/wallet.hpp"
 
 namespace petal {
 
-/// Any thread may call any method, at any time. Queries read committed state, so they work offline, during a
-/// sync, and while another process syncs the same wallet. A moved-from client may only be destroyed or
-/// assigned.
+/// Any thread may call any method, at any time, and so may an event handler. Queries read committed state, so
+/// they work offline, during a sync, and while another process syncs the same wallet.
+///
+/// Destroying, moving or assigning a client must not overlap a call from another thread of the app's. A
+/// moved-from client may only be destroyed or assigned.
 class Client {
 public:
     /// Makes a wallet that its owner alone can read. Never overwrites one, and leaves none behind on failure.
@@ -31,30 +35,44 @@ public:
 
     Client(Client&&) noexcept;
     Client& operator=(Client&&) noexcept;
-    /// Stops first.
+    /// Stops, and waits for a call of the event handler to return unless that is the caller. Unread events
+    /// are dropped; the history holds what they told.
     ~Client();
 
-    /// Starts syncing on a thread of the client's own. The run's last event is `Stopped`.
-    /// Fails with `ErrorCode::busy` if this or any other client is syncing the wallet.
+    /// Starts syncing, on a thread of the client's own or through `SyncOptions::executor`. The run's last
+    /// event is `Stopped`. Fails with `ErrorCode::busy` if this or any other client is syncing the wallet.
     [[nodiscard]] Result<void> start(const SyncOptions& options = {});
-    /// Commits what has been scanned and closes every connection. Does nothing if no sync is running.
+    /// Commits what has been scanned, closes every connection and queues `Stopped`. It waits for no peer,
+    /// hook or reader, and cuts short a check or repair of the file. Does nothing if no sync is running.
     void stop();
-    /// The oldest unread event, or nothing if none came in time. Wallet events wait until they are read.
+    /// For an app that goes to the background. Like `stop`, it leaves everything committed and no connection
+    /// or file lock held, but the run does not end: it sleeps, and its timeout does not run.
+    void suspend();
+    /// Carries on with the same options. Does nothing unless suspended. Fails with `ErrorCode::busy`, and
+    /// stays suspended, if another client is syncing the wallet.
+    [[nodiscard]] Result<void> resume();
+
+    /// The oldest unread event, or nothing if none came in time. Each event is given once. The sync never
+    /// waits for a reader, and wallet events wait until they are read.
     [[nodiscard]] std::optional<Event> next_event(std::chrono::milliseconds wait);
-    /// Starts, and hands each event to `on_event` on the calling thread until the run ends.
-    /// `on_event` may call any method, `stop` included. If it throws, the run is stopped first.
+    /// Gives every event to `handler` instead, the unread ones first: one at a time, on a thread of the
+    /// client's own, under no lock. It must not throw. An empty one leaves events to `next_event` again. Once
+    /// this returns, the old handler is not running, unless it is the caller.
+    void set_event_handler(std::function<void(const Event&)> handler);
+    /// Starts, and returns when the run ends. Unless an event handler is set, it takes the events meanwhile
+    /// and hands them to `on_event` on the calling thread. If that throws, the run is stopped first.
     [[nodiscard]] Result<Status> sync(const SyncOptions& options = {},
                                       const std::function<void(const Event&)>& on_event = {});
 
-    /// Adds to what is watched. The next sync scans from its birthday, or else from the wallet's.
-    /// Like `rescan`, it keeps the history, and fails with `ErrorCode::busy` while a sync is running.
+    /// There is no log until this is called. A line that is being written still goes to the old sink.
+    void set_log(LogOptions options);
+
+    /// Adds to what is watched, and scans for it from its birthday, or else from the wallet's. Like `rescan`,
+    /// it keeps the history. This client's sync, if one is running, reconnects and goes on with the change;
+    /// another client's makes it fail with `ErrorCode::busy`.
     [[nodiscard]] Result<void> watch(const Watch& watch);
-    /// Makes the next sync scan again from this height, or else from the wallet's birthday.
+    /// Makes the running or the next sync scan again from this height, or else from the wallet's birthday.
     [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
-    /// Changes the privacy setting; show the user what it returns. Going to `max` keeps the scan. Any other
-    /// change makes the next sync scan again from the birthday, and keeps the history. A change fails with
-    /// `ErrorCode::busy` while a sync is running.
-    [[nodiscard]] Result<PrivacyChange> set_privacy(const Privacy& setting);
 
     [[nodiscard]] const Network& network() const;
     [[nodiscard]] Result<Status> status() const;
@@ -63,6 +81,10 @@ public:
     [[nodiscard]] Result<PrivacyReport> privacy_report() const;
     /// Confirmed transactions in chain order, then the others in the order seen.
     [[nodiscard]] Result<std::vector<HistoryEntry>> history() const;
+    /// Up to `limit` entries in the reverse of that order, from the newest or from an earlier page's `next`.
+    /// It reads only those entries. However the wallet changes between pages, each entry that keeps its
+    /// height, or stays unconfirmed, comes exactly once.
+    [[nodiscard]] Result<HistoryPage> history_page(std::size_t limit, std::string_view cursor = {}) const;
     /// Oldest first, immature coinbases included.
     [[nodiscard]] Result<std::vector<Coin>> coins() const;
     /// A confirmed transaction of the wallet's, without witnesses.
@@ -100,9 +122,10 @@ public:
 
 private:
     class Impl;
-    explicit Client(std::unique_ptr<Impl> impl);
+    explicit Client(std::shared_ptr<Impl> impl);
+    void close();
 
-    std::unique_ptr<Impl> impl_;
+    std::shared_ptr<Impl> impl_;
 };
 
 }  // namespace petal

@@ -1,10 +1,15 @@
-// The privacy dial: how many of other people's scripts the filter matches beside the wallet's own.
+// The privacy dial: how many of other people's scripts the filter matches beside the wallet's own, what that
+// costs, and what it hides. Such a script is a decoy.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "petal/result.hpp"
+#include "petal/bytes.hpp"
 
 namespace petal {
 
@@ -24,10 +29,102 @@ struct Privacy {
     /// The `max` preset: never send a filter. The other two fields are then zero.
     bool compact_only = false;
 
-    /// `own-node`, `frugal`, `balanced`, `wide`, `max`, or a rate such as `5e-5` or `0.01%`.
-    [[nodiscard]] static Result<Privacy> parse(std::string_view preset_or_rate);
+    /// `own-node`, `frugal`, `balanced`, `wide`, `max`, a rate such as `5e-5` or `0.01%`, or a budget such as
+    /// `50MB`.
+    [[nodiscard]] static Result<Privacy> parse(std::string_view setting);
+    /// The rate whose blocks cost about this much from one peer, in the model of `PrivacyEstimate`. A second
+    /// witness doubles the cost. It goes no higher than `wide`, beyond which `max` is cheaper by far.
+    [[nodiscard]] static Result<Privacy> for_budget(double megabytes_a_month);
+
+    /// Checks a value that an app filled in.
+    [[nodiscard]] Result<void> validate() const;
+    /// The name of the preset that it equals, or `custom`.
+    [[nodiscard]] std::string_view preset() const;
 
     friend bool operator==(const Privacy&, const Privacy&) = default;
+};
+
+/// Modelled on Bitcoin mainnet's traffic, a year after the birthday. No figure here is a wallet's own.
+struct PrivacyEstimate {
+    /// Blocks from one peer, in 30 days. For `max`, the filters alone.
+    double megabytes_a_month = 0;
+    /// Those left to an observer who holds every filter sent. Zero for `max`, which needs none.
+    double decoy_scripts = 0;
+    double decoy_coins = 0;
+
+    /// Interpolated between the presets. Nothing for a rate above that of `wide`.
+    [[nodiscard]] static std::optional<PrivacyEstimate> for_rate(double rate);
+};
+
+struct PrivacyPreset {
+    std::string_view name;
+    Privacy privacy;
+    PrivacyEstimate modelled;
+};
+
+/// In order of rate, then `max`.
+[[nodiscard]] std::span<const PrivacyPreset> privacy_presets();
+
+/// What follows from a new setting, in sentences for the user.
+struct PrivacyChange {
+    /// False if the wallet already had that setting.
+    bool changed = false;
+    /// Each way in which the wallet now hides less than it did, or less than the setting suggests.
+    std::vector<std::string> warnings;
+    std::vector<std::string> notes;
+};
+
+/// Why one who holds the wallet's filter can tell a script from the decoys.
+enum class ExposureCause {
+    shared_transaction,  ///< It is spent with, pays change to, or is paid with another of the wallet's.
+    many_coins,          ///< It holds more coins than are ever carried for a decoy.
+    shared_key,          ///< Its key is also watched under another script type.
+};
+
+[[nodiscard]] std::string_view to_string(ExposureCause cause);
+/// For the user: what happened, and what to do about it.
+[[nodiscard]] std::string_view explain(ExposureCause cause);
+
+struct ExposedScript {
+    Bytes script;
+    std::optional<std::string> address;
+    /// In ascending order; never empty.
+    std::vector<ExposureCause> causes;
+};
+
+/// This wallet's own figures, from the confirmed blocks that it has scanned.
+struct PrivacyReport {
+    Privacy setting;
+    /// Of the base filter, from the bits that are set; above the setting's if the wallet has grown or is too
+    /// large. Zero for `max`.
+    double rate = 0;
+    /// Of the next filter to be sent: the base and the coins carried with it.
+    double wire_rate = 0;
+    /// Of the bits that every base filter sent has had in common. Observers keep filters, so this is the rate
+    /// that counts. Unset if none was ever sent.
+    std::optional<double> lowest_rate_sent;
+
+    /// Blocks scanned since the setting last changed, and the traffic, both ways and with all peers, for each
+    /// day's worth of them.
+    std::uint64_t measured_blocks = 0;
+    std::optional<double> bytes_a_day;
+
+    /// The wallet's scripts that have been paid, and its unspent coins.
+    std::uint64_t own_scripts = 0;
+    std::uint64_t own_coins = 0;
+    /// Decoys of the base filter that were paid once and never dropped from the carried coins, and how many
+    /// of them are unspent.
+    std::uint64_t decoy_scripts = 0;
+    std::uint64_t decoy_coins = 0;
+    /// The wallet's share of an observer's candidates at the lowest rate sent; lower is better. A best case,
+    /// as it leaves out the transaction graph. Unset with no filter sent, or nothing to find.
+    std::optional<double> script_precision;
+    std::optional<double> coin_precision;
+
+    /// Among those that have been paid, in order of script.
+    std::vector<ExposedScript> exposed;
+    /// What these figures mean for this wallet, in sentences for the user.
+    std::vector<std::string> advice;
 };
 
 }  // namespace petal

@@ -1,14 +1,11 @@
 #include "petal/client.hpp"
 
-#include <mutex>
-
 #include <fmt/core.h>
 
 #include "client/client_impl.hpp"
-#include "crypto/ellswift.hpp"
 #include "crypto/random.hpp"
-#include "discovery/onion.hpp"
-#include "net/socks5.hpp"
+#include "peer_scan/route.hpp"
+#include "store/dial.hpp"
 #include "store/queries.hpp"
 #include "sync/watch_more.hpp"
 #include "wallet/watch_set.hpp"
@@ -27,14 +24,7 @@ Result<void> check(const WalletOptions& options) {
         return fail(ErrorCode::invalid_argument,
                     fmt::format("the gap limit must be from 1 to {}", max_gap_limit));
     }
-    if (!(options.privacy.rate >= 0 && options.privacy.rate <= privacy::max_rate)) {
-        return fail(ErrorCode::invalid_argument,
-                    fmt::format("the false-positive rate must be from 0 to {}", privacy::max_rate));
-    }
-    if (options.privacy.compact_only && options.privacy.rate != 0) {
-        return fail(ErrorCode::invalid_argument, "a wallet that sends no filter has no false-positive rate");
-    }
-    return options.network.validate();
+    return options.privacy.validate().and_then([&] { return options.network.validate(); });
 }
 
 Result<void> check(const std::optional<Birthday>& birthday) {
@@ -51,30 +41,6 @@ Result<void> check(const std::optional<Birthday>& birthday) {
     return {};
 }
 
-Result<void> check_route(const SyncOptions& options) {
-    if (options.encryption == Encryption::require && !encryption_available()) {
-        return fail(
-            ErrorCode::unsupported,
-            "encryption is required, but this build lacks BIP324; rebuild with libsecp256k1 0.4 or later");
-    }
-    if (!options.proxy) return {};
-    if (options.dialer) return fail(ErrorCode::invalid_argument, "set a proxy or a dialer, but not both");
-    return net::parse_proxy(*options.proxy).map([](const Endpoint&) {});
-}
-
-Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
-    if (!peer.is_onion()) return peer;
-    if (!discovery::onion_key(peer.host)) {
-        return fail(
-            ErrorCode::invalid_argument,
-            fmt::format("'{}' is not a version 3 onion address; check it for typing errors", peer.host));
-    }
-    if (options.proxy || options.dialer) return peer;
-    return fail(
-        ErrorCode::invalid_argument,
-        fmt::format("{} is an onion address, which needs a Tor proxy (--proxy 127.0.0.1:9050)", peer.host));
-}
-
 Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Network& network) {
     if (options.witnesses < 1 || options.witnesses > 2) {
         return fail(ErrorCode::invalid_argument, "the number of witnesses must be 1 or 2");
@@ -82,18 +48,13 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     if (options.until && *options.until < 0)
         return fail(ErrorCode::invalid_argument, "a height cannot be negative");
     sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
-    if (Result<void> route = check_route(options); !route) return fail(route.error());
-    engine.encryption = encryption_available() ? options.encryption : Encryption::off;
-    engine.proxied = options.proxy.has_value();
+    Result<peer_scan::Route> route = peer_scan::route_for(options, network);
+    if (!route) return fail(route.error());
+    engine.pinned = std::move(route->peers);
+    engine.encryption = route->encryption;
+    engine.proxied = route->proxied;
     if (options.timeout)
         engine.timeout = std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
-    for (const std::string& peer : options.peers) {
-        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {
-            return check_onion(parsed, options);
-        });
-        if (!endpoint) return fail(endpoint.error());
-        engine.pinned.push_back(std::move(*endpoint));
-    }
     return engine;
 }
 
@@ -103,27 +64,33 @@ store::NetworkId id_of(const Network& network) {
 
 }  // namespace
 
-bool encryption_available() {
-    return crypto::has_ellswift();
-}
-
-Result<Client::Impl::Started> Client::Impl::start(const SyncOptions& options) {
+Result<client::Runner::Started> Client::Impl::start(const SyncOptions& options) {
     Result<sync::EngineOptions> engine = engine_options(options, network);
     if (!engine) return fail(engine.error());
-    const std::lock_guard lock(run_mutex);
-    if (run && run->running()) return fail(ErrorCode::busy, "this client is already syncing");
-    run.reset();
-    return guarded([&]() -> Result<Started> {
-        const client::SyncThread& thread =
-            run.emplace(directory, directory.claim(), network, std::move(*engine), options, events);
-        return Started{++runs, thread.ending()};
-    });
+    return guarded([&] { return runner.start(std::move(*engine), options, shared_from_this()); });
 }
 
-Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Client::Client(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Client::Client(Client&&) noexcept = default;
-Client& Client::operator=(Client&&) noexcept = default;
-Client::~Client() = default;
+
+Client& Client::operator=(Client&& other) noexcept {
+    if (this == &other) return *this;
+    close();
+    impl_ = std::move(other.impl_);
+    return *this;
+}
+
+Client::~Client() {
+    close();
+}
+
+void Client::close() {
+    if (!impl_) return;
+    // The handler may be waiting for the run to end.
+    impl_->runner.close();
+    impl_->dispatcher.close();
+    impl_->log.configure({});
+}
 
 Result<Client> Client::create(const std::filesystem::path& directory, const WalletOptions& options) {
     const Network& network = options.network;
@@ -140,7 +107,7 @@ Result<Client> Client::create(const std::filesystem::path& directory, const Wall
     const wallet::Settings settings{options.gap_limit, options.privacy,
                                     wallet::WatchSet::secret_for(*entries, crypto::random_hash())};
     return guarded([&] {
-        auto impl = std::make_unique<Impl>(directory, network);
+        auto impl = std::make_shared<Impl>(directory, network);
         return impl->directory.create({id_of(network), settings, *origin, std::move(*entries)}).map([&] {
             return Client(std::move(impl));
         });
@@ -163,7 +130,7 @@ Result<Client> Client::open(const std::filesystem::path& directory) {
 Result<Client> Client::open(const std::filesystem::path& directory, const Network& network) {
     if (const Result<void> valid = network.validate(); !valid) return fail(valid.error());
     return guarded([&]() -> Result<Client> {
-        auto impl = std::make_unique<Impl>(directory, network);
+        auto impl = std::make_shared<Impl>(directory, network);
         const store::NetworkId stored = impl->directory.network();
         if (stored.name == network.name && stored.genesis == id_of(network).genesis)
             return Client(std::move(impl));
@@ -175,12 +142,30 @@ Result<Client> Client::open(const std::filesystem::path& directory, const Networ
 }
 
 Result<void> Client::start(const SyncOptions& options) {
-    return impl_->start(options).map([](const Impl::Started&) {});
+    return impl_->start(options).map([](const client::Runner::Started&) {});
 }
 
 void Client::stop() {
-    const std::lock_guard lock(impl_->run_mutex);
-    impl_->run.reset();
+    impl_->runner.stop();
+}
+
+void Client::suspend() {
+    impl_->runner.suspend();
+}
+
+Result<void> Client::resume() {
+    return guarded([&]() -> Result<void> {
+        impl_->runner.resume();
+        return {};
+    });
+}
+
+void Client::set_event_handler(std::function<void(const Event&)> handler) {
+    impl_->dispatcher.set(std::move(handler), impl_);
+}
+
+void Client::set_log(LogOptions options) {
+    impl_->log.configure(std::move(options));
 }
 
 std::optional<Event> Client::next_event(std::chrono::milliseconds wait) {
@@ -188,19 +173,21 @@ std::optional<Event> Client::next_event(std::chrono::milliseconds wait) {
 }
 
 Result<Status> Client::sync(const SyncOptions& options, const std::function<void(const Event&)>& on_event) {
-    const Result<Impl::Started> started = impl_->start(options);
+    const std::shared_ptr<Impl> impl = impl_;  // The handler may destroy this client.
+    const Result<client::Runner::Started> started = impl->start(options);
     if (!started) return fail(started.error());
     try {
         // The handler, or another thread, may take the run's `Stopped` for itself.
-        while (const std::optional<Event> event = impl_->events.pop_during(started->number)) {
+        while (const std::optional<Event> event = impl->events.pop_during(started->number)) {
             if (on_event) on_event(*event);
+            if (impl->runner.closed()) break;
         }
     } catch (...) {
-        stop();
+        impl->runner.stop();
         throw;
     }
     const std::optional<Error>& error = started->ending.get().error;
-    return error ? fail(*error) : status();
+    return error ? fail(*error) : impl->status();
 }
 
 Result<void> Client::watch(const Watch& watch) {
@@ -221,14 +208,37 @@ Result<void> Client::rescan(std::optional<Height> from) {
     });
 }
 
+Result<PrivacyChange> Client::set_privacy(const Privacy& setting) {
+    if (const Result<void> valid = setting.validate(); !valid) return fail(valid.error());
+    PrivacyChange change;
+    const Result<Privacy> current =
+        impl_->read([](Store& store) -> Result<Privacy> { return store.settings().privacy; });
+    if (current == setting) return change;
+    const Result<void> amended = impl_->amend([&](Store& store, sync::ScanState& state) {
+        return store::set_privacy(store, state, impl_->network, setting).map([&](PrivacyChange made) {
+            change = std::move(made);
+        });
+    });
+    return amended.map([&] { return change; });
+}
+
+Result<PrivacyReport> Client::privacy_report() const {
+    return impl_->read(
+        [&](Store& store) -> Result<PrivacyReport> { return store::privacy_report(store, impl_->network); });
+}
+
 const Network& Client::network() const {
     return impl_->network;
 }
 
-Result<Status> Client::status() const {
-    return impl_->read([&](Store& store) -> Result<Status> {
-        return store::status(store, impl_->network, net::Driver::now().wall);
+Result<Status> Client::Impl::status() const {
+    return read([&](Store& store) -> Result<Status> {
+        return store::status(store, network, net::Driver::now().wall);
     });
+}
+
+Result<Status> Client::status() const {
+    return impl_->status();
 }
 
 Result<Balance> Client::balance() const {
@@ -240,6 +250,10 @@ Result<Balance> Client::balance() const {
 Result<std::vector<HistoryEntry>> Client::history() const {
     return impl_->read(
         [](Store& store) -> Result<std::vector<HistoryEntry>> { return store::history(store); });
+}
+
+Result<HistoryPage> Client::history_page(std::size_t limit, std::string_view cursor) const {
+    return impl_->read([&](Store& store) { return store::history_page(store, limit, cursor); });
 }
 
 Result<std::vector<Coin>> Client::coins() const {

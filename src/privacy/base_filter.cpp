@@ -1,6 +1,7 @@
 #include "privacy/base_filter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/codec.hpp"
@@ -66,6 +67,18 @@ double rate_after_step(double rate_before) {
     return std::min(rate_before * step_factor, highest_step_rate);
 }
 
+Bytes common_bits(const BloomFilter& base, ByteView earlier) {
+    Bytes bits(base.bits().begin(), base.bits().end());
+    for (std::size_t i = 0; i < std::min(bits.size(), earlier.size()); ++i) bits[i] &= earlier[i];
+    return bits;
+}
+
+double rate_of(ByteView bits) {
+    int set = 0;
+    for (const std::uint8_t byte : bits) set += std::popcount(byte);
+    return std::pow(set / (8.0 * geometry.bytes), geometry.hash_functions);
+}
+
 BaseFilter BaseFilter::empty(std::uint32_t tweak) {
     return {BloomFilter::create(geometry, tweak, BloomUpdate::all).value()};
 }
@@ -75,7 +88,7 @@ void BaseFilter::add(ByteView script) {
 }
 
 void BaseFilter::pad_to(double rate, const Secret& secret) {
-    while (filter.rate() < rate) filter.insert(secret.padding(padding++));
+    while (filter.rate() < rate) pad_once(secret);
 }
 
 }  // namespace petal::privacy

@@ -46,6 +46,12 @@ private:
 /// The rate to pad to after an addition. An addition hides only among the matches that are new.
 [[nodiscard]] double rate_after_step(double rate_before);
 
+/// The bits that a base shares with earlier ones, which is all that one who kept them both would test. With
+/// no `earlier` bits, its own.
+[[nodiscard]] Bytes common_bits(const BloomFilter& base, ByteView earlier);
+/// The false-positive rate of such bits.
+[[nodiscard]] double rate_of(ByteView bits);
+
 struct BaseFilter {
     BloomFilter filter;
     /// How much of the secret's padding stream is in it.
@@ -56,6 +62,7 @@ struct BaseFilter {
     /// The script has an element.
     void add(ByteView script);
     void pad_to(double rate, const Secret& secret);
+    void pad_once(const Secret& secret) { filter.insert(secret.padding(padding++)); }
     /// Whether btcd, which also tests the empty push, would match every version 0 segwit output.
     [[nodiscard]] bool matches_empty_push() const { return filter.contains(ByteView{}); }
 };

@@ -5,49 +5,111 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "petal/bytes.hpp"
 #include "petal/privacy.hpp"
 #include "privacy/base_filter.hpp"
 
 namespace petal {
 namespace {
 
-struct Preset {
-    std::string_view name;
-    Privacy privacy;
-};
-
-/// In order of rate.
-constexpr std::array<Preset, 4> presets{{
-    {"own-node", {0, 0}},
-    {"frugal", {2e-5, 1000}},
-    {"balanced", {}},
-    {"wide", {5e-4, 4000}},
+/// The estimates are what `privacy_audit` prints, and a test holds them to it. That of `max` is the mean size
+/// of mainnet's compact filters: see docs/privacy.md.
+constexpr std::array<PrivacyPreset, 5> presets{{
+    {"own-node", {0, 0}, {0.62, 0, 0}},
+    {"frugal", {2e-5, 1000}, {8, 2600, 230}},
+    {"balanced", {}, {51, 11500, 710}},
+    {"wide", {5e-4, 4000}, {274, 36000, 1460}},
+    {"max", {0, 0, true}, {96, 0, 0}},
 }};
+constexpr const PrivacyPreset& own_node = presets[0];
+constexpr const PrivacyPreset& wide = presets[3];
+
+/// The upper end of the span between two presets in which a value lies; the last span if it is beyond `wide`.
+template <typename Measure>
+const PrivacyPreset* preset_above(double value, Measure measure) {
+    return std::find_if(&own_node + 1, &wide, [&](const PrivacyPreset& p) { return measure(p) >= value; });
+}
+
+const PrivacyPreset* preset_above(double rate) {
+    return preset_above(rate, [](const PrivacyPreset& preset) { return preset.privacy.rate; });
+}
+
+/// Along a power law, or along a straight line if it starts from zero.
+double interpolate(double x, double x0, double x1, double y0, double y1) {
+    if (x0 == 0 || y0 == 0) return std::lerp(y0, y1, (x - x0) / (x1 - x0));
+    return y1 * std::pow(y0 / y1, std::log(x / x1) / std::log(x0 / x1));
+}
+
+Privacy with_rate(double rate) {
+    return {rate, preset_above(rate)->privacy.coin_cap};
+}
 
 }  // namespace
 
-Result<Privacy> Privacy::parse(std::string_view preset_or_rate) {
-    std::string_view text = trim(preset_or_rate);
-    for (const Preset& preset : presets) {
-        if (text == preset.name) return preset.privacy;
+std::span<const PrivacyPreset> privacy_presets() {
+    return presets;
+}
+
+Result<Privacy> Privacy::parse(std::string_view setting) {
+    const std::string lower = to_lower(trim(setting));
+    for (const PrivacyPreset& preset : presets) {
+        if (lower == preset.name) return preset.privacy;
     }
-    if (text == "max") return Privacy{0, 0, true};
-    const bool percent = text.ends_with('%');
-    if (percent) text.remove_suffix(1);
-    const double rate = parse_number<double>(text).value_or(NAN) / (percent ? 100 : 1);
-    if (!(rate > 0 && rate <= privacy::max_rate)) {
-        return fail(
-            ErrorCode::invalid_argument,
-            fmt::format(
-                "'{}' is not a privacy setting: give own-node, frugal, balanced, wide, max, or a rate "
-                "above 0 and at most {}",
-                printable(preset_or_rate), privacy::max_rate));
+    const auto number_before = [&](std::string_view unit) -> std::optional<double> {
+        if (!lower.ends_with(unit)) return std::nullopt;
+        return parse_number<double>(trim(std::string_view(lower).substr(0, lower.size() - unit.size())));
+    };
+    if (const std::optional<double> megabytes = number_before("mb")) return for_budget(*megabytes);
+    const double rate = number_before("").value_or(number_before("%").value_or(NAN) / 100);
+    if (rate > 0 && rate <= privacy::max_rate) return with_rate(rate);
+    return fail(
+        ErrorCode::invalid_argument,
+        fmt::format("'{}' is not a privacy setting: give own-node, frugal, balanced, wide, max, a rate "
+                    "above 0 and at most {}, or a monthly budget such as 50MB",
+                    printable(setting), privacy::max_rate));
+}
+
+Result<Privacy> Privacy::for_budget(double megabytes_a_month) {
+    const auto cost = [](const PrivacyPreset& preset) { return preset.modelled.megabytes_a_month; };
+    if (!std::isfinite(megabytes_a_month) || megabytes_a_month <= cost(own_node)) {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("give a budget above {} MB a month, which is what blocks cost with no decoy",
+                                cost(own_node)));
     }
-    const auto nearest_above = std::find_if(presets.begin(), presets.end() - 1, [&](const Preset& preset) {
-        return preset.privacy.rate >= rate;
-    });
-    return Privacy{rate, nearest_above->privacy.coin_cap};
+    const PrivacyPreset* const high = preset_above(megabytes_a_month, cost);
+    const PrivacyPreset* const low = high - 1;
+    return with_rate(interpolate(std::min(megabytes_a_month, cost(wide)), cost(*low), cost(*high),
+                                 low->privacy.rate, high->privacy.rate));
+}
+
+Result<void> Privacy::validate() const {
+    if (!(rate >= 0 && rate <= privacy::max_rate)) {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("the false-positive rate must be from 0 to {}", privacy::max_rate));
+    }
+    if (compact_only && rate != 0) {
+        return fail(ErrorCode::invalid_argument, "a wallet that sends no filter has no false-positive rate");
+    }
+    return {};
+}
+
+std::string_view Privacy::preset() const {
+    for (const PrivacyPreset& preset : presets) {
+        if (preset.privacy == *this || (compact_only && preset.privacy.compact_only)) return preset.name;
+    }
+    return "custom";
+}
+
+std::optional<PrivacyEstimate> PrivacyEstimate::for_rate(double rate) {
+    // A filter is padded until it has just passed its rate.
+    if (!(rate >= 0 && rate <= 1.01 * wide.privacy.rate)) return std::nullopt;
+    const PrivacyPreset* const high = preset_above(rate);
+    const PrivacyPreset* const low = high - 1;
+    const auto figure = [&](double PrivacyEstimate::*field) {
+        return interpolate(rate, low->privacy.rate, high->privacy.rate, low->modelled.*field,
+                           high->modelled.*field);
+    };
+    return PrivacyEstimate{figure(&PrivacyEstimate::megabytes_a_month),
+                           figure(&PrivacyEstimate::decoy_scripts), figure(&PrivacyEstimate::decoy_coins)};
 }
 
 }  // namespace petal

@@ -54,10 +54,10 @@ void Store::initialise(const NetworkId& network, const wallet::Settings& setting
                        const sync::ScanState& state) {
     database_.lay_out_pages();
     create_schema(database());
-    database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?, ?)", network.name, network.genesis,
-                   settings.gap_limit, settings.privacy.rate, settings.privacy.coin_cap,
+    database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0)", network.name,
+                   network.genesis, settings.gap_limit, settings.privacy.rate, settings.privacy.coin_cap,
                    settings.privacy.compact_only, ByteView(settings.secret.bytes()));
-    database().run("INSERT INTO filter VALUES (0, 0, 0, x'')");
+    database().run("INSERT INTO filter VALUES (0, x'', x'')");
     put_scan_state(state);
 }
 
@@ -169,16 +169,27 @@ std::int32_t Store::page_count() {
     return database().query("SELECT ifnull(max(page) + 1, 0) FROM headers").row().next<std::int32_t>();
 }
 
+wallet::FilterRecipe Store::recipe() {
+    wallet::FilterRecipe r;
+    database()
+        .query("SELECT tweak, padding, goal_rate, founders FROM wallet")
+        .row()
+        .read_all(r.tweak, r.padding, r.goal_rate, r.founders);
+    return r;
+}
+
 wallet::FilterRecord Store::filter() {
-    Query row = database().query("SELECT base, padding, goal_rate FROM filter");
+    const wallet::FilterRecipe made = recipe();
+    Query row = database().query("SELECT base, sent FROM filter");
     Result<BloomFilter> base = BloomFilter::decode(row.row().next<Bytes>());
     if (!base) throw damage("the filter does not decode");
-    return {{std::move(*base), row.next<std::uint64_t>()}, row.next<double>()};
+    return {{std::move(*base), made.padding}, made.goal_rate, made.founders, row.next<Bytes>()};
 }
 
 void Store::put_filter(const wallet::FilterRecord& record) {
-    database().run("UPDATE filter SET base = ?, padding = ?, goal_rate = ?", record.base.filter.encode(),
-                   record.base.padding, record.goal_rate);
+    database().run("UPDATE filter SET base = ?, sent = ?", record.base.filter.encode(), record.sent);
+    database().run("UPDATE wallet SET tweak = ?, padding = ?, goal_rate = ?, founders = ?",
+                   record.base.filter.tweak(), record.base.padding, record.goal_rate, record.founders);
 }
 
 std::optional<std::int64_t> Store::add_keychain(const wallet::Keychain& keychain) {
@@ -229,7 +240,10 @@ void Store::add_scripts(std::vector<wallet::WatchedScript> scripts) {
     std::stable_sort(scripts.begin(), scripts.end(),
                      [](const auto& a, const auto& b) { return a.script < b.script; });
     int added = 0;
+    std::size_t done = 0;
     for (const wallet::WatchedScript& watched : scripts) {
+        // A repair has this many. A sync's slice of growth has not, so it is never cut short of its commit.
+        if (++done % 32'768 == 0) Interruption::throw_if_requested();
         const wallet::ScriptOrigin& origin = watched.origin;
         if (database().run("INSERT OR IGNORE INTO scripts VALUES (?, ?, ?)", watched.script, origin.keychain,
                            origin.index) > 0) {

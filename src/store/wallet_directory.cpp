@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "store/schema.hpp"
-#include "wallet/watch_set.hpp"
 
 namespace petal::store {
 namespace {
@@ -33,7 +32,12 @@ Failure beyond_repair(const fs::path& file) {
 
 Result<void> build(Store& store, const Blueprint& blueprint) {
     store.initialise(blueprint.network, blueprint.settings, blueprint.origin);
-    Result<void> built = wallet::WatchSet::create(store, blueprint.entries);
+    Result<void> built;
+    if (blueprint.remains) {
+        wallet::WatchSet::recreate(store, blueprint.entries, *blueprint.remains);
+    } else {
+        built = wallet::WatchSet::create(store, blueprint.entries);
+    }
     if (built) store.commit();
     return built;
 }
@@ -141,7 +145,8 @@ Result<void> WalletDirectory::repair(const Network& network) const {
     const Result<Blueprint> blueprint = guarded([&]() -> Result<Blueprint> {
         Store damaged = open_for_salvage(Access::write);
         Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
-        for (const wallet::Keychain& keychain : damaged.all_keychains()) {
+        salvaged.remains = {damaged.recipe(), damaged.all_keychains()};
+        for (const wallet::Keychain& keychain : salvaged.remains->keychains) {
             salvaged.entries.push_back(
                 {wallet::descriptor_of(keychain, network.addresses), keychain.change, keychain.used});
         }

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "keys/watch_list.hpp"
 #include "store/store.hpp"
+#include "wallet/watch_set.hpp"
 
 namespace petal::store {
 
@@ -17,6 +17,8 @@ struct Blueprint {
     wallet::Settings settings;
     sync::ScanState origin;
     std::vector<keys::WatchEntry> entries;
+    /// For a repair, which must come to the filter that peers have already seen.
+    std::optional<wallet::WatchSet::Remains> remains;
 };
 
 /// Lays out a new wallet in an empty store, and commits.

@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "base/overloaded.hpp"
-
 namespace petal::sync {
 namespace {
 
@@ -83,7 +81,7 @@ void BloomScanner::load(Lane& lane, const Job& job, const Demand& demand) {
     ++reports.totals.filters_sent;
 
     std::optional<double>& lowest = state.exposure.lowest_rate_sent;
-    if (const double rate = watch_set.base().rate(); !lowest || rate < *lowest) {
+    if (const double rate = watch_set.note_sent(); !lowest || rate < *lowest) {
         lowest = rate;
         reports.commit_before_sending = true;
     }
@@ -91,12 +89,7 @@ void BloomScanner::load(Lane& lane, const Job& job, const Demand& demand) {
 
 Scanner::Served BloomScanner::on_answer(Lane& lane, wire::Message& message, Now now) {
     BloomRun& run = *run_of(lane);
-    const BloomRun::Delivery delivery =
-        std::visit(Overloaded{[&](const MerkleBlock& proof) { return run.on_merkle_block(proof); },
-                              [&](const wire::Tx& sent) { return run.on_transaction(sent.tx); },
-                              [&](const Block& block) { return run.on_block(block); },
-                              [](const auto&) { return BloomRun::Delivery{}; }},
-                   std::as_const(message));
+    const BloomRun::Delivery delivery = run.on_answer(message);
     if (!delivery.block) return account(lane, delivery.step, now.steady);
 
     const double weight = std::max(density_weight, 1.0 / static_cast<double>(lane.served + 1));

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/interruption.hpp"
+
 namespace petal::wallet {
 namespace {
 
@@ -47,9 +49,12 @@ public:
 
     const std::vector<Bytes>& at(std::uint32_t index, std::uint32_t expected_size) {
         if (index >= scripts_.size()) {
+            Interruption::throw_if_requested();
             constexpr std::uint32_t slack = 32;
             const std::uint32_t count =
-                descriptor_.ranged() ? std::max(expected_size, index) + slack - index : 1;
+                descriptor_.ranged()
+                    ? std::min(std::max(expected_size, index) + slack - index, indexes_per_slice)
+                    : 1;
             for (std::vector<Bytes>& derived : descriptor_.scripts(index, count)) {
                 scripts_.push_back(std::move(derived));
             }
@@ -136,16 +141,70 @@ Result<void> WatchSet::create(Records& records, std::span<const keys::WatchEntry
         base = fill(entries, lookaheads, settings, settings.secret.tweak(attempt));
     }
 
+    FilterRecord record{std::move(base)};
     std::vector<WatchedScript> scripts;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const std::uint32_t size = lookaheads[i].size;
         if (const auto id = records.add_keychain(keychain_for(entries[i], size))) {
             collect(lookaheads[i].take(), *id, 0, scripts);
+            record.founders = *id;
         }
     }
     records.add_scripts(std::move(scripts));
-    records.put_filter({std::move(base), 0});
+    records.put_filter(record);
     return {};
+}
+
+void WatchSet::recreate(Records& records, std::span<const keys::WatchEntry> entries, const Remains& remains) {
+    const FilterRecipe& recipe = remains.recipe;
+    FilterRecord record{privacy::BaseFilter::empty(recipe.tweak), recipe.goal_rate, recipe.founders};
+    std::vector<WatchedScript> scripts;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        const Keychain& keychain = remains.keychains[i];
+        if (const auto id = records.add_keychain(keychain))
+            collect(entries[i].descriptor.scripts(0, keychain.size), *id, 0, scripts);
+    }
+    for (const WatchedScript& watched : scripts) record.base.add(watched.script);
+    const privacy::Secret secret = records.settings().secret;
+    while (record.base.padding < recipe.padding) record.base.pad_once(secret);
+    records.add_scripts(std::move(scripts));
+    records.put_filter(record);
+}
+
+Result<void> WatchSet::rebuild(Records& records, std::span<const Keychain> keychains,
+                               const AddressFormat& format) {
+    FilterRecord record = records.filter();
+    std::vector<keys::WatchEntry> founders;
+    std::vector<Lookahead> lookaheads;
+    std::vector<WatchedScript> imported;
+    for (const Keychain& keychain : keychains) {
+        // A payment that is still unconfirmed must stay within the range too.
+        if (keychain.offered > 0) records.note_used({keychain.id, keychain.offered - 1});
+        const keys::Descriptor descriptor = descriptor_of(keychain, format);
+        if (keychain.id <= record.founders) {
+            founders.push_back({descriptor});
+            lookaheads.emplace_back(descriptor);
+        } else if (keychain.ranged) {
+            records.set_range(keychain.id, 0, 0);
+        } else {
+            collect({descriptor.scripts(0)}, keychain.id, 0, imported);
+        }
+    }
+
+    record.base = fill(founders, lookaheads, records.settings(), record.base.filter.tweak());
+    record.goal_rate = 0;
+    std::vector<WatchedScript> scripts;
+    for (std::size_t i = 0; i < founders.size(); ++i) {
+        records.set_range(keychains[i].id, lookaheads[i].size, lookaheads[i].size);
+        collect(lookaheads[i].take(), keychains[i].id, 0, scripts);
+    }
+    records.add_scripts(std::move(scripts));
+    records.put_filter(record);
+
+    WatchSet watch_set(records, format);
+    if (!imported.empty()) watch_set.begin_step();
+    watch_set.add_scripts(std::move(imported));
+    return watch_set.grow_fully().map([](bool) {});
 }
 
 WatchSet::WatchSet(Records& records, const AddressFormat& format)
@@ -154,6 +213,20 @@ WatchSet::WatchSet(Records& records, const AddressFormat& format)
     growing_ =
         base().rate() < record_.goal_rate ||
         std::any_of(keychains.begin(), keychains.end(), [](const Keychain& k) { return k.size < k.goal; });
+}
+
+double WatchSet::note_sent() {
+    if (sent_rate_) return *sent_rate_;
+    if (Bytes common = privacy::common_bits(base(), record_.sent); common != record_.sent) {
+        record_.sent = std::move(common);
+        records_.put_filter(record_);
+    }
+    return sent_rate_.emplace(privacy::rate_of(record_.sent));
+}
+
+void WatchSet::add_scripts(std::vector<WatchedScript> scripts) {
+    for (const WatchedScript& watched : scripts) record_.base.add(watched.script);
+    records_.add_scripts(std::move(scripts));
 }
 
 void WatchSet::begin_step() {
@@ -172,13 +245,14 @@ Result<bool> WatchSet::add(std::span<const keys::WatchEntry> entries) {
         added = true;
         if (size > 0) collect({entry.descriptor.scripts(0)}, *id, 0, scripts);
     }
-    for (const WatchedScript& watched : scripts) record_.base.add(watched.script);
-    records_.add_scripts(std::move(scripts));
+    add_scripts(std::move(scripts));
+    return grow_fully().map([&](bool planned) { return added || planned; });
+}
 
-    const Result<bool> planned = plan_growth();
-    if (!planned) return planned;
-    while (growing_) grow();
-    return added || *planned;
+Result<bool> WatchSet::grow_fully() {
+    Result<bool> planned = plan_growth();
+    while (planned && growing_) grow();
+    return planned;
 }
 
 Result<bool> WatchSet::plan_growth() {
@@ -214,8 +288,7 @@ void WatchSet::grow() {
         const std::uint32_t count = std::min(next->goal - next->size, indexes_per_slice);
         std::vector<WatchedScript> scripts;
         collect(descriptor_of(*next, format_).scripts(next->size, count), next->id, next->size, scripts);
-        for (const WatchedScript& watched : scripts) record_.base.add(watched.script);
-        records_.add_scripts(std::move(scripts));
+        add_scripts(std::move(scripts));
         records_.set_range(next->id, next->size + count, next->goal);
     }
     records_.put_filter(record_);

@@ -23,12 +23,28 @@ public:
     /// Fills a new wallet's records, which hold only its settings.
     [[nodiscard]] static Result<void> create(Records& records, std::span<const keys::WatchEntry> entries);
 
+    /// What a damaged wallet still tells of its watch set.
+    struct Remains {
+        FilterRecipe recipe;
+        std::vector<Keychain> keychains;
+    };
+    /// Like `create`, with an entry for each keychain, but gives the base that the wallet had, bit for bit.
+    /// Any other would be a second test for an observer.
+    static void recreate(Records& records, std::span<const keys::WatchEntry> entries, const Remains& remains);
+    /// Makes the base anew for the stored settings, in records that have these keychains and no scripts. The
+    /// first keychains fill it as they would a new wallet's, under the same tweak, so that bases nest; what
+    /// was added since, or is needed to cover the gap limit, follows as one padded step.
+    [[nodiscard]] static Result<void> rebuild(Records& records, std::span<const Keychain> keychains,
+                                              const AddressFormat& format);
+
     WatchSet(Records& records, const AddressFormat& format);
 
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const BloomFilter& base() const { return record_.base.filter; }
     /// Changes whenever the scripts may have.
     [[nodiscard]] std::uint64_t version() const { return version_; }
+    /// Records that a peer is to get the base. Returns the rate of all the bases sent, taken together.
+    [[nodiscard]] double note_sent();
 
     /// Adds descriptors and finishes the growth that they bring. Returns whether any was new.
     [[nodiscard]] Result<bool> add(std::span<const keys::WatchEntry> entries);
@@ -42,6 +58,8 @@ public:
 
 private:
     void begin_step();
+    void add_scripts(std::vector<WatchedScript> scripts);
+    [[nodiscard]] Result<bool> grow_fully();
 
     Records& records_;
     const AddressFormat& format_;
@@ -49,6 +67,8 @@ private:
     FilterRecord record_;
     bool growing_ = false;
     std::uint64_t version_ = 0;
+    /// Set at the first sending. Growth only adds bits, so it cannot change this.
+    std::optional<double> sent_rate_;
 };
 
 /// Whether a keychain's range must grow before it can be trusted to hold all that a restore would reach.

@@ -1,0 +1,26 @@
+// What a setting, and a change of setting, mean for the user, in plain words.
+#pragma once
+
+#include "petal/privacy.hpp"
+
+namespace petal::privacy {
+
+/// A wallet before or after a change of setting.
+struct Position {
+    Privacy setting;
+    /// Of the base filter.
+    double rate = 0;
+    /// What the lowest rate would be once this base was sent.
+    double rate_once_sent = 0;
+    std::uint32_t scripts = 0;
+};
+
+/// The two settings differ.
+[[nodiscard]] PrivacyChange consequences(const Position& before, const Position& after,
+                                         std::optional<double> lowest_rate_sent);
+
+/// For a report that has all its figures.
+[[nodiscard]] std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
+                                              bool scan_complete);
+
+}  // namespace petal::privacy

@@ -1,0 +1,96 @@
+#include "store/dial.hpp"
+
+#include "primitives/address.hpp"
+#include "privacy/advice.hpp"
+#include "privacy/census.hpp"
+#include "wallet/ledger.hpp"
+#include "wallet/shared_keys.hpp"
+
+namespace petal::store {
+namespace {
+
+privacy::Position position(Store& store) {
+    const wallet::FilterRecord record = store.filter();
+    const BloomFilter& base = record.base.filter;
+    return {store.settings().privacy, base.rate(), privacy::rate_of(privacy::common_bits(base, record.sent)),
+            store.script_count()};
+}
+
+/// A peer is held to what the records say that it must send, so they may hold nothing of the old base's.
+void forget_scripts_and_decoys(Database& database) {
+    database.run("DELETE FROM scripts");
+    database.run("UPDATE filter SET scripts = 0");
+    database.run("DELETE FROM coins WHERE value IS NULL");
+    database.run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
+}
+
+privacy::Census take_census(Database& database) {
+    privacy::Census census;
+    Query rows = database.query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
+    while (rows.step()) {
+        const auto txid = rows.next<Txid>();
+        const auto rank = rows.next<std::int64_t>();
+        auto own_script = rows.next<std::optional<Bytes>>();
+        const auto spent_by = rows.next<std::optional<Txid>>();
+        if (own_script) {
+            census.add_own(rank, std::move(*own_script), txid, spent_by);
+        } else {
+            census.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
+        }
+    }
+    return census;
+}
+
+}  // namespace
+
+Result<PrivacyChange> set_privacy(Store& store, sync::ScanState& state, const Network& network,
+                                  const Privacy& setting) {
+    const privacy::Position before = position(store);
+    if (before.setting == setting || (before.setting.compact_only && setting.compact_only))
+        return PrivacyChange{};
+
+    store.database().run("UPDATE wallet SET rate = ?, coin_cap = ?, compact_only = ?", setting.rate,
+                         setting.coin_cap, setting.compact_only);
+    state.exposure = {state.exposure.lowest_rate_sent};
+    if (!setting.compact_only) {
+        forget_scripts_and_decoys(store.database());
+        const Result<void> rebuilt =
+            wallet::WatchSet::rebuild(store, store.all_keychains(), network.addresses);
+        if (!rebuilt) return fail(rebuilt.error());
+        sync::scan_again(state, network, store, std::nullopt, true);
+    }
+    return privacy::consequences(before, position(store), state.exposure.lowest_rate_sent);
+}
+
+PrivacyReport privacy_report(Store& store, const Network& network) {
+    const sync::ScanState state = store.scan_state();
+    const wallet::WatchSet watch_set(store, network.addresses);
+    PrivacyReport report{.setting = watch_set.settings().privacy,
+                         .lowest_rate_sent = state.exposure.lowest_rate_sent,
+                         .measured_blocks = state.exposure.blocks};
+    if (!report.setting.compact_only) {
+        BloomFilter next = watch_set.base();
+        report.rate = next.rate();
+        wallet::Ledger ledger(store, watch_set, network.max_money);
+        for (const OutPoint& coin : ledger.carry_set(state.scanned_height() + 1).kept) next.insert(coin);
+        report.wire_rate = next.rate();
+    }
+    if (report.measured_blocks > 0) {
+        constexpr double seconds_a_day = 86'400;
+        const double days =
+            static_cast<double>(report.measured_blocks) * network.pow.spacing_seconds / seconds_a_day;
+        report.bytes_a_day = static_cast<double>(state.exposure.bytes) / days;
+    }
+
+    const wallet::SharedKeys shared(store, store.all_keychains(), network.addresses);
+    take_census(store.database()).conclude(report, watch_set.base().rate(), [&](ByteView script) {
+        return shared.cover(script);
+    });
+    for (ExposedScript& exposed : report.exposed)
+        exposed.address = encode_address(exposed.script, network.addresses);
+    report.advice =
+        privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom, state.complete);
+    return report;
+}
+
+}  // namespace petal::store
