@@ -73,6 +73,10 @@ public:
     [[nodiscard]] Result<void> watch(const Watch& watch);
     /// Makes the running or the next sync scan again from this height, or else from the wallet's birthday.
     [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
+    /// Changes the privacy setting; show the user what it returns. Going to `max` keeps the scan. Any other
+    /// change scans again from the birthday, and keeps the history. A running sync takes it as it does
+    /// `watch`.
+    [[nodiscard]] Result<PrivacyChange> set_privacy(const Privacy& setting);
 
     [[nodiscard]] const Network& network() const;
     [[nodiscard]] Result<Status> status() const;

@@ -13,7 +13,7 @@
 
 namespace petal {
 
-/// Counts since `Client::start`.
+/// Counts since the run began, or since it last paused or changed mode.
 struct ScanTotals {
     /// Filtered blocks whose proofs verified, or compact filters. A block counts once for each time a peer
     /// served it.

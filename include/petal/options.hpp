@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,11 @@ enum class Encryption {
 /// False in a build whose libsecp256k1 is older than 0.4. `prefer` then means `off`, and `require` fails.
 [[nodiscard]] bool encryption_available();
 
+/// Lends a thread: it arranges for `job` to be called on one, or calls it itself. The job returns when the
+/// run ends, so it holds the thread through a suspension. One that is called after the run was stopped, even
+/// after the client was destroyed, returns at once.
+using Executor = std::function<void(std::function<void()> job)>;
+
 struct SyncOptions {
     /// `HOST` or `HOST:PORT`: use these peers and no others. If empty, peers are found through DNS seeds,
     /// gossip and the stored address book.
@@ -54,6 +60,8 @@ struct SyncOptions {
     /// A SOCKS5 proxy such as Tor, as `IP:PORT` or `localhost:PORT`. If it is set, nothing is dialled or
     /// looked up directly, the resolver is not called, and there must be no dialer.
     std::optional<std::string> proxy;
+    /// Called once, inside `Client::start`. Empty means a thread of the client's own.
+    Executor executor;
 };
 
 }  // namespace petal

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "petal/privacy.hpp"
 #include "petal/types.hpp"
@@ -50,6 +51,13 @@ struct HistoryEntry {
     std::optional<Amount> fee;
 
     friend bool operator==(const HistoryEntry&, const HistoryEntry&) = default;
+};
+
+struct HistoryPage {
+    /// Newest first.
+    std::vector<HistoryEntry> entries;
+    /// The cursor for the next page, which holds across restarts. Empty if this is the last.
+    std::string next;
 };
 
 /// A confirmed output of the wallet's that no confirmed transaction spends.

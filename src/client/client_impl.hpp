@@ -1,14 +1,16 @@
 // What a client holds, for the files that implement its methods.
 #pragma once
 
-#include <mutex>
+#include <memory>
 
-#include "client/sync_thread.hpp"
+#include "client/dispatcher.hpp"
+#include "client/runner.hpp"
 #include "petal/client.hpp"
 
 namespace petal {
 
-class Client::Impl {
+/// Shared with the threads that work for it, so that a handler may destroy the client.
+class Client::Impl : public std::enable_shared_from_this<Impl> {
 public:
     Impl(const std::filesystem::path& path, Network its_network)
         : directory(path), network(std::move(its_network)) {}
@@ -22,11 +24,11 @@ public:
         });
     }
 
-    /// Changes what the next sync starts from, after a repair if one is needed.
+    /// Changes what the scan goes on from, after a repair if one is needed. A running sync waits meanwhile.
     template <typename Change>
     Result<void> amend(Change change) {
         return store::guarded([&]() -> Result<void> {
-            const store::FileLock claimed = directory.claim();
+            const client::Runner::Pause pause(runner);
             if (Result<void> whole = client::repair_if_damaged(directory, network, events); !whole)
                 return whole;
             store::Store store = directory.open(store::Access::write);
@@ -38,21 +40,15 @@ public:
         });
     }
 
-    struct Started {
-        /// From 1.
-        std::uint64_t number;
-        std::shared_future<Stopped> ending;
-    };
-
-    Result<Started> start(const SyncOptions& options);
+    [[nodiscard]] Result<client::Runner::Started> start(const SyncOptions& options);
+    [[nodiscard]] Result<Status> status() const;
 
     const store::WalletDirectory directory;
     const Network network;
-    client::EventQueue events;
-    std::mutex run_mutex;
-    std::uint64_t runs = 0;
-    /// Last, so that it stops before what it uses goes.
-    std::optional<client::SyncThread> run;
+    client::Log log;
+    client::EventQueue events{&log};
+    client::Dispatcher dispatcher{events};
+    client::Runner runner{directory, network, events, log};
 };
 
 }  // namespace petal

@@ -16,6 +16,11 @@ bool is_notice(const Event& event) {
 }  // namespace
 
 void EventQueue::push(Event event) {
+    if (log_ != nullptr) log_->write(event);
+    push_unlogged(std::move(event));
+}
+
+void EventQueue::push_unlogged(Event event) {
     {
         const std::lock_guard lock(mutex_);
         const bool progress = std::holds_alternative<Progress>(event);
@@ -52,15 +57,32 @@ std::optional<Event> EventQueue::pop(std::chrono::milliseconds wait) {
     // A longer wait, either way, would overflow the clock.
     wait = std::clamp<std::chrono::milliseconds>(wait, {}, std::chrono::years(100));
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, wait, [&] { return oldest() != nullptr; })) return std::nullopt;
+    if (!changed_.wait_for(lock, wait, [&] { return !handled_ && oldest() != nullptr; })) return std::nullopt;
     return take(*oldest());
 }
 
 std::optional<Event> EventQueue::pop_during(std::uint64_t run) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return stops_read_ >= run || oldest() != nullptr; });
-    if (stops_read_ >= run) return std::nullopt;
+    changed_.wait(lock, [&] { return handled_ || stops_read_ >= run || oldest() != nullptr; });
+    if (handled_ || stops_read_ >= run) return std::nullopt;
     return take(*oldest());
+}
+
+void EventQueue::set_handled(bool handled) {
+    const std::lock_guard lock(mutex_);
+    handled_ = handled;
+    changed_.notify_all();
+}
+
+std::optional<Event> EventQueue::pop_for_handler() {
+    const std::lock_guard lock(mutex_);
+    if (oldest() == nullptr) return std::nullopt;
+    return take(*oldest());
+}
+
+void EventQueue::wait_while_handled() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !handled_ || oldest() != nullptr; });
 }
 
 }  // namespace petal::client

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-#include "petal/events.hpp"
+#include "client/log.hpp"
 
 namespace petal::client {
 
@@ -19,10 +19,20 @@ class EventQueue {
 public:
     static constexpr std::size_t max_notices = 20'000;
 
+    /// The log, if there is one, gets each event that is pushed.
+    explicit EventQueue(const Log* log = nullptr) : log_(log) {}
+
     void push(Event event);
+    void push_unlogged(Event event);
     [[nodiscard]] std::optional<Event> pop(std::chrono::milliseconds wait);
     /// Waits for an event, but gives nothing once anyone has read the `Stopped` of this run, counting from 1.
     [[nodiscard]] std::optional<Event> pop_during(std::uint64_t run);
+
+    /// While a handler takes the events, `pop` and `pop_during` give none.
+    void set_handled(bool handled);
+    [[nodiscard]] std::optional<Event> pop_for_handler();
+    /// Until there is an event, or no handler.
+    void wait_while_handled();
 
 private:
     struct Numbered {
@@ -34,8 +44,10 @@ private:
     [[nodiscard]] std::deque<Numbered>* oldest();
     [[nodiscard]] Event take(std::deque<Numbered>& queue);
 
+    const Log* log_;
     std::mutex mutex_;
     std::condition_variable changed_;
+    bool handled_ = false;
     std::uint64_t stops_read_ = 0;
     std::uint64_t next_number_ = 0;
     std::deque<Numbered> kept_;

@@ -1,5 +1,6 @@
 #include "store/checked_vfs.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <new>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <sqlite3.h>
 
 #include "base/codec.hpp"
+#include "base/interruption.hpp"
 #include "crypto/hash.hpp"
 
 namespace petal::store {
@@ -250,9 +252,14 @@ int check_file(sqlite3_file& file, Depth depth) {
     const std::int64_t pages = page_count(page.data());
     auto rest = field<std::uint64_t>(page.data(), seal_offset);
     if (depth == Depth::seal) {
-        if (result == SQLITE_OK) result = subtract_checksums(&file, 0, pages, rest);
+        constexpr std::int64_t slice = 1024;
+        for (std::int64_t i = 0; i < pages && result == SQLITE_OK; i += slice) {
+            if (Interruption::requested()) return SQLITE_INTERRUPT;
+            result = subtract_checksums(&file, i, std::min(i + slice, pages), rest);
+        }
     } else {
         for (std::int64_t i = 0; i < pages && result == SQLITE_OK; ++i) {
+            if (Interruption::requested()) return SQLITE_INTERRUPT;
             if (i == lock_page) continue;
             result = read_database(&file, page.data(), page_size, i * page_size);
             rest -= field<std::uint64_t>(page.data(), checksum_offset);

@@ -15,6 +15,7 @@ namespace {
 /// time.
 int wait_for_lock(void*, int attempts) {
     constexpr int max_attempts = 30'000;
+    if (attempts >= Interruption::grace_ms && Interruption::requested()) return 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     return attempts < max_attempts ? 1 : 0;
 }
@@ -171,7 +172,9 @@ std::uint32_t Database::commit_count() {
 
 void Database::verify(Depth depth) {
     (void)commit_count();
-    check(check_file(file(), depth));
+    const int result = check_file(file(), depth);
+    if (result == SQLITE_INTERRUPT) throw Interrupted();
+    check(result);
 }
 
 void Database::lay_out_pages() {

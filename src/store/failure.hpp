@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "base/interruption.hpp"
 #include "chain/header_chain.hpp"
 #include "petal/result.hpp"
 
@@ -32,6 +33,8 @@ template <typename Work>
         return work();
     } catch (const Failure& failure) {
         return fail(failure.error());
+    } catch (const Interrupted& interrupted) {
+        return fail(ErrorCode::busy, interrupted.what());
     } catch (const chain::DamagedHeaders& damaged) {
         return fail(damage(damaged.what()).error());
     } catch (const std::filesystem::filesystem_error& refused) {

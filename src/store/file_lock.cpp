@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include <fcntl.h>
@@ -32,6 +33,12 @@ FileLock::~FileLock() {
 }
 
 void FileLock::lock() {
+    // Nothing could wake a thread that waits in `flock`.
+    for (int waited = 0; Interruption::possible(); ++waited) {
+        if (try_lock()) return;
+        if (waited >= Interruption::grace_ms) Interruption::throw_if_requested();
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
     while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
     }
 }

@@ -1,9 +1,11 @@
 #include "store/queries.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 
+#include "base/codec.hpp"
 #include "primitives/address.hpp"
 #include "store/outgoing.hpp"
 #include "sync/status.hpp"
@@ -42,6 +44,32 @@ Result<ReceiveAddress> next_address_of(const wallet::Keychain& keychain, const N
     }
     return ReceiveAddress{std::move(*address), index};
 }
+
+/// The key of the last entry given. Unconfirmed entries lie above every block, in the order seen.
+struct Cursor {
+    static constexpr Height unconfirmed = std::numeric_limits<Height>::max();
+
+    Height height = unconfirmed;
+    std::int64_t position = std::numeric_limits<std::int64_t>::max();
+    Txid txid;
+
+    static std::optional<Cursor> parse(std::string_view text) {
+        if (text.empty()) return Cursor{};
+        const Bytes bytes = from_hex(text).value_or(Bytes{});
+        Reader reader(bytes);
+        const Cursor cursor{reader.integer<Height>(), reader.integer<std::int64_t>(), {reader.hash()}};
+        return reader.finished() ? std::optional(cursor) : std::nullopt;
+    }
+
+    [[nodiscard]] std::string text() const {
+        Bytes bytes;
+        Writer writer(bytes);
+        writer.integer(height);
+        writer.integer(position);
+        writer.bytes(txid.bytes);
+        return to_hex(bytes);
+    }
+};
 
 }  // namespace
 
@@ -90,6 +118,40 @@ std::vector<HistoryEntry> history(Store& store) {
     }
     for (const HistoryEntry& entry : unconfirmed_history(store)) entries.push_back(entry);
     return entries;
+}
+
+Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_view cursor) {
+    if (limit == 0) return fail(ErrorCode::invalid_argument, "a page must hold at least one entry");
+    const std::optional<Cursor> from = Cursor::parse(cursor);
+    if (!from) return fail(ErrorCode::invalid_argument, "the cursor is not the `next` of an earlier page");
+
+    HistoryPage page;
+    Cursor last;
+    const auto has_room = [&] {
+        if (page.entries.size() == limit) page.next = last.text();
+        return page.next.empty();
+    };
+    if (from->height == Cursor::unconfirmed) {
+        for (Query rows = store.database().query(
+                 "SELECT txid, conflicted, time, amount, fee, sequence FROM unconfirmed "
+                 "WHERE ours AND sequence < ? ORDER BY sequence DESC",
+                 from->position);
+             rows.step() && has_room();) {
+            page.entries.push_back(read_unconfirmed(rows));
+            last.position = rows.next<std::int64_t>();
+        }
+    }
+    const Height best = best_height(store);
+    for (Query rows = store.database().query("SELECT txid, height, time, amount, fee, position FROM history "
+                                             "WHERE (height, position, txid) < (?, ?, ?) "
+                                             "ORDER BY height DESC, position DESC, txid DESC",
+                                             from->height, from->position, from->txid);
+         rows.step() && has_room();) {
+        HistoryEntry& entry = page.entries.emplace_back(read_confirmed(rows));
+        entry.confirmations = best - *entry.height + 1;
+        last = {*entry.height, rows.next<std::int64_t>(), entry.txid};
+    }
+    return page;
 }
 
 std::vector<Coin> coins(Store& store, const Network& network) {

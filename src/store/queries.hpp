@@ -9,6 +9,7 @@ namespace petal::store {
 [[nodiscard]] Status status(Store& store, const Network& network, UnixTime now);
 [[nodiscard]] Balance balance(Store& store, const Network& network, UnixTime now);
 [[nodiscard]] std::vector<HistoryEntry> history(Store& store);
+[[nodiscard]] Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_view cursor);
 [[nodiscard]] std::vector<Coin> coins(Store& store, const Network& network);
 
 struct Evidence {

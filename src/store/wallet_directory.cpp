@@ -147,6 +147,7 @@ Result<void> WalletDirectory::repair(const Network& network) const {
         Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
         salvaged.remains = {damaged.recipe(), damaged.all_keychains()};
         for (const wallet::Keychain& keychain : salvaged.remains->keychains) {
+            Interruption::throw_if_requested();
             salvaged.entries.push_back(
                 {wallet::descriptor_of(keychain, network.addresses), keychain.change, keychain.used});
         }

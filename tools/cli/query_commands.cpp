@@ -1,4 +1,6 @@
 // The commands that answer from the stored wallet, with no network.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "command.hpp"
@@ -62,8 +64,12 @@ void print_csv(const std::vector<HistoryEntry>& entries) {
 
 void history(const Arguments& arguments) {
     if (arguments.json() && arguments.has("--csv")) throw UsageError("give --json or --csv, not both");
+    const std::size_t limit =
+        arguments.has("--limit") ? arguments.integer<std::uint32_t>("--limit", 1, UINT32_MAX) : 0;
     const Client client = open_wallet(arguments);
-    const std::vector<HistoryEntry> entries = must(client.history());
+    std::vector<HistoryEntry> entries =
+        limit > 0 ? must(client.history_page(limit)).entries : must(client.history());
+    if (limit > 0) std::reverse(entries.begin(), entries.end());
     if (arguments.json()) {
         print_json_list(entries, [](const HistoryEntry& entry) { return to_json(entry); });
     } else if (arguments.has("--csv")) {
@@ -124,7 +130,7 @@ std::vector<Command> query_commands() {
         {"balance", "Show the confirmed, pending and immature balance", {}, balance},
         {"history",
          "List the wallet's transactions, oldest first",
-         {{"--csv", "", "Print CSV, with amounts in satoshis"}},
+         {{"--csv", "", "Print CSV, with amounts in satoshis"}, {"--limit", "N", "List only the newest N"}},
          history},
         {"utxos",
          "List the wallet's confirmed, unspent coins",

@@ -1,17 +1,12 @@
-#include "client/sync_thread.hpp"
+#include "client/stint.hpp"
 
+#include "base/interruption.hpp"
 #include "crypto/random.hpp"
-#include "net/socks5.hpp"
+#include "peer_scan/route.hpp"
 
 namespace petal::client {
 
 namespace {
-
-/// The client has checked the address.
-std::optional<net::Proxy> proxy_of(const SyncOptions& options) {
-    if (!options.proxy) return std::nullopt;
-    return net::Proxy{net::parse_proxy(*options.proxy).value(), crypto::random_u64};
-}
 
 bool is_damage(const Result<void>& outcome) {
     return !outcome && outcome.error().code == ErrorCode::damaged;
@@ -36,35 +31,32 @@ Result<void> repair_if_damaged(const store::WalletDirectory& directory, const Ne
     return is_damage(whole) ? repair(directory, network, events) : whole;
 }
 
-SyncThread::SyncThread(const store::WalletDirectory& directory, store::FileLock claim, const Network& network,
-                       sync::EngineOptions options, const SyncOptions& hooks, EventQueue& events)
+Stint::Stint(const store::WalletDirectory& directory, const Network& network, sync::EngineOptions options,
+             const SyncOptions& hooks, EventQueue& events)
     : directory_(directory),
-      claim_(std::move(claim)),
       network_(network),
       options_(std::move(options)),
       events_(events),
-      driver_(hooks.resolver, hooks.dialer, proxy_of(hooks)) {
-    thread_ = std::thread([this] {
-        Stopped stopped;
-        try {
-            if (const Result<void> outcome = run(); !outcome) stopped.error = outcome.error();
-        } catch (const std::exception& exception) {
-            // Out of memory or of file descriptors. On this thread, nothing else could catch it.
-            stopped.error = Error{ErrorCode::storage, std::string("the sync failed: ") + exception.what()};
-        }
-        claim_.reset();
-        running_ = false;
-        ended_.set_value(stopped);
-        events_.push(std::move(stopped));
-    });
-}
+      driver_(peer_scan::driver_for(hooks)) {}
 
-SyncThread::~SyncThread() {
+void Stint::interrupt() {
+    interrupted_ = true;
     driver_.stop();
-    thread_.join();
 }
 
-Result<void> SyncThread::run_engine() {
+Result<void> Stint::run() {
+    try {
+        const Interruption interruption(interrupted_);
+        const Result<void> outcome = run_with_repairs();
+        // That is how the store reports work, or a wait for a lock, that was cut short.
+        return interrupted_ && !outcome && outcome.error().code == ErrorCode::busy ? Result<void>{} : outcome;
+    } catch (const std::exception& exception) {
+        // Out of memory or of file descriptors. On this thread, nothing else could catch it.
+        return fail(ErrorCode::storage, std::string("the sync failed: ") + exception.what());
+    }
+}
+
+Result<void> Stint::run_engine() {
     return store::guarded([&] {
         store::Store store = directory_.open(store::Access::write);
         const std::vector<ScanMode> modes =
@@ -93,7 +85,7 @@ Result<void> SyncThread::run_engine() {
     });
 }
 
-Result<void> SyncThread::run() {
+Result<void> Stint::run_with_repairs() {
     // The sync reads only what it needs, so damage elsewhere would stay, and fail each query that met it.
     if (Result<void> whole = repair_if_damaged(directory_, network_, events_); !whole) return whole;
     Result<void> outcome = run_engine();

@@ -1,0 +1,66 @@
+#include "peer_scan/route.hpp"
+
+#include <fmt/core.h>
+
+#include "crypto/ellswift.hpp"
+#include "crypto/random.hpp"
+#include "discovery/onion.hpp"
+#include "net/socks5.hpp"
+
+namespace petal {
+
+bool encryption_available() {
+    return crypto::has_ellswift();
+}
+
+namespace peer_scan {
+namespace {
+
+Result<void> check_route(const SyncOptions& options) {
+    if (options.encryption == Encryption::require && !encryption_available()) {
+        return fail(
+            ErrorCode::unsupported,
+            "encryption is required, but this build lacks BIP324; rebuild with libsecp256k1 0.4 or later");
+    }
+    if (!options.proxy) return {};
+    if (options.dialer) return fail(ErrorCode::invalid_argument, "set a proxy or a dialer, but not both");
+    return net::parse_proxy(*options.proxy).map([](const Endpoint&) {});
+}
+
+Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
+    if (!peer.is_onion()) return peer;
+    if (!discovery::onion_key(peer.host)) {
+        return fail(
+            ErrorCode::invalid_argument,
+            fmt::format("'{}' is not a version 3 onion address; check it for typing errors", peer.host));
+    }
+    if (options.proxy || options.dialer) return peer;
+    return fail(
+        ErrorCode::invalid_argument,
+        fmt::format("{} is an onion address, which needs a Tor proxy (--proxy 127.0.0.1:9050)", peer.host));
+}
+
+}  // namespace
+
+Result<Route> route_for(const SyncOptions& options, const Network& network) {
+    if (Result<void> valid = check_route(options); !valid) return fail(valid.error());
+    Route route{.encryption = encryption_available() ? options.encryption : Encryption::off,
+                .proxied = options.proxy.has_value()};
+    for (const std::string& peer : options.peers) {
+        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {
+            return check_onion(parsed, options);
+        });
+        if (!endpoint) return fail(endpoint.error());
+        route.peers.push_back(std::move(*endpoint));
+    }
+    return route;
+}
+
+net::Driver driver_for(const SyncOptions& options) {
+    std::optional<net::Proxy> proxy;
+    if (options.proxy) proxy = net::Proxy{net::parse_proxy(*options.proxy).value(), crypto::random_u64};
+    return net::Driver(options.resolver, options.dialer, std::move(proxy));
+}
+
+}  // namespace peer_scan
+}  // namespace petal

@@ -1,0 +1,220 @@
+#include "peer_scan/scan_machine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/overloaded.hpp"
+
+namespace petal::peer_scan {
+namespace {
+
+using sync::FilteredRun;
+using sync::Outcome;
+
+/// The window grows by one with each block, so a change of filter wastes about as much as was served since
+/// the last.
+constexpr Height min_window = 8;
+constexpr Height max_window = 2000;
+constexpr int max_gaps = 3;
+
+/// Such a transaction may really be an inner node of the Merkle tree.
+bool may_be_forged(const Transaction& tx) {
+    return tx.stripped_size() == 64;
+}
+
+}  // namespace
+
+class ScanMachine::OrderedRun final : public FilteredRun {
+public:
+    using FilteredRun::FilteredRun;
+
+private:
+    void send_request(sync::Pass, sync::Range blocks) override { ask_for(blocks); }
+};
+
+ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task,
+                         App& app, Random random)
+    : network_(network),
+      chain_(chain),
+      filter_(filter),
+      task_(std::move(task)),
+      app_(app),
+      random_(std::move(random)),
+      headers_(chain, *this),
+      next_(task_.first),
+      unasked_(task_.first),
+      window_(min_window) {}
+
+void ScanMachine::dial(bool encrypted, std::vector<Action>& actions, Now now) {
+    const PeerId id{peer_ ? 2U : 1U};
+    peer_.emplace(id, task_.peer, network_, ScanMode::bloom, now.steady,
+                  sync::Link{.encrypted = encrypted, .proxied = task_.proxied, .random = random_});
+    actions.emplace_back(action::Dial{id, task_.peer});
+}
+
+void ScanMachine::on_connected(PeerId, const Endpoint& remote, Now now) {
+    peer_->on_connected(remote, random_(), now);
+}
+
+void ScanMachine::on_closed(PeerId, const std::string& reason, Now) {
+    peer_->drop(Outcome::dropped, reason);
+}
+
+void ScanMachine::on_bytes(PeerId, ByteView bytes, Now now) {
+    peer_->receive(bytes, now.steady);
+    while (const std::optional<wire::Message> message = peer_->next(now.steady)) on_message(*message, now);
+}
+
+void ScanMachine::on_message(const wire::Message& message, Now now) {
+    take_changes();
+    std::visit(Overloaded{
+                   [&](const wire::Verack&) { headers_.add(*peer_, now); },
+                   [&](const wire::Headers& reply) {
+                       if (headers_.on_headers(*peer_, reply.headers, now)) peer_->note_progress(now.steady);
+                   },
+                   [&](const wire::Inv& inv) {
+                       const auto block =
+                           std::find_if(inv.items.rbegin(), inv.items.rend(),
+                                        [](const auto& item) { return item.type == wire::InvType::block; });
+                       if (block != inv.items.rend()) headers_.on_block_announced(*peer_, {block->hash}, now);
+                   },
+                   [&](const wire::Pong& pong) {
+                       if (run_) on_delivery({run_->on_pong(pong.nonce)}, now);
+                   },
+                   [&](const auto&) {
+                       if (run_) on_delivery(run_->on_answer(message), now);
+                   },
+               },
+               message);
+}
+
+void ScanMachine::on_delivery(FilteredRun::Delivery delivery, Now now) {
+    if (delivery.step.progress) peer_->note_progress(now.steady);
+    if (delivery.step.gap) {
+        if (++gaps_ >= max_gaps)
+            return peer_->drop(Outcome::dropped, "it would not send " + *delivery.step.gap);
+        // The likeliest cause is that the peer has moved to another branch.
+        return headers_.refresh(*peer_, now);
+    }
+    if (run_->ambiguous_block()) ambiguous_ = run_->ambiguous_block();
+    if (!delivery.block) return;
+
+    wallet::MatchedBlock& matched = *delivery.block;
+    if (run_->takes_whole_block()) {
+        // The peer did not filter this block, so its filter lacks the block's outpoints.
+        must_load_ = true;
+        ambiguous_.reset();
+        run_->make_void();
+    } else if (std::any_of(matched.transactions.begin(), matched.transactions.end(), may_be_forged)) {
+        ambiguous_ = next_;
+        return run_->make_void();
+    }
+    for (const Transaction& tx : matched.transactions) filter_.match_and_update(tx);
+    gaps_ = 0;
+    window_ = std::min(window_ + 1, max_window);
+    const UnixTime time(std::chrono::seconds(chain_.time_at(next_++)));
+    app_.on_event(
+        ScannedBlock{matched.block, time, std::move(matched.transactions), std::move(matched.proof)});
+}
+
+void ScanMachine::on_truncated(Height fork_height, const BlockRef&, Now) {
+    if (run_) run_->make_void();
+    // Blocks below `first` may have been given by an earlier scan.
+    if (fork_height + 1 >= next_) return;
+    next_ = fork_height + 1;
+    app_.on_event(BlocksUndone{fork_height});
+}
+
+void ScanMachine::take_changes() {
+    FilterChanges changes = app_.take_changes();
+    if (changes.replacement) {
+        filter_ = std::move(*changes.replacement);
+        must_load_ = true;
+    }
+    // The filter in the peer holds at least what this one does.
+    std::erase_if(changes.additions, [&](const Bytes& element) { return filter_.contains(element); });
+    for (const Bytes& element : changes.additions) {
+        filter_.insert(element);
+        unsent_.push_back(element);
+    }
+    if (run_ && (changes.replacement || !changes.additions.empty())) run_->make_void();
+}
+
+void ScanMachine::request(Height last, Now now) {
+    if (!run_ || run_->is_void()) {
+        if (run_ && !run_->drained()) return;
+        if (std::exchange(must_load_, false)) {
+            peer_->send(wire::FilterLoad{filter_});
+            unsent_.clear();
+        }
+        for (Bytes& element : std::exchange(unsent_, {})) peer_->send(wire::FilterAdd{std::move(element)});
+        run_ = std::make_unique<OrderedRun>(*peer_, chain_, filter_);
+        if (ambiguous_ == next_) run_->take_whole_block();
+        unasked_ = next_;
+        window_ = min_window;
+    }
+    if (run_->takes_whole_block()) last = next_;
+    const Height batch = window_ / 4;
+    while (unasked_ <= last && unasked_ - next_ + batch <= window_) {
+        const sync::Range blocks{unasked_, std::min(last, unasked_ + batch - 1)};
+        run_->request({.blocks = blocks, .nonce = random_(), .sent_at = now.steady});
+        unasked_ = blocks.last + 1;
+    }
+}
+
+void ScanMachine::on_scanned_all(Height tip) {
+    if (task_.last && next_ <= *task_.last) {
+        give_up(fmt::format("its chain ends at block {}, before block {}", tip, *task_.last));
+    } else if (!task_.follow) {
+        outcome_.emplace();
+    } else if (const BlockHash hash = chain_.hash_at(tip); std::exchange(reported_tip_, hash) != hash) {
+        app_.on_event(ReachedTip{{tip, hash}});
+    }
+}
+
+void ScanMachine::scan(Now now) {
+    if (!headers_.settled({}, now.steady)) return;
+    const sync::Range servable = peer_->servable();
+    // Until then, the headers may be of a chain that was cheap to make up.
+    if (chain_.tip().work() < network_.minimum_work) {
+        return give_up(fmt::format("its chain ends at block {}, with less work than {} is known to have",
+                                   chain_.height(), network_.name));
+    }
+    const Height last = std::min(servable.last, task_.last.value_or(servable.last));
+    if (next_ > last) return on_scanned_all(servable.last);
+    if (next_ < servable.first) return give_up(fmt::format("it is pruned, and lacks block {}", next_));
+    request(last, now);
+}
+
+void ScanMachine::give_up(const std::string& reason) {
+    outcome_ = fail(ErrorCode::network, fmt::format("cannot scan with {}: {}", peer_->name(), reason));
+}
+
+std::vector<Action> ScanMachine::advance(Now now) {
+    std::vector<Action> actions;
+    if (!peer_) dial(task_.encryption != Encryption::off, actions, now);
+    take_changes();
+    peer_->check_time(now.steady, false);
+    if (peer_->ending() && peer_->ignores_encryption() && task_.encryption == Encryption::prefer) {
+        actions.emplace_back(action::Close{peer_->id()});
+        dial(false, actions, now);
+    } else if (peer_->ending()) {
+        give_up((peer_->ignores_encryption() ? "it did not answer the BIP324 handshake: " : "") +
+                peer_->ending()->reason);
+    } else if (peer_->ready()) {
+        headers_.advance(now);
+        scan(now);
+        peer_->set_awaited(run_ && !run_->drained()  ? "blocks"
+                           : headers_.awaits(*peer_) ? "headers"
+                                                     : "",
+                           now.steady);
+    }
+    if (Bytes output = peer_->take_output(); !output.empty())
+        actions.emplace_back(action::Send{peer_->id(), std::move(output)});
+    deadline_ = std::min(headers_.next_deadline(), peer_->next_deadline(now.steady, false));
+    return actions;
+}
+
+}  // namespace petal::peer_scan
