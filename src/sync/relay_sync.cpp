@@ -24,7 +24,9 @@ void RelaySync::on_announced(const Peer& peer, const Txid& txid, Now now) {
 }
 
 void RelaySync::on_transaction(const Peer& peer, const Transaction& tx, Now now) {
-    if (states_.at(peer.id()).requested.erase(tx.txid()) == 0) return;
+    State& state = states_.at(peer.id());
+    if (state.requested.erase(tx.txid()) == 0) return;
+    ++state.fetched_in_round;
     scanner_.on_relayed(peer, tx);
     scanner_.watch_for_rivals(pool_.add(tx, static_cast<std::uint64_t>(peer.witness()), now.wall));
 }
@@ -37,7 +39,9 @@ void RelaySync::advance(Now now) {
     run_rounds(now);
     for (auto& [id, state] : states_) {
         const std::uint64_t filter = scanner_.listening(*state.peer);
-        if (scanner_.scanned() && filter != 0 && filter != state.polled_filter) {
+        // What the pool had no room for would be fetched again, bring on another reload, and so on for ever.
+        const bool overflows = state.fetched_in_round > wallet::UnconfirmedPool::max_entries;
+        if (scanner_.scanned() && filter != 0 && filter != state.polled_filter && !overflows) {
             state.peer->send(wire::Mempool{});
             state.polled_filter = filter;
         }
@@ -69,6 +73,7 @@ void RelaySync::run_rounds(Now now) {
     for (auto& [id, state] : states_) {
         state.in_round = scanner_.listening(*state.peer) != 0;
         if (state.in_round) state.polled_filter = 0;
+        state.fetched_in_round = 0;
     }
 }
 

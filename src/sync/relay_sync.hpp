@@ -33,6 +33,7 @@ private:
         /// The filter under which it was last sent `mempool`.
         std::uint64_t polled_filter = 0;
         bool in_round = false;
+        std::size_t fetched_in_round = 0;
         /// In the order announced, which puts parents first.
         std::deque<Txid> announced;
         std::map<Txid, Instant> requested;

@@ -77,6 +77,7 @@ Result<void> Scanner::grow() {
         state.rescan_due = true;
     }
     watch_set.grow();
+    if (!watch_set.growing()) pool.on_growth();
     check_growth_ = true;
     return {};
 }

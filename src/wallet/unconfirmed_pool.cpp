@@ -23,8 +23,7 @@ UnconfirmedPool::UnconfirmedPool(Records& records, const WatchSet& watch_set, Am
     : records_(records), watch_set_(watch_set), max_money_(max_money) {
     for (UnconfirmedRecord& record : records_.unconfirmed()) {
         next_sequence_ = record.sequence + 1;
-        const Result<Transaction> tx = Transaction::decode(record.transaction);
-        Entry entry = tx ? describe(*tx, std::move(record)) : Entry{std::move(record)};
+        Entry entry = describe(std::move(record));
         entry.stored = true;
         insert(std::move(entry));
     }
@@ -52,6 +51,16 @@ UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, Unconfir
         }
     }
     return entry;
+}
+
+UnconfirmedPool::Entry UnconfirmedPool::describe(UnconfirmedRecord record) {
+    const Result<Transaction> tx = Transaction::decode(record.transaction);
+    return tx ? describe(*tx, std::move(record)) : Entry{std::move(record)};
+}
+
+void UnconfirmedPool::on_growth() {
+    for (auto& [txid, entry] : entries_) entry = describe(std::move(entry.record));
+    unsettled_ |= !entries_.empty();
 }
 
 void UnconfirmedPool::insert(Entry entry) {
@@ -170,9 +179,20 @@ void UnconfirmedPool::expire(UnixTime not_offered_since) {
 
 void UnconfirmedPool::on_block(std::span<const Transaction> confirmed, Height height) {
     for (const Transaction& tx : confirmed) {
-        std::erase_if(expired_, [&](const HistoryEntry& entry) { return entry.txid == tx.txid(); });
+        const auto in_ledger = [&](const Txid& txid) {
+            return txid == tx.txid() && records_.find_confirmed(txid);
+        };
+        std::erase_if(expired_, [&](const HistoryEntry& entry) { return in_ledger(entry.txid); });
         if (entries_.empty()) continue;
-        if (const auto entry = entries_.find(tx.txid()); entry != entries_.end()) erase(entry);
+        if (const auto entry = entries_.find(tx.txid()); entry != entries_.end()) {
+            // It may have been ours only by a coin that the ledger lacks, such as one from before the
+            // birthday.
+            if (in_ledger(tx.txid())) {
+                erase(entry);
+            } else {
+                expire(entry);
+            }
+        }
         for (const TxInput& input : tx.inputs()) {
             for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& rival) {
                 Entry& entry = entries_.at(rival);

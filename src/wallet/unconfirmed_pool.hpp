@@ -33,6 +33,8 @@ public:
 
     void on_block(std::span<const Transaction> confirmed, Height height);
     void on_reorg(Height fork_height, const Undone& undone, UnixTime now);
+    /// More scripts are watched, which an entry may pay. No peer will send it again.
+    void on_growth();
 
     /// BIP37 lets a node leave out of a filtered block what it has already relayed.
     [[nodiscard]] std::optional<Transaction> find(const Txid& txid) const;
@@ -55,6 +57,7 @@ private:
     using Entries = std::map<Txid, Entry>;
 
     [[nodiscard]] Entry describe(const Transaction& tx, UnconfirmedRecord record);
+    [[nodiscard]] Entry describe(UnconfirmedRecord record);
     [[nodiscard]] UnconfirmedRecord new_record(const Txid& txid, std::uint64_t source, UnixTime now);
     void insert(Entry entry);
     Entries::iterator erase(Entries::iterator entry);
