@@ -40,6 +40,7 @@ void Witnesses::write(Writer& writer) const {
 Witnesses Witnesses::read(Reader& reader) {
     Witnesses witnesses;
     for (WitnessId& id : witnesses.ids_) id = WitnessId{reader.integer<std::uint64_t>()};
+    if (witnesses.ids_[1] != none && witnesses.ids_[0] <= witnesses.ids_[1]) reader.fail();
     return witnesses;
 }
 
@@ -132,6 +133,9 @@ Coverage Coverage::read(Reader& reader) {
     for (Step& step : coverage.steps_) {
         step = {reader.integer<Height>(), {Witnesses::read(reader), Witnesses::read(reader)}};
     }
+    const auto disorder = std::adjacent_find(coverage.steps_.begin(), coverage.steps_.end(),
+                                             [](const Step& a, const Step& b) { return a.first >= b.first; });
+    if (coverage.steps_.front().first != 0 || disorder != coverage.steps_.end()) reader.fail();
     return coverage;
 }
 
