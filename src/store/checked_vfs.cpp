@@ -112,8 +112,14 @@ int subtract_checksums(sqlite3_file* file, std::int64_t first, std::int64_t end,
 int read_database(sqlite3_file* file, void* buffer, int size, sqlite3_int64 offset) {
     const int result = extension_of(file).inner->xRead(file, buffer, size, offset);
     if (size != page_size) return result;
-    // SQLite takes a file that ends early for zeros. Only a new one may.
-    if (result == SQLITE_IOERR_SHORT_READ && offset > 0) return SQLITE_IOERR_DATA;
+    // SQLite takes a file that ends early for zeros. That is right only past the committed pages, which it
+    // reads when auto-vacuum moves a page aside for a new table's root.
+    if (result == SQLITE_IOERR_SHORT_READ && offset > 0) {
+        Page first{};
+        const bool past_end = read_database(file, first.data(), page_size, 0) == SQLITE_OK &&
+                              offset / page_size >= page_count(first.data());
+        return past_end ? result : SQLITE_IOERR_DATA;
+    }
     if (result != SQLITE_OK) return result;
     return in_place(buffer, offset) && intact(buffer) ? SQLITE_OK : SQLITE_IOERR_DATA;
 }
