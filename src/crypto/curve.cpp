@@ -2,33 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <memory>
-#include <stdexcept>
 #include <vector>
 
-#include <secp256k1.h>
-
-#include "crypto/random.hpp"
+#include "crypto/curve_context.hpp"
 #include "crypto/secret.hpp"
 
 namespace petal::crypto {
 namespace {
-
-/// For calls that cannot fail on valid keys.
-void expect_success(int result) {
-    if (result != 1) throw std::logic_error("libsecp256k1 refused a valid key");
-}
-
-/// Blinded against side channels, then only read, so all threads share it.
-const secp256k1_context* context() {
-    using Context = std::unique_ptr<secp256k1_context, void (*)(secp256k1_context*)>;
-    static const Context shared = [] {
-        Context made(secp256k1_context_create(SECP256K1_CONTEXT_NONE), secp256k1_context_destroy);
-        expect_success(secp256k1_context_randomize(made.get(), random_hash().data()));
-        return made;
-    }();
-    return shared.get();
-}
 
 template <std::size_t Size>
 std::array<std::uint8_t, Size> serialize(const secp256k1_pubkey& point, unsigned form) {
@@ -157,6 +137,14 @@ PublicKey SecretKey::public_key() const {
     secp256k1_pubkey point;
     expect_success(secp256k1_ec_pubkey_create(context(), &point, scalar_.data()));
     return PublicKey(std::bit_cast<PublicKey::Point>(point));
+}
+
+SecretKey SecretKey::with_even_y() const {
+    SecretKey even(bytes());
+    if (public_key().compressed()[0] != SECP256K1_TAG_PUBKEY_EVEN) {
+        expect_success(secp256k1_ec_seckey_negate(context(), even.scalar_.data()));
+    }
+    return even;
 }
 
 std::optional<SecretKey> SecretKey::plus(ScalarView tweak) const {

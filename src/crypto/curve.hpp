@@ -59,6 +59,8 @@ public:
 
     [[nodiscard]] ScalarView bytes() const { return scalar_; }
     [[nodiscard]] PublicKey public_key() const;
+    /// The secret of `public_key().with_even_y()`.
+    [[nodiscard]] SecretKey with_even_y() const;
     /// Fails exactly when `public_key().plus(tweak)` does.
     [[nodiscard]] std::optional<SecretKey> plus(ScalarView tweak) const;
 

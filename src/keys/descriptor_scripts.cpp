@@ -68,6 +68,8 @@ public:
         return scripts;
     }
 
+    Bytes leaf(const Expression& node) { return script_of(node, Keys::x_only); }
+
 private:
     enum class Keys { as_written, x_only };
 
@@ -97,7 +99,7 @@ private:
     }
 
     Hash256 tree_hash(const Expression& node) {
-        if (node.function != Function::branch) return tap_leaf_hash(script_of(node, Keys::x_only));
+        if (node.function != Function::branch) return tap_leaf_hash(leaf(node));
         return tap_branch_hash(tree_hash(node.children[0]), tree_hash(node.children[1]));
     }
 
@@ -152,6 +154,10 @@ private:
 std::vector<Bytes> build_scripts(const Expression& expression, std::uint32_t index,
                                  crypto::Workload workload) {
     return ScriptBuilder(index, workload).outputs(expression);
+}
+
+Bytes build_leaf_script(const Expression& leaf, std::uint32_t index) {
+    return ScriptBuilder(index, crypto::Workload::few).leaf(leaf);
 }
 
 }  // namespace petal::keys

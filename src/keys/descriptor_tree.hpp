@@ -61,5 +61,7 @@ struct Expression {
 /// script.
 [[nodiscard]] std::vector<Bytes> build_scripts(const Expression& expression, std::uint32_t index,
                                                crypto::Workload workload = crypto::Workload::few);
+/// The script of a leaf of a taproot tree, whose keys are x-only however they were written.
+[[nodiscard]] Bytes build_leaf_script(const Expression& leaf, std::uint32_t index);
 
 }  // namespace petal::keys

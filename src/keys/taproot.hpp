@@ -18,5 +18,8 @@ inline constexpr std::uint8_t tapscript_version = 0xc0;
 [[nodiscard]] std::optional<crypto::PublicKey> tap_output_key(
     const crypto::PublicKey& internal_key, const std::optional<Hash256>& merkle_root,
     crypto::Workload workload = crypto::Workload::few);
+/// The secret of that key.
+[[nodiscard]] std::optional<crypto::SecretKey> tap_output_secret(const crypto::SecretKey& internal_key,
+                                                                 const std::optional<Hash256>& merkle_root);
 
 }  // namespace petal::keys

@@ -1,0 +1,41 @@
+// What the signer and the finalizer both need: each input's coin, and whether a signature for it holds.
+#pragma once
+
+#include "psbt/lock.hpp"
+#include "psbt/sighash.hpp"
+
+namespace petal::psbt {
+
+class Verifier {
+public:
+    /// Fails if an input's two accounts of its coin differ, or the transaction could never be valid.
+    [[nodiscard]] static Result<Verifier> of(const Psbt& psbt);
+
+    /// Null if the PSBT does not give it.
+    [[nodiscard]] const TxOutput* coin(std::size_t index) const;
+    /// Fails as `Lock::of` does, and with `not_found` if the PSBT lacks a coin that a signature would cover.
+    [[nodiscard]] Result<Lock> lock(std::size_t index, const Input& input) const;
+    /// Nothing if the lock's rules forbid the type.
+    [[nodiscard]] std::optional<Hash256> digest(std::size_t index, const Lock& lock,
+                                                std::uint32_t type) const;
+    /// Whether the input has a signature by this key which is valid, and of the sighash type that it asks
+    /// for.
+    [[nodiscard]] bool signed_by(std::size_t index, const Input& input, const Lock& lock, ByteView key) const;
+
+private:
+    explicit Verifier(Sighashes sighashes) : sighashes_(std::move(sighashes)) {}
+
+    Sighashes sighashes_;
+};
+
+[[nodiscard]] inline bool is_final(const Input& input) {
+    return input.has(In::final_script) || input.has(In::final_witness);
+}
+
+/// Null if there is none. It has not been checked.
+[[nodiscard]] inline const Bytes* signature_of(const Input& input, const Lock& lock, ByteView key) {
+    return lock.rules == Lock::Rules::taproot ? input.find(In::tap_key_signature)
+                                              : input.find(In::signature, key);
+}
+
+}  // namespace petal::psbt
