@@ -101,18 +101,19 @@ public:
     /// The same, recorded on disk before it returns, so that it is never given out twice.
     [[nodiscard]] Result<ReceiveAddress> reserve_address();
 
-    /// Builds an unsigned spend of confirmed, mature coins that no unconfirmed transaction is spending. It
-    /// locks nothing: until one is broadcast, two builds may choose the same coins. Its change address is on
-    /// disk before it returns. It needs a finished scan, but not a recent one: see `Spend::warnings`.
+    /// Builds an unsigned spend of confirmed, mature coins that no broadcast is spending. It locks nothing:
+    /// until one is broadcast, two builds may choose the same coins. Its change address is on disk before it
+    /// returns. An unfinished or old scan gives a warning, not an error. docs/sending.md has the rules.
     [[nodiscard]] Result<Spend> build_spend(const SpendRequest& request);
-    /// Builds a BIP125 replacement for an unconfirmed spend of the wallet's. Recipients get what they got;
-    /// the fee comes out of the change, or of more coins. The rate is exceeded where BIP125 demands it.
+    /// Builds a BIP125 replacement for a pending spend of the wallet's, at this rate or the least that nodes
+    /// take. The fee comes out of the change, then more coins, and only then a lone recipient's payment.
     [[nodiscard]] Result<Spend> bump(const Txid& txid, FeeRate fee_rate, bool allow_high_fee = false);
 
     /// Stores the transaction as `queue_broadcast` does, then blocks until a peer has read it, on connections
     /// that never get a filter. If another peer is connected too, it waits up to 30 seconds more for that one
     /// to announce it. It needs no sync, and disturbs none. Of the options it uses those for connecting, and
-    /// the timeout. `stop` ends it. If it fails once the transaction is stored, a sync goes on trying.
+    /// the timeout. `stop` and `suspend` end it. If it fails once the transaction is stored, a sync goes on
+    /// trying.
     [[nodiscard]] Result<Broadcast> broadcast(const Transaction& tx, const SyncOptions& options = {});
     /// Stores a signed transaction, which a running or later sync sends, again and again until it confirms.
     /// It locks its coins, and replaces any earlier broadcast that spends one of them. Fails for one that no

@@ -27,6 +27,8 @@ enum class ErrorCode {
     network,       ///< No peer could do the job.
     timed_out,
     unsupported,
+    insufficient_funds,
+    fee_too_high,  ///< The fee looks like a mistake. The caller may allow it.
 };
 
 struct Error {

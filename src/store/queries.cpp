@@ -19,10 +19,6 @@ Height best_height(Store& store) {
     return std::max(store.scan_state().tip.height, store.highest_block());
 }
 
-Height newest_mature_coinbase(Store& store, const Network& network) {
-    return best_height(store) - network.coinbase_maturity;
-}
-
 /// Addresses can be handed out beyond what the last sync watched.
 bool growth_due(Store& store) {
     const std::uint32_t gap_limit = store.settings().gap_limit;
@@ -72,6 +68,10 @@ struct Cursor {
 };
 
 }  // namespace
+
+Height newest_mature_coinbase(Store& store, const Network& network) {
+    return best_height(store) - network.coinbase_maturity;
+}
 
 Status status(Store& store, const Network& network, UnixTime now) {
     Status status =
@@ -132,13 +132,15 @@ Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_vi
         return page.next.empty();
     };
     if (from->height == Cursor::unconfirmed) {
-        for (Query rows = store.database().query(
-                 "SELECT txid, conflicted, time, amount, fee, sequence FROM unconfirmed "
-                 "WHERE ours AND sequence < ? ORDER BY sequence DESC",
-                 from->position);
-             rows.step() && has_room();) {
-            page.entries.push_back(read_unconfirmed(rows));
-            last.position = rows.next<std::int64_t>();
+        const std::vector<HistoryEntry> entries = unconfirmed_history(store);
+        // Entries may have come and gone since, so the position serves only if the txid is not found.
+        const auto given = std::find_if(entries.begin(), entries.end(),
+                                        [&](const HistoryEntry& entry) { return entry.txid == from->txid; });
+        for (std::int64_t end = given != entries.end()
+                                    ? given - entries.begin()
+                                    : std::min<std::int64_t>(from->position, std::ssize(entries));
+             end > 0 && has_room(); --end) {
+            last = {Cursor::unconfirmed, end - 1, page.entries.emplace_back(entries[end - 1]).txid};
         }
     }
     const Height best = best_height(store);

@@ -11,6 +11,8 @@ namespace petal::store {
 [[nodiscard]] std::vector<HistoryEntry> history(Store& store);
 [[nodiscard]] Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_view cursor);
 [[nodiscard]] std::vector<Coin> coins(Store& store, const Network& network);
+/// The height of the last block whose coinbase can be spent.
+[[nodiscard]] Height newest_mature_coinbase(Store& store, const Network& network);
 
 struct Evidence {
     Bytes transaction;

@@ -208,6 +208,13 @@ std::vector<wallet::Keychain> Store::all_keychains() {
     return read_keychains(database().query("SELECT " KEYCHAIN_COLUMNS " FROM keychains ORDER BY id"));
 }
 
+wallet::Keychain Store::keychain(std::int64_t id) {
+    const std::vector<wallet::Keychain> found =
+        read_keychains(database().query("SELECT " KEYCHAIN_COLUMNS " FROM keychains WHERE id = ?", id));
+    if (found.empty()) throw damage("a script has no descriptor");
+    return found.front();
+}
+
 std::vector<wallet::Keychain> Store::ranged_keychains() {
     return read_keychains(
         database().query("SELECT " KEYCHAIN_COLUMNS " FROM keychains WHERE ranged ORDER BY id"));

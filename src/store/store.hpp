@@ -33,6 +33,7 @@ public:
     /// The anchor and the birthday, with no progress.
     [[nodiscard]] sync::ScanState origin();
     [[nodiscard]] std::vector<wallet::Keychain> all_keychains();
+    [[nodiscard]] wallet::Keychain keychain(std::int64_t id);
     [[nodiscard]] wallet::FilterRecipe recipe();
     /// Where addresses are handed out from: the first ranged descriptor that is not for change, if there is
     /// one.

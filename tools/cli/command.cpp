@@ -75,4 +75,22 @@ std::string read_input(const std::string& path, std::size_t max_megabytes) {
     return contents;
 }
 
+std::string read_pasted(const std::string& argument) {
+    constexpr std::size_t max_megabytes = 200;
+    std::error_code ignored;
+    // Neither base64 nor hex has a dot, so a name with one is a missing file.
+    const bool path = argument == "-" || std::filesystem::exists(argument, ignored) ||
+                      (!argument.starts_with("cHNidP") && argument.find('.') != std::string::npos);
+    return path ? read_input(argument, max_megabytes) : argument;
+}
+
+void write_output(const std::string& path, std::string_view contents) {
+    if (std::FILE* const file = std::fopen(path.c_str(), "wb")) {
+        const bool written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
+        if (std::fclose(file) == 0 && written) return;
+    }
+    throw Failure(
+        fmt::format("cannot write '{}': {}", printable(path), std::generic_category().message(errno)));
+}
+
 }  // namespace petal::cli

@@ -95,13 +95,23 @@ struct Command {
 [[nodiscard]] std::vector<Command> setup_commands();
 [[nodiscard]] std::vector<Command> sync_commands();
 [[nodiscard]] std::vector<Command> query_commands();
+[[nodiscard]] std::vector<Command> spend_commands();
+[[nodiscard]] std::vector<Command> privacy_commands();
+[[nodiscard]] std::vector<Command> broadcast_commands();
 [[nodiscard]] std::vector<Command> demo_commands();
 [[nodiscard]] std::vector<Command> filter_commands();
+
+inline constexpr std::string_view privacy_settings =
+    "own-node, frugal, balanced (the default), wide, max, a false-positive rate, or a month's data, as 50MB";
 
 /// Nothing if the variable is unset or empty.
 [[nodiscard]] std::optional<std::string> environment(const char* name);
 
 /// The bytes of a file, or of standard input for `-`. Fails past `max_megabytes`, without reading the rest.
 [[nodiscard]] std::string read_input(const std::string& path, std::size_t max_megabytes);
+/// Makes or replaces a file.
+void write_output(const std::string& path, std::string_view contents);
+/// A PSBT or a transaction: the argument itself, or the bytes of the file that it names.
+[[nodiscard]] std::string read_pasted(const std::string& argument);
 
 }  // namespace petal::cli

@@ -42,8 +42,8 @@ public:
                                "Print the version and exit");
         root_.footer("Run 'petal COMMAND --help' for a command's options, or start with 'petal demo'.");
         declare(root_, {});
-        for (const auto group :
-             {setup_commands, sync_commands, query_commands, demo_commands, filter_commands}) {
+        for (const auto group : {setup_commands, sync_commands, query_commands, privacy_commands,
+                                 spend_commands, broadcast_commands, demo_commands, filter_commands}) {
             for (const Command& command : group()) add(command);
         }
     }

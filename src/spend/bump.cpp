@@ -1,0 +1,202 @@
+// A replacement for a pending spend, under BIP125.
+#include <fmt/core.h>
+
+#include "spend/builder.hpp"
+#include "spend/draft.hpp"
+
+namespace petal::spend {
+namespace {
+
+/// BIP125: a transaction can be replaced if some input's sequence is below this.
+constexpr std::uint32_t first_final_sequence = 0xfffffffe;
+/// Sizes are upper bounds, so a node may see the old rate as higher, by less than the rate divided by this.
+constexpr Amount size_margin_divisor = 30;
+
+class Bumper {
+public:
+    Bumper(Purse& purse, const Pending& original, FeeRate rate)
+        : purse_(purse),
+          original_(original),
+          draft_(purse, {rate, 0, {purse.network.relay.incremental_rate}}) {
+        for (const OwnCoin& coin : purse.coins) unspent_.emplace(coin.outpoint, &coin);
+    }
+
+    Result<Spend> bump(bool allow_high_fee) {
+        return take_inputs()
+            .and_then([&] { return outbid(); })
+            .and_then([&] {
+                separate_change();
+                return fund();
+            })
+            .and_then([&] { return draft_.finish(allow_high_fee); });
+    }
+
+private:
+    /// A confirmed coin of the wallet's, or any output of a pending transaction.
+    [[nodiscard]] std::optional<TxOutput> output_at(const OutPoint& outpoint) const {
+        if (const auto coin = unspent_.find(outpoint); coin != unspent_.end()) return coin->second->output;
+        const Pending* parent = purse_.find_pending(outpoint.txid);
+        if (parent == nullptr || outpoint.index >= parent->tx.outputs().size()) return std::nullopt;
+        return parent->tx.outputs()[outpoint.index];
+    }
+
+    /// Nothing unless every input's value is known, and they are enough.
+    [[nodiscard]] std::optional<Amount> fee_of(const Transaction& tx) const {
+        Amount fee = 0;
+        for (const TxInput& input : tx.inputs()) {
+            const std::optional<TxOutput> coin = output_at(input.previous);
+            if (!coin || coin->value > purse_.network.max_money - fee) return std::nullopt;
+            fee += coin->value;
+        }
+        if (!tx.amounts_within(fee)) return std::nullopt;
+        for (const TxOutput& output : tx.outputs()) fee -= output.value;
+        return fee;
+    }
+
+    Result<void> take_inputs() {
+        const Transaction& tx = original_.tx;
+        bool signals = false;
+        for (const TxInput& input : tx.inputs()) {
+            const std::optional<TxOutput> output = output_at(input.previous);
+            const auto origin = output ? purse_.books.find_script(output->script) : std::nullopt;
+            if (!origin)
+                return refuse(
+                    "it spends coins that are not this wallet's, so only its sender can replace it");
+            draft_.inputs.push_back({input.previous, *output, *origin});
+            if (!purse_.input_size(draft_.inputs.back()))
+                return refuse("the wallet lacks the descriptor of one of its coins");
+            signals = signals || input.sequence < first_final_sequence;
+        }
+        if (!fee_of(tx) || tx.outputs().empty()) return refuse("it is not a valid transaction");
+        draft_.payments = tx.outputs();
+        draft_.version = std::max(tx.version(), draft_.version);
+        if (!signals)
+            draft_.warnings.emplace_back(
+                "the transaction does not signal replacement, so older nodes will keep it");
+        if (!original_.broadcast) {
+            draft_.warnings.emplace_back(
+                "the transaction is known only from a peer, which could have made it up; check whom it pays "
+                "before signing");
+        }
+        return {};
+    }
+
+    /// The original, then all that spend its outputs, directly or not.
+    [[nodiscard]] std::vector<const Transaction*> evicted() const {
+        std::multimap<Txid, const Transaction*> children;
+        for (const Pending& other : purse_.pending) {
+            for (const TxInput& input : other.tx.inputs()) children.emplace(input.previous.txid, &other.tx);
+        }
+        std::vector<const Transaction*> found{&original_.tx};
+        std::set<const Transaction*> seen{&original_.tx};
+        for (std::size_t i = 0; i < found.size(); ++i) {
+            for (auto [child, end] = children.equal_range(found[i]->txid()); child != end; ++child) {
+                if (seen.insert(child->second).second) found.push_back(child->second);
+            }
+        }
+        return found;
+    }
+
+    Result<void> outbid() {
+        const std::int64_t old_size = draft_.bundle().size.virtual_size();
+        const Amount old_fee = draft_.bundle().value;
+        const auto rate_of = [](Amount fee, std::int64_t size) {
+            return FeeRate{fee / size * 1000 + fee % size * 1000 / size};
+        };
+        const FeeRate old_rate = rate_of(old_fee, old_size);
+        FeeRule& rule = draft_.rule;
+        if (rule.rate <= old_rate)
+            return refuse(fmt::format("it pays {} already; give a higher rate", describe_rate(old_rate)));
+
+        const std::vector<const Transaction*> replaced = evicted();
+        std::int64_t replaced_size = old_size;
+        for (const Transaction* tx : replaced) {
+            const std::optional<Amount> fee = fee_of(*tx);
+            rule.evicted = std::min(rule.evicted + fee.value_or(0), purse_.network.max_money);
+            if (tx == &original_.tx) continue;
+            replaced_size += static_cast<std::int64_t>(tx->stripped_size());
+            draft_.warnings.push_back(
+                fmt::format("it also cancels {}, which spends from the original; {}", tx->txid().hex(),
+                            fee ? fmt::format("its fee of {} sat is paid again", *fee)
+                                : "its fee is unknown, so nodes may want a higher rate"));
+        }
+        // With coins added, a replacement can pay more than what it evicts and still have a lower rate.
+        const Amount to_beat = std::max(old_rate, rate_of(rule.evicted, replaced_size)).sat_per_kvb;
+        const FeeRate least{to_beat + std::max(rule.increment.sat_per_kvb, to_beat / size_margin_divisor)};
+        if (least > rule.rate) {
+            draft_.warnings.push_back(
+                fmt::format("nodes take no replacement below {}, so it pays that", describe_rate(least)));
+            rule.rate = least;
+        }
+        return check_rate(rule.rate, true);
+    }
+
+    /// The change is the largest output to where the inputs' change goes. A lone output is a payment.
+    void separate_change() {
+        std::set<std::int64_t> sources, keychains;
+        for (const OwnCoin& input : draft_.inputs) {
+            if (sources.insert(input.origin.keychain).second)
+                keychains.insert(purse_.change_keychain(input).id);
+        }
+        std::vector<TxOutput>& outputs = draft_.payments;
+        auto change = outputs.end();
+        for (auto output = outputs.begin(); output != outputs.end() && outputs.size() > 1; ++output) {
+            const std::optional<wallet::ScriptOrigin> origin = purse_.books.find_script(output->script);
+            if (!origin || !keychains.contains(origin->keychain)) continue;
+            if (change != outputs.end() && output->value <= change->value) continue;
+            change = output;
+            draft_.change = Change{output->script, *origin};
+        }
+        if (change != outputs.end()) outputs.erase(change);
+    }
+
+    Result<void> fund() {
+        // BIP125 lets a replacement add only confirmed coins.
+        std::vector<const OwnCoin*> coins;
+        for (const OwnCoin& coin : purse_.coins) {
+            if (purse_.standing(coin) == Standing::spendable) coins.push_back(&coin);
+        }
+        if (draft_.fund(coins)) return {};
+
+        // A sweep leaves nothing else to pay with.
+        TxOutput& only = draft_.payments.front();
+        const Amount missing = -draft_.surplus();
+        if (original_.tx.outputs().size() > 1 || missing <= 0 ||
+            only.value - missing < dust_limit(only.script, purse_.network.relay)) {
+            return fail(draft_.shortfall(coins));
+        }
+        only.value -= missing;
+        draft_.warnings.push_back(
+            fmt::format("no other coin can pay the fee, so the recipient gets {} sat less", missing));
+        return {};
+    }
+
+    [[nodiscard]] tl::unexpected<Error> refuse(std::string_view why) const {
+        return fail(ErrorCode::invalid_argument,
+                    fmt::format("cannot bump {}: {}", original_.tx.txid().hex(), why));
+    }
+
+    Purse& purse_;
+    const Pending& original_;
+    Draft draft_;
+    std::map<OutPoint, const OwnCoin*> unspent_;
+};
+
+}  // namespace
+
+Result<Spend> bump(Books& books, const Network& network, const Random& random, const Txid& txid, FeeRate rate,
+                   bool allow_high_fee) {
+    if (const Result<void> valid = check_rate(rate, allow_high_fee); !valid) return fail(valid.error());
+    Purse purse(books, network, random);
+    if (const Pending* original = purse.find_pending(txid))
+        return Bumper(purse, *original, rate).bump(allow_high_fee);
+    if (books.confirmed(txid))
+        return fail(ErrorCode::invalid_argument, fmt::format("cannot bump {}: it is confirmed", txid.hex()));
+    return fail(
+        ErrorCode::not_found,
+        fmt::format(
+            "{} is not a pending transaction of this wallet; if it was replaced, bump its replacement",
+            txid.hex()));
+}
+
+}  // namespace petal::spend
