@@ -6,9 +6,10 @@ function(petal_configure target)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 
-# petal_library(NAME DIRECTORY [USES targets...] [PRIVATE targets...]) makes petal::NAME of a folder's sources.
+# petal_library(NAME DIRECTORY [USES targets...] [PRIVATE targets...] [HEADERS targets...]) makes petal::NAME of a
+# folder's sources. HEADERS are private and header-only, so an installed Petal does not need them.
 function(petal_library name directory)
-    cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+    cmake_parse_arguments(ARG "" "" "USES;PRIVATE;HEADERS" ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     if(NOT sources) # BOOTSTRAP
         file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "") # BOOTSTRAP
@@ -17,9 +18,9 @@ function(petal_library name directory)
     add_library(petal_${name} STATIC ${sources})
     add_library(petal::${name} ALIAS petal_${name})
     petal_configure(petal_${name})
-    set_target_properties(petal_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_include_directories(petal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-    target_link_libraries(petal_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_PRIVATE})
+    set_target_properties(petal_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})
+    target_include_directories(petal_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(petal_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_PRIVATE} "$<BUILD_INTERFACE:${ARG_HEADERS}>")
 endfunction()
 
 # petal_program(NAME DIRECTORY targets...) makes an executable of a folder's sources.

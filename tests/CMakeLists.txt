@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED CONFIG)
 find_package(rapidcheck REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 petal_library(test_support support USES petal::primitives GTest::gmock nlohmann_json::nlohmann_json)
@@ -15,9 +16,13 @@ function(petal_tests folder)
     gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder} TIMEOUT 600)
 endfunction()
 
+petal_tests(filter petal::filter hwy::hwy)
+if(PETAL_FILTER_ONLY)
+    return()
+endif()
+
 petal_tests(base)
 petal_tests(primitives petal::chain)
-petal_tests(filter petal::filter hwy::hwy)
 petal_tests(chain petal::chain)
 petal_tests(wire petal::wire)
 petal_tests(keys petal::keys petal::chain)
@@ -63,3 +68,17 @@ if(TARGET cli_tests) # BOOTSTRAP
 target_compile_definitions(cli_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:restore_example>")
 add_dependencies(cli_tests restore_example)
 endif() # BOOTSTRAP
+
+petal_tests(peer_scan petal::peer_scan petal::client petal::keys petal::loopback)
+target_compile_definitions(peer_scan_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:own_wallet_example>")
+add_dependencies(peer_scan_tests own_wallet_example)
+petal_tests(capi petal::c petal::client petal::keys petal::loopback)
+
+if(PETAL_INSTALL)
+    # These install this build, and make apps of it with the same compiler and sanitizers.
+    petal_tests(package petal::client petal::keys petal::loopback)
+    target_compile_definitions(package_tests PRIVATE PETAL_CMAKE="${CMAKE_COMMAND}" PETAL_BUILD="${PROJECT_BINARY_DIR}"
+        PETAL_COMPILER="${CMAKE_CXX_COMPILER}" PETAL_FLAGS="${CMAKE_CXX_FLAGS}" PETAL_VERSION="${PROJECT_VERSION}")
+    get_property(installed DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
+    add_dependencies(package_tests petal ${installed})
+endif()

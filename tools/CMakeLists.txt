@@ -6,9 +6,18 @@ target_include_directories(petal_loopback PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${P
 petal_program(petal cli petal::client petal::loopback petal::keys CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS PETAL_VERSION="${PROJECT_VERSION}")
 
-# Built as an app would build it, with the public headers alone.
-add_executable(restore_example examples/restore.cpp)
-target_link_libraries(restore_example PRIVATE petal::client)
+petal_library(audit audit USES petal::privacy)
+target_include_directories(petal_audit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+petal_program(privacy_audit audit/program petal::audit)
+
+# Built as an app would build them, with the public headers alone. The package tests build restore.c.
+function(petal_example name library)
+    add_executable(${name}_example examples/${name}.cpp)
+    target_link_libraries(${name}_example PRIVATE petal::${library})
+endfunction()
+petal_example(restore client)
+petal_example(own_wallet peer_scan)
+petal_example(filter filter)
 
 if(PETAL_BUILD_BENCHMARKS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
     add_subdirectory(bench)

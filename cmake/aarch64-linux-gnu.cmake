@@ -1,0 +1,9 @@
+# Builds for 64-bit Arm with Debian's cross compiler and :arm64 libraries, and runs tests under qemu-user.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)
+set(ENV{PKG_CONFIG_LIBDIR} /usr/lib/aarch64-linux-gnu/pkgconfig:/usr/share/pkgconfig)
+# The one that tools/setup fetches is for the host.
+set(PETAL_SYSTEM_SECP256K1 ON CACHE BOOL "")
