@@ -38,14 +38,17 @@ void RelaySync::on_not_found(const Peer& peer, const Txid& txid) {
 void RelaySync::advance(Now now) {
     run_rounds(now);
     for (auto& [id, state] : states_) {
+        fetch(state, now.steady);
         const std::uint64_t filter = scanner_.listening(*state.peer);
-        // What the pool had no room for would be fetched again, bring on another reload, and so on for ever.
-        const bool overflows = state.fetched_in_round > wallet::UnconfirmedPool::max_entries;
-        if (scanner_.scanned() && filter != 0 && filter != state.polled_filter && !overflows) {
+        // A reload calls for another look, but not if the last one is unfinished or overflowed the pool: what
+        // was evicted would be fetched again, bring on another reload, and so on for ever.
+        const bool digested =
+            state.requested.empty() && state.fetched_in_round <= wallet::UnconfirmedPool::max_entries;
+        const bool due = state.polled_filter == 0 || (filter != state.polled_filter && digested);
+        if (scanner_.scanned() && filter != 0 && due) {
             state.peer->send(wire::Mempool{});
             state.polled_filter = filter;
         }
-        fetch(state, now.steady);
     }
 }
 
