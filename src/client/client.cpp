@@ -53,6 +53,7 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     engine.pinned = std::move(route->peers);
     engine.encryption = route->encryption;
     engine.proxied = route->proxied;
+    engine.shared_wallet = true;
     if (options.timeout)
         engine.timeout = std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
     return engine;
@@ -87,6 +88,7 @@ Client::~Client() {
 void Client::close() {
     if (!impl_) return;
     // The handler may be waiting for the run to end.
+    impl_->errands.stop_all();
     impl_->runner.close();
     impl_->dispatcher.close();
     impl_->log.configure({});
@@ -146,10 +148,12 @@ Result<void> Client::start(const SyncOptions& options) {
 }
 
 void Client::stop() {
+    impl_->errands.stop_all();
     impl_->runner.stop();
 }
 
 void Client::suspend() {
+    impl_->errands.stop_all();
     impl_->runner.suspend();
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "client/dispatcher.hpp"
+#include "client/errands.hpp"
 #include "client/runner.hpp"
 #include "petal/client.hpp"
 
@@ -49,6 +50,7 @@ public:
     client::EventQueue events{&log};
     client::Dispatcher dispatcher{events};
     client::Runner runner{directory, network, events, log};
+    client::Errands errands;
 };
 
 }  // namespace petal

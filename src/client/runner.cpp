@@ -144,6 +144,11 @@ void Runner::resume() {
     log_.write(LogLevel::info, "resumed");
 }
 
+bool Runner::scanning() {
+    const Lock lock(mutex_);
+    return stint_ != nullptr;
+}
+
 void Runner::close() {
     Lock lock(mutex_);
     closed_ = true;

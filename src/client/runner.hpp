@@ -49,6 +49,8 @@ public:
     void resume();
     /// Stops, refuses any later start, and joins the thread.
     void close();
+    /// Whether a stint is running.
+    [[nodiscard]] bool scanning();
     [[nodiscard]] bool closed() const { return closed_; }
 
 private:

@@ -38,6 +38,7 @@ Result<void> build(Store& store, const Blueprint& blueprint) {
     } else {
         built = wallet::WatchSet::create(store, blueprint.entries);
     }
+    for (const wallet::BroadcastRecord& record : blueprint.broadcasts) store.put_broadcast(record);
     if (built) store.commit();
     return built;
 }
@@ -152,6 +153,10 @@ Result<void> WalletDirectory::repair(const Network& network) const {
                 {wallet::descriptor_of(keychain, network.addresses), keychain.change, keychain.used});
         }
         if (salvaged.entries.empty()) throw damage("it has no descriptor");
+        // If these cannot be read, the wallet is still worth repairing.
+        using Broadcasts = std::vector<wallet::BroadcastRecord>;
+        salvaged.broadcasts =
+            guarded([&]() -> Result<Broadcasts> { return damaged.broadcasts(); }).value_or(Broadcasts{});
         return salvaged;
     });
     if (!blueprint) {

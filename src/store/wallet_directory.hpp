@@ -19,6 +19,7 @@ struct Blueprint {
     std::vector<keys::WatchEntry> entries;
     /// For a repair, which must come to the filter that peers have already seen.
     std::optional<wallet::WatchSet::Remains> remains;
+    std::vector<wallet::BroadcastRecord> broadcasts;
 };
 
 /// Lays out a new wallet in an empty store, and commits.

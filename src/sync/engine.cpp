@@ -47,9 +47,13 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
       watch_set_(storage, network.addresses),
       ledger_(storage, watch_set_, network.max_money),
       pool_(storage, watch_set_, network.max_money),
+      connector_(network, options_.routing(), options_.mode, source_, peers_, random_),
       headers_(chain_, *this),
       completion_(network, chain_, state_, options_.goal),
-      journal_(storage, state_, pool_, book_, reports_, std::move(sink)),
+      broadcaster_(network, storage, state_,
+                   {options_.routing(), options_.goal.follow && !options_.goal.until, options_.shared_wallet},
+                   random_, reports_, now),
+      journal_(storage, state_, pool_, book_, reports_, std::move(sink), broadcaster_),
       times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
       last_useful_(now.steady),
       blocks_recorded_(state_.exposure.blocks),
@@ -75,19 +79,21 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
         source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
     } else if (options_.pinned.empty()) {
         book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
-        source_ = std::make_unique<discovery::OpenPeers>(
-            network_, *book_, wire::service::network | service_for(options_.mode), random_,
-            discovery::Route{options_.proxied, options_.encryption == Encryption::require});
+        source_ = std::make_unique<discovery::OpenPeers>(network_, *book_,
+                                                         wire::service::network | service_for(options_.mode),
+                                                         random_, options_.routing().route());
     } else {
         source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
     }
 }
 
 void Engine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
+    if (Broadcaster::owns(peer)) return broadcaster_.on_connected(peer, remote, now);
     peers_.at(peer).on_connected(remote, random_(), now);
 }
 
 void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
+    if (Broadcaster::owns(id)) return broadcaster_.on_bytes(id, bytes, now);
     Peer& peer = peers_.at(id);
     reports_.totals.bytes_received += bytes.size();
     peer.receive(bytes, now.steady);
@@ -95,7 +101,8 @@ void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
         on_message(peer, std::move(*message), now);
 }
 
-void Engine::on_closed(PeerId id, const std::string& reason, Now) {
+void Engine::on_closed(PeerId id, const std::string& reason, Now now) {
+    if (Broadcaster::owns(id)) return broadcaster_.on_closed(id, reason, now);
     Peer& peer = peers_.at(id);
     const bool owed_blocks = peer.ready() && scanner_->awaits(peer);
     peer.drop(Outcome::dropped,
@@ -108,19 +115,11 @@ void Engine::on_closed(PeerId id, const std::string& reason, Now) {
 void Engine::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
                          Now now) {
     source_->on_resolved(name, addresses, now);
+    broadcaster_.on_resolved(name, addresses, now);
 }
 
 void Engine::on_ready(Peer& peer, Now now) {
-    for (const auto& [id, other] : peers_) {
-        if (&other != &peer && other.ready() && other.witness() == peer.witness()) {
-            return peer.drop(Outcome::unsuitable, fmt::format("it is the same node as {}", other.name()));
-        }
-    }
-    // One that advertises BIP324 may have hung up on the handshake by chance, so it gets another try.
-    if (!book_ && !peer.link().encrypted && (peer.version().services & wire::service::p2p_v2) == 0)
-        unencrypted_.insert(peer.dialled());
-    source_->on_ready(peer.id(), peer.version().services, now);
-    if (source_->is_surplus(peer.id())) return peer.drop(Outcome::dropped, "enough peers are connected");
+    if (!connector_.admit(peer, now)) return;
     if (source_->wants_addresses()) peer.send(wire::GetAddr{});
     headers_.add(peer, now);
     scanner_->add(peer);
@@ -139,6 +138,7 @@ void Engine::on_message(Peer& peer, wire::Message message, Now now) {
         const wire::InvItem* last_block = nullptr;
         for (const wire::InvItem& item : inv.items) {
             if (item.type == wire::InvType::block) last_block = &item;
+            if (item.type == wire::InvType::tx) broadcaster_.on_announced(peer, Txid{item.hash});
             if (item.type == wire::InvType::tx && relay_) relay_->on_announced(peer, Txid{item.hash}, now);
         }
         if (last_block != nullptr) headers_.on_block_announced(peer, BlockHash{last_block->hash}, now);
@@ -208,32 +208,12 @@ bool Engine::others_serving(const Peer& peer, Instant now) const {
     });
 }
 
-void Engine::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Now now) {
-    const discovery::Briefing briefing = source_->briefing(dial.peer);
-    const bool encrypted = options_.encryption == Encryption::require ||
-                           (options_.encryption == Encryption::prefer && may_encrypt && briefing.may_encrypt);
-    peers_.try_emplace(
-        dial.peer, dial.peer, dial.endpoint, network_, options_.mode, now.steady,
-        Link{encrypted, options_.proxied, briefing.addresses_only, [this] { return random_(); }});
-    actions.emplace_back(std::move(dial));
-}
-
-void Engine::report_ending(const Peer& peer, Now now) {
-    Ending ending = *peer.ending();
-    if (peer.ignores_encryption()) {
-        // A stranger is not marked in the book, as a later run may not require encryption.
-        if (!book_) ending.outcome = Outcome::unsuitable;
-        ending.reason = fmt::format(
-            "encryption is required, and it did not answer the BIP324 handshake: {}; "
-            "that takes Bitcoin Core 26 or later with -v2transport=1",
-            ending.reason);
-    }
+void Engine::report_ending(const Peer& peer, const Ending& ending) {
     // Among strangers, any node that answers shows that the fault is not our own link's.
     const std::uint64_t services = peer.version().services;
     other_mode_offered_ |= !peer.link().addresses_only && services != 0 &&
                            (services & service_for(options_.mode)) == 0 &&
                            (book_ || (services & service_for(other_than(options_.mode))) != 0);
-    source_->on_ended(peer.id(), ending.outcome, services, ending.reason, now);
     reports_.ready.emplace_back(
         PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
 }
@@ -246,12 +226,8 @@ void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
             ++it;
             continue;
         }
-        actions.emplace_back(action::Close{peer.id()});
-        if (peer.ignores_encryption() && options_.encryption == Encryption::prefer) {
-            dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now);
-        } else {
-            report_ending(peer, now);
-        }
+        if (const std::optional<Ending> ending = connector_.close(peer, actions, now))
+            report_ending(peer, *ending);
         headers_.remove(peer);
         scanner_->remove(peer);
         if (relay_) relay_->remove(peer);
@@ -282,27 +258,18 @@ std::vector<Action> Engine::advance(Now now) {
         }
     }
 
-    consult_source(actions, now);
+    connector_.consult_source(actions, now);
     const Standing standing = completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
     source_->want_another(standing.kind == Kind::lacking || standing.kind == Kind::dead_end ||
                           standing.kind == Kind::stalled);
-    consult_source(actions, now);
+    connector_.consult_source(actions, now);
     record(standing, now);
+    broadcaster_.advance(actions, standing.kind == Kind::done, now);
     consider_other_mode(standing, now);
     decide_outcome(standing, now);
     journal_.advance(now.steady, scanner_->scanned());
     set_deadline(now.steady);
     return actions;
-}
-
-void Engine::consult_source(std::vector<Action>& actions, Now now) {
-    for (Action& action : source_->advance(now)) {
-        if (const auto* wanted = std::get_if<action::Dial>(&action)) {
-            dial(*wanted, !unencrypted_.contains(wanted->endpoint), actions, now);
-        } else {
-            actions.push_back(std::move(action));
-        }
-    }
 }
 
 void Engine::record(const Standing& standing, Now now) {
@@ -372,7 +339,7 @@ void Engine::decide_outcome(const Standing& standing, Now now) {
     gives_up_at_ = idle && !goal.follow && !options_.timeout ? last_useful_ + longest_wait : never;
 
     if (done && (!goal.follow || goal.until)) {
-        outcome_.emplace();
+        if (!broadcaster_.busy() || now.steady >= times_out_at_) outcome_.emplace();
     } else if (now.steady >= gives_up_at_ || (needs_a_peer && !goal.follow && source_->exhausted())) {
         outcome_ = fail(ErrorCode::network, "gave up waiting for " + state_.waiting_for);
     } else if (now.steady >= times_out_at_) {
@@ -399,10 +366,10 @@ void Engine::report_progress(Now now) {
 }
 
 void Engine::set_deadline(Instant now) {
-    deadline_ =
-        std::min({journal_.next_deadline(), progress_due_, times_out_at_, gives_up_at_,
-                  source_->next_deadline(), headers_.next_deadline(), scanner_->next_deadline(now),
-                  relay_ ? relay_->next_deadline() : never, changes_mode_at_, completion_.next_deadline()});
+    deadline_ = std::min({journal_.next_deadline(), broadcaster_.next_deadline(), progress_due_,
+                          times_out_at_, gives_up_at_, source_->next_deadline(), headers_.next_deadline(),
+                          scanner_->next_deadline(now), relay_ ? relay_->next_deadline() : never,
+                          changes_mode_at_, completion_.next_deadline()});
     for (const auto& [id, peer] : peers_)
         deadline_ = std::min(deadline_, peer.next_deadline(now, others_serving(peer, now)));
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 
 #include "petal/options.hpp"
 #include "sync/completion.hpp"
@@ -25,6 +24,10 @@ struct EngineOptions {
     Encryption encryption = Encryption::off;
     /// The driver dials through a proxy.
     bool proxied = false;
+    /// Other clients may store broadcasts meanwhile.
+    bool shared_wallet = false;
+
+    [[nodiscard]] Routing routing() const { return {pinned, encryption, proxied}; }
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
@@ -59,10 +62,8 @@ private:
     void note_useful(const Peer& peer, Now now);
 
     [[nodiscard]] bool others_serving(const Peer& peer, Instant now) const;
-    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Now now);
-    void report_ending(const Peer& peer, Now now);
+    void report_ending(const Peer& peer, const Ending& ending);
     void remove_ended_peers(std::vector<Action>& actions, Now now);
-    void consult_source(std::vector<Action>& actions, Now now);
     void record(const Standing& standing, Now now);
     void decide_outcome(const Standing& standing, Now now);
     void consider_other_mode(const Standing& standing, Now now);
@@ -84,13 +85,13 @@ private:
     std::optional<discovery::AddressBook> book_;
     std::unique_ptr<discovery::PeerSource> source_;
     Peers peers_;
-    /// Named peers that have shown that they lack BIP324. The address book knows it of the others.
-    std::set<Endpoint> unencrypted_;
+    Connector connector_;
     HeaderSync headers_;
     /// Set while following by Bloom filter.
     std::optional<RelaySync> relay_;
     std::unique_ptr<Scanner> scanner_;
     Completion completion_;
+    Broadcaster broadcaster_;
     Journal journal_;
 
     /// The tip that `Synced` was last sent for.

@@ -33,6 +33,7 @@ void Journal::flush(Instant now) {
 void Journal::commit(Instant now) {
     for (const HistoryEntry& entry : pool_.settle())
         reports_.after_commit.emplace_back(TransactionChanged{entry});
+    broadcaster_.review(now);
     if (state_ != committed_) storage_.put_scan_state(state_);
     if (book_ && book_->changed() && now >= book_due_at_) {
         storage_.put_address_book(book_->encode());

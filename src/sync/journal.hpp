@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "discovery/address_book.hpp"
+#include "sync/broadcaster.hpp"
 #include "sync/reports.hpp"
 #include "sync/storage.hpp"
 #include "wallet/unconfirmed_pool.hpp"
@@ -15,13 +16,15 @@ using EventSink = std::function<void(Event)>;
 class Journal {
 public:
     Journal(Storage& storage, const ScanState& state, wallet::UnconfirmedPool& pool,
-            std::optional<discovery::AddressBook>& book, Reports& reports, EventSink sink)
+            std::optional<discovery::AddressBook>& book, Reports& reports, EventSink sink,
+            Broadcaster& broadcaster)
         : storage_(storage),
           state_(state),
           pool_(pool),
           book_(book),
           reports_(reports),
           sink_(std::move(sink)),
+          broadcaster_(broadcaster),
           committed_(state) {}
 
     /// Commits if changes have waited long enough, and passes on every event that is ready.
@@ -40,6 +43,7 @@ private:
     std::optional<discovery::AddressBook>& book_;
     Reports& reports_;
     EventSink sink_;
+    Broadcaster& broadcaster_;
 
     ScanState committed_;
     Instant commit_at_ = never;

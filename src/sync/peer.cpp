@@ -50,7 +50,8 @@ WitnessId witness_of(const Endpoint& remote) {
     return std::max(WitnessId{id}, Witnesses::first_named);
 }
 
-Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now, Link link)
+Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, std::optional<ScanMode> mode,
+           Instant now, Link link)
     : id_(id),
       dialled_(dialled),
       name_(printable(dialled.text())),
@@ -75,7 +76,8 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     send(wire::Version{.services = wire::service::witness,
                        .time = now.wall.time_since_epoch().count(),
                        .nonce = nonce,
-                       .user_agent = std::string(user_agent)});
+                       .user_agent = std::string(user_agent),
+                       .relay = !mode_ && !link_.addresses_only});
 }
 
 void Peer::receive(ByteView bytes, Instant now) {
@@ -140,9 +142,11 @@ void Peer::on_version(const wire::Version& version, Instant now) {
         return drop(Outcome::unsuitable,
                     fmt::format("its protocol version, {}, is too old", version.protocol));
     }
-    const bool must_serve = !link_.addresses_only;
-    if (must_serve && (version.services & service_for(mode_)) == 0)
-        return drop(Outcome::unsuitable, std::string(lack_of(mode_)));
+    if (!mode_ && !link_.addresses_only && !version.relay)
+        return drop(Outcome::unsuitable, "it takes no transactions; start the node without -blocksonly");
+    const bool must_serve = mode_ && !link_.addresses_only;
+    if (must_serve && (version.services & service_for(*mode_)) == 0)
+        return drop(Outcome::unsuitable, std::string(lack_of(*mode_)));
     if (must_serve && (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
         return drop(Outcome::unsuitable, "it serves no blocks");
     }

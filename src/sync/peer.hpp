@@ -43,8 +43,10 @@ public:
     static constexpr Duration handshake_timeout = std::chrono::seconds(10);
     static constexpr Duration stall_timeout = std::chrono::seconds(10);
 
-    Peer(PeerId id, const Endpoint& dialled, const Network& network, ScanMode mode, Instant now,
-         Link link = {});
+    /// With no mode, it is for broadcasting: it need serve nothing, and is asked to announce every
+    /// transaction.
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, std::optional<ScanMode> mode,
+         Instant now, Link link = {});
 
     void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
     void receive(ByteView bytes, Instant now);
@@ -102,7 +104,7 @@ private:
     std::string name_;
     wire::Magic magic_;
     Link link_;
-    ScanMode mode_;
+    std::optional<ScanMode> mode_;
     WitnessId witness_{};
     std::unique_ptr<wire::Transport> transport_;
     bool connected_ = false;

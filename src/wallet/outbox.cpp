@@ -106,7 +106,7 @@ Outbox::Outbox(Records& records) {
         positions_.emplace(record.transaction.txid(), all_.size());
         all_.push_back({std::move(record), state, confirmed ? confirmed->height : std::nullopt});
     }
-    if (std::all_of(all_.begin(), all_.end(), [](const OutgoingRecord& one) { return one.height; })) return;
+    if (!has_unconfirmed()) return;
     relayed_ = records.unconfirmed();
     judge(records);
     for (OutgoingRecord& outgoing : all_) {
@@ -117,6 +117,27 @@ Outbox::Outbox(Records& records) {
 const OutgoingRecord* Outbox::find(const Txid& txid) const {
     const auto found = positions_.find(txid);
     return found == positions_.end() ? nullptr : &all_[found->second];
+}
+
+bool Outbox::has_unconfirmed() const {
+    return std::any_of(all_.begin(), all_.end(), [](const OutgoingRecord& one) { return !one.height; });
+}
+
+bool Outbox::note_rival(const Txid& confirmed, Records& records) const {
+    bool found = false;
+    std::optional<Transaction> rival;
+    for (const OutgoingRecord& outgoing : all_) {
+        // With a known fee, all its coins are the wallet's, and the ledger follows those.
+        if (!outgoing.live() || outgoing.fee()) continue;
+        if (!rival) rival = records.confirmed_transaction(confirmed);
+        const std::vector<OutPoint> coins = inputs_of(outgoing.transaction);
+        if (!rival || !spends_any(inputs_of(*rival), {coins.begin(), coins.end()})) continue;
+        BroadcastRecord beaten = outgoing;
+        beaten.rival = confirmed;
+        records.put_broadcast(beaten);
+        found = true;
+    }
+    return found;
 }
 
 void Outbox::judge(Records& records) {
@@ -262,6 +283,8 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max
     const OutgoingRecord* known = outbox.find(tx.txid());
     BroadcastRecord record = known != nullptr ? BroadcastRecord(*known) : BroadcastRecord{tx, now};
     record.replaced = false;
+    // It is in no history, and its age decides for how long it is sent.
+    if (known != nullptr && !known->entry) record.time = now;
     // Signatures are no part of a txid. New ones may mend bad ones, but do not displace any that have spread.
     if (record.transaction != tx && record.reach != BroadcastState::seen && !known->height) {
         record.transaction = tx;

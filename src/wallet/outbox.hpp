@@ -35,6 +35,7 @@ public:
     [[nodiscard]] const std::vector<OutgoingRecord>& all() const { return all_; }
     /// Null if it is not here.
     [[nodiscard]] const OutgoingRecord* find(const Txid& txid) const;
+    [[nodiscard]] bool has_unconfirmed() const;
     /// The inputs of the live broadcasts.
     [[nodiscard]] std::set<OutPoint> locked_coins() const;
     /// The live broadcasts whose outputs this one spends, directly or not, each after its parents.
@@ -42,6 +43,10 @@ public:
     /// The wallet's history outside blocks, in the order seen: broadcasts and relayed transactions, each
     /// once. A relayed rival of a live broadcast is conflicted.
     [[nodiscard]] std::vector<HistoryEntry> unconfirmed_history(Records& records) const;
+
+    /// Takes a transaction of the wallet's that has just confirmed, and stores it as the rival of broadcasts
+    /// with which it shares somebody else's coin. Returns whether there were any.
+    bool note_rival(const Txid& confirmed, Records& records) const;
 
 private:
     void judge(Records& records);

@@ -41,6 +41,8 @@ struct Node {
     /// Never held while `observe` or `rewrite` runs, so that they may call the server.
     mutable std::mutex mutex;
     Chain chain;
+    /// Adds a client's transaction to the mempool, and announces it.
+    std::function<void(const Transaction&)> accept;
 };
 
 std::unique_ptr<wire::Transport> make_transport(const Node& node) {
@@ -101,6 +103,7 @@ private:
         const wire::Message& message = **next;
         if (node_.options.observe) node_.options.observe(message);
         send(with_chain([&](const Chain& chain) { return session_.begin(chain, message); }));
+        if (const std::optional<Transaction> tx = session_.take_accepted()) node_.accept(*tx);
         return true;
     }
 
@@ -158,7 +161,11 @@ private:
 class Server::Impl {
 public:
     Impl(Chain chain, Options options)
-        : node_{std::move(options), chain.network().magic, {}, std::move(chain)}, acceptor_(io_) {}
+        : node_{std::move(options), chain.network().magic, {}, std::move(chain)}, acceptor_(io_) {
+        node_.accept = [this](const Transaction& tx) {
+            update([&](Chain& served) { served.mempool().add(tx); });
+        };
+    }
 
     ~Impl() {
         io_.stop();

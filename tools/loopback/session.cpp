@@ -16,7 +16,6 @@ constexpr std::int32_t oldest_protocol = 31800;
 constexpr Height pruned_depth = 288 + 2;
 constexpr Height max_announced_headers = 8;
 constexpr std::int64_t stale_age_limit = 30 * 24 * 60 * 60;
-constexpr std::int64_t relay_floor_sat_per_kvb = 100;
 
 /// Fixed, so that a simulation repeats exactly.
 constexpr std::uint64_t own_nonce = 0x6b63'6162'706f'6f6c;
@@ -69,6 +68,29 @@ BlockPtr find_servable(const Chain& chain, const BlockHash& hash) {
     return std::int64_t{chain.tip_time()} - block->header.time < stale_age_limit ? block : nullptr;
 }
 
+/// Asks for the announced transactions that the node lacks.
+Messages request_news(const Chain& chain, const wire::Inv& inv) {
+    wire::GetData request;
+    for (const wire::InvItem& item : inv.items) {
+        if (item.type == InvType::tx && find_relayable(chain, Txid{item.hash}) == nullptr)
+            request.items.push_back({InvType::witness_tx, item.hash});
+    }
+    return request.items.empty() ? Messages{} : say(std::move(request));
+}
+
+bool spends_a_spent_coin(const Chain& chain, const Transaction& tx) {
+    std::set<OutPoint> coins;
+    for (const TxInput& input : tx.inputs()) coins.insert(input.previous);
+    for (Height height = chain.height(); height > chain.start().height; --height) {
+        for (const Transaction& mined : chain.block_at(height)->transactions) {
+            for (const TxInput& input : mined.inputs()) {
+                if (coins.contains(input.previous)) return true;
+            }
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Session::Session() : Session(Options{}) {}
@@ -105,6 +127,8 @@ Messages Session::begin(const Chain& chain, const wire::Message& message) {
                           [&](const wire::GetCFilters& request) { return on_getcfilters(chain, request); },
                           [&](const wire::GetCFHeaders& request) { return on_getcfheaders(chain, request); },
                           [&](const wire::Mempool&) { return on_mempool(chain); },
+                          [&](const wire::Inv& inv) { return request_news(chain, inv); },
+                          [&](const wire::Tx& sent) { return on_transaction(chain, sent.tx); },
                           [&](const wire::GetAddr&) { return on_getaddr(); },
                           // These two belong before `verack`.
                           [&](const wire::SendAddrV2&) { return hang_up(); },
@@ -145,7 +169,7 @@ Messages Session::shake_hands(const Chain& chain, const wire::Message& message) 
     if (!std::holds_alternative<wire::Verack>(message)) return {};
     stage_ = Stage::ready;
     announced_tip_ = chain.tip();
-    return say(wire::Ping{own_nonce}, wire::FeeFilter{relay_floor_sat_per_kvb});
+    return say(wire::Ping{own_nonce}, wire::FeeFilter{options_.fee_floor});
 }
 
 Messages Session::on_filter_message(const wire::Message& message) {
@@ -202,6 +226,13 @@ Messages Session::on_mempool(const Chain& chain) {
         std::get<wire::Inv>(answer.back()).items.push_back({InvType::tx, tx.txid().bytes});
     }
     return answer;
+}
+
+Messages Session::on_transaction(const Chain& chain, const Transaction& tx) {
+    // It is never announced back to its sender.
+    announced_transactions_.insert(tx.txid());
+    if (!(options_.refuse && options_.refuse(tx)) && !spends_a_spent_coin(chain, tx)) accepted_ = tx;
+    return {};
 }
 
 Messages Session::on_getaddr() {

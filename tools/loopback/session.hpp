@@ -1,5 +1,5 @@
 // One connection to a loopback node, with no I/O: messages in, messages out, as Bitcoin Core would answer a
-// light client. Unlike Core it announces without delay, ignores `getcfcheckpt` and takes no transaction.
+// light client. Unlike Core it announces and asks without delay, ignores `getcfcheckpt`, and runs no script.
 #pragma once
 
 #include <deque>
@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loopback/chain.hpp"
@@ -31,6 +32,11 @@ public:
         /// Makes it a liar: transactions for which this holds are left out of otherwise valid proofs, and
         /// their scripts out of compact filters, with filter headers to suit. Whole blocks stay true.
         std::function<bool(const Transaction&)> omit;
+        /// What it sends as `feefilter`, in satoshis per 1,000 virtual bytes. It knows no fee, so enforces
+        /// none.
+        std::int64_t fee_floor = 100;
+        /// Transactions for which this holds are read and dropped without a sign, as invalid ones are.
+        std::function<bool(const Transaction&)> refuse;
     };
 
     Session();
@@ -50,6 +56,11 @@ public:
     /// An `inv`, if relay is on, the filter matches and the transaction is news. It updates the filter.
     [[nodiscard]] Messages announce_transaction(const Transaction& tx);
 
+    /// The transaction that the last message brought, if it belongs in the mempool. The caller adds it.
+    [[nodiscard]] std::optional<Transaction> take_accepted() {
+        return std::exchange(accepted_, std::nullopt);
+    }
+
     /// It has hung up: deliver what it last answered, then end the connection. It says nothing more.
     [[nodiscard]] bool closed() const { return closed_; }
     /// The filter as the node now holds it, updates included.
@@ -67,6 +78,7 @@ private:
     Messages on_getheaders(const Chain& chain, const wire::GetHeaders& request);
     Messages on_mempool(const Chain& chain);
     Messages on_getaddr();
+    Messages on_transaction(const Chain& chain, const Transaction& tx);
     Messages serve_transactions(const Chain& chain);
     Messages serve_block(const Chain& chain, const wire::InvItem& item);
     Messages serve_filtered_block(const Block& block);
@@ -90,6 +102,7 @@ private:
     std::shared_ptr<FilterIndex> false_filters_;
     std::deque<wire::InvItem> requests_;
     std::set<Txid> announced_transactions_;
+    std::optional<Transaction> accepted_;
     BlockHash announced_tip_;
     /// The newest header that the client is believed to have.
     BlockHash client_tip_;
