@@ -15,6 +15,13 @@ namespace petal::privacy {
 /// A script that holds more is a busy service's, and gives no cover.
 inline constexpr std::size_t max_coins_per_decoy = 16;
 
+/// The node adds an outpoint for each output that matches, so after this many a fresh filter is considered.
+inline constexpr std::uint64_t outputs_before_reload = 500;
+
+[[nodiscard]] constexpr bool worth_reloading(double drifted_rate, double fresh_rate) {
+    return fresh_rate <= 0.9 * drifted_rate;
+}
+
 struct CarriedCoin {
     OutPoint outpoint;
     /// `Secret::rank` of its script.

@@ -11,13 +11,13 @@
 namespace petal {
 namespace {
 
-/// The estimates are what `privacy_audit` prints, and a test holds them to it. That of `max` is the mean size
-/// of mainnet's compact filters: see docs/privacy.md.
+/// The estimates are what `privacy_audit` prints, and a test holds them to it. That of `max` is for a
+/// compact filter of 21 bits for each of the model's outputs.
 constexpr std::array<PrivacyPreset, 5> presets{{
     {"own-node", {0, 0}, {0.62, 0, 0}},
-    {"frugal", {2e-5, 1000}, {8, 2600, 230}},
-    {"balanced", {}, {51, 11500, 710}},
-    {"wide", {5e-4, 4000}, {274, 36000, 1460}},
+    {"frugal", {2e-5, 1000}, {7.6, 2700, 240}},
+    {"balanced", {}, {54, 11'400, 650}},
+    {"wide", {5e-4, 4000}, {320, 37'800, 1330}},
     {"max", {0, 0, true}, {96, 0, 0}},
 }};
 constexpr const PrivacyPreset& own_node = presets[0];

@@ -70,7 +70,7 @@ void BloomRun::review(std::uint64_t reload_after) {
         fresh_rate = full_filter(coins).rate();
         review_cost_ = coins.size() / 4;  // Keeps the time spent here linear in a wallet of any size.
     }
-    if (fresh_rate <= 0.9 * mirror_.rate()) retire();
+    if (privacy::worth_reloading(mirror_.rate(), fresh_rate)) retire();
 }
 
 }  // namespace petal::sync

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "privacy/carry_set.hpp"
 #include "sync/run.hpp"
 #include "sync/scan_plan.hpp"
 
@@ -11,7 +12,7 @@ namespace petal::sync {
 /// Sizes that suit real chains. A simulation shrinks them, so that short chains reach every path.
 struct ScanTuning {
     /// Matched outputs after which a filter is due for reloading.
-    std::uint64_t reload_after = 500;
+    std::uint64_t reload_after = privacy::outputs_before_reload;
     Height first_window = 16;
     /// Peers run ahead only while more blocks than this are left, since each job costs a filter.
     Height parallel_above = 500;

@@ -1,0 +1,165 @@
+#include "audit/year.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "primitives/script.hpp"
+#include "privacy/carry_set.hpp"
+
+namespace petal::audit {
+namespace {
+
+constexpr double message_header = 24;
+
+/// The `merkleblock` for matches at random places in a block.
+double proof_size(std::size_t matches, Dice& dice) {
+    std::vector<std::uint64_t> opened(matches);
+    for (std::uint64_t& position : opened) position = dice.below(transactions);
+    std::sort(opened.begin(), opened.end());
+    // The root and each child of an opened node take a flag; those that are not opened themselves, a hash.
+    std::size_t flags = 1;
+    std::size_t inner = 0;
+    for (std::uint32_t width = transactions; width > 1; width = (width + 1) / 2) {
+        for (std::uint64_t& position : opened) position /= 2;
+        opened.erase(std::unique(opened.begin(), opened.end()), opened.end());
+        for (const std::uint64_t parent : opened) flags += 2 * parent + 1 < width ? 2 : 1;
+        inner += opened.size();
+    }
+    const std::size_t payload = BlockHeader::size + 4 + 1 + 32 * (flags - inner) + 1 + (flags + 7) / 8;
+    return message_header + static_cast<double>(payload);
+}
+
+/// The reused scripts that match a base, and how often each is paid.
+class ReusedMatches {
+public:
+    ReusedMatches(double base_rate, double skew, Dice& dice) {
+        const auto share_below = [&](double index) { return std::pow(index / reused_scripts, 1 / skew); };
+        for (std::uint64_t n = dice.successes(reused_scripts, base_rate); n > 0; --n) {
+            const auto index = static_cast<double>(dice.below(reused_scripts));
+            running_share_.push_back(share() + share_below(index + 1) - share_below(index));
+        }
+    }
+
+    /// Of all payments to reused scripts.
+    [[nodiscard]] double share() const { return running_share_.empty() ? 0 : running_share_.back(); }
+    [[nodiscard]] std::uint64_t pick(Dice& dice) const {
+        return std::lower_bound(running_share_.begin(), running_share_.end(), dice.unit() * share()) -
+               running_share_.begin();
+    }
+
+private:
+    std::vector<double> running_share_;
+};
+
+class Node {
+public:
+    Node(const Model& model, const Wallet& wallet, Policy& policy, Dice& dice)
+        : model_(model),
+          wallet_(wallet),
+          policy_(policy),
+          dice_(dice),
+          base_rate_(policy.base() != nullptr ? policy.base()->rate() : 0),
+          reused_(base_rate_, model.skew, dice),
+          spends_(blocks_a_year) {}
+
+    Year serve() {
+        for (Height height = 0; height < blocks_a_year; ++height) {
+            if (height % blocks_a_day == 0 || reload_due(height)) load(height);
+            matches_ = 0;
+            serve_strangers(height);
+            for (; next_own_ < wallet_.coins.size() && wallet_.coins[next_own_].made_at == height;
+                 ++next_own_)
+                serve_own(wallet_.coins[next_own_]);
+            year_.bytes += proof_size(matches_, dice_);
+        }
+        load(blocks_a_year);
+        return std::move(year_);
+    }
+
+private:
+    bool reload_due(Height height) {
+        if (matched_outputs_ < privacy::outputs_before_reload) return false;
+        matched_outputs_ = 0;
+        return policy_.reloads(height, filter_->rate());
+    }
+
+    void load(Height height) {
+        filter_ = policy_.load(height);
+        year_.filters.push_back({height, *filter_});
+        matched_outputs_ = 0;
+    }
+
+    /// Each match is charged as a transaction of its own, which overstates the cost a little.
+    void send(std::uint64_t count, double size) {
+        matches_ += count;
+        year_.bytes += static_cast<double>(count) * (message_header + size);
+    }
+
+    Output match_output(Height height) {
+        const Output output{dice_.outpoint(), height, dice_.spend_height(height)};
+        filter_->insert(output.outpoint);
+        if (output.spent_at < blocks_a_year) spends_[output.spent_at].push_back(output.outpoint);
+        ++matched_outputs_;
+        send(1, model_.sizes.by_output);
+        return output;
+    }
+
+    void serve_strangers(Height height) {
+        const double rate = filter_->rate();
+        year_.mean_rate += rate / blocks_a_year;
+        send(dice_.successes(transactions, rate), model_.sizes.by_txid);
+        send(dice_.successes(input_elements, rate), model_.sizes.by_input);
+        if (policy_.base() == nullptr)
+            return send(dice_.successes(new_outputs + reused_outputs, rate), model_.sizes.by_output);
+
+        for (const OutPoint& coin : spends_[height])
+            send(filter_->contains(coin) ? 1 : 0, model_.sizes.by_input);
+        for (std::uint64_t n = dice_.successes(new_outputs, base_rate_); n > 0; --n) {
+            year_.base_decoys.push_back(match_output(height));
+            policy_.on_decoy(year_.base_decoys.back(), reused_scripts + year_.base_decoys.size());
+        }
+        for (std::uint64_t n = dice_.successes(reused_outputs, reused_.share()); n > 0; --n) {
+            const std::uint64_t script = reused_.pick(dice_);
+            policy_.on_decoy(match_output(height), script);
+        }
+        // These match only by the bits that outpoints have set. The node adds them; the wallet does not.
+        for (std::uint64_t n = dice_.successes(new_outputs + reused_outputs, rate - base_rate_); n > 0; --n)
+            match_output(height);
+    }
+
+    void serve_own(const Wallet::Coin& coin) {
+        bool seen = coin.sources.empty();
+        for (const std::size_t source : coin.sources)
+            seen |= filter_->contains(wallet_.coins[source].outpoint);
+        if (filter_->matches_script(script::pay_to_witness(0, coin.key.hash))) {
+            filter_->insert(coin.outpoint);
+        } else {
+            seen = false;
+        }
+        year_.missed += seen ? 0 : 1;
+        send(1, model_.sizes.by_txid);
+    }
+
+    const Model& model_;
+    const Wallet& wallet_;
+    Policy& policy_;
+    Dice& dice_;
+    double base_rate_;
+    ReusedMatches reused_;
+    /// By height: the outputs that once matched and are spent there.
+    std::vector<std::vector<OutPoint>> spends_;
+
+    std::optional<BloomFilter> filter_;
+    std::uint64_t matched_outputs_ = 0;
+    std::size_t matches_ = 0;
+    std::size_t next_own_ = 0;
+    Year year_;
+};
+
+}  // namespace
+
+Year serve_year(const Model& model, const Wallet& wallet, Policy& policy, Dice& dice) {
+    return Node(model, wallet, policy, dice).serve();
+}
+
+}  // namespace petal::audit
