@@ -26,9 +26,7 @@ Watch read_watch(const Arguments& arguments) {
 }
 
 void print_outcome(const Arguments& arguments, Client& client, std::string_view outcome) {
-    while (const std::optional<Event> event = client.next_event({})) {
-        if (const auto* warning = std::get_if<Warning>(&*event)) report("Warning: " + warning->message);
-    }
+    report_warnings(client);
     if (arguments.json()) return print_json(to_json(must(client.status())));
     print_line(fmt::format("{} Run 'petal sync' next.", outcome));
 }
@@ -90,8 +88,7 @@ std::vector<Command> setup_commands() {
           type,
           {"--gap", "N",
            fmt::format("Unused addresses to step over (default: {})", WalletOptions{}.gap_limit)},
-          {"--privacy", "PRESET|RATE",
-           "own-node, frugal, balanced (default), wide, or a false-positive rate"},
+          {"--privacy", "PRESET|RATE", std::string(privacy_settings)},
           {"--checkpoint", "HEIGHT:HEADERHEX:WORKHEX", "Trust this block, and verify headers from there"}},
          init},
         {"watch", "Add to what the wallet watches", {items, birthday, from, type}, watch},

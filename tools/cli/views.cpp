@@ -92,6 +92,12 @@ Json to_json(const std::vector<Txid>& txids) {
     return texts;
 }
 
+void report_warnings(Client& client) {
+    while (const std::optional<Event> event = client.next_event({})) {
+        if (const auto* warning = std::get_if<Warning>(&*event)) report("Warning: " + warning->message);
+    }
+}
+
 std::string describe(const FilterSummary& filter) {
     return fmt::format("{}, {}, {}, false-positive rate {}", format_count(filter.bytes, "byte"),
                        format_count(filter.hash_functions, "hash function"),

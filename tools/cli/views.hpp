@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "json.hpp"
+#include "petal/client.hpp"
 #include "petal/network.hpp"
 #include "petal/spend.hpp"
 #include "petal/wallet.hpp"
@@ -31,6 +32,9 @@ namespace petal::cli {
 [[nodiscard]] Json to_json(const Coin& coin);
 [[nodiscard]] Json to_json(const Broadcast& broadcast);
 [[nodiscard]] Json to_json(const std::vector<Txid>& txids);
+
+/// Those that a change to the wallet has left among its events.
+void report_warnings(Client& client);
 
 [[nodiscard]] std::string describe(const FilterSummary& filter);
 [[nodiscard]] std::string describe(const Broadcast& broadcast);
