@@ -1,4 +1,4 @@
-// `petal demo`: a whole restore in a temporary wallet, from loopback nodes or from a test network.
+// `petal demo`: a whole restore in a temporary wallet, from loopback nodes.
 #include <cerrno>
 #include <cstdlib>
 #include <mutex>
@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "crypto/random.hpp"
+#include "demo_round_trip.hpp"
 #include "demo_sample.hpp"
 #include "loopback/server.hpp"
 #include "sync_run.hpp"
@@ -177,36 +177,9 @@ void print_story(const Sample& sample, const Restore& result) {
                       format_count(result.totals.bytes_received / 1000)));
 }
 
-void follow_test_network(const Arguments& arguments) {
-    constexpr std::uint32_t tpub_prefix = 0x043587cf;
-    const Network network = usable("--network", Network::named(arguments.text("--network")));
-    if (network.addresses.extended_public_prefix != tpub_prefix) {
-        throw UsageError(fmt::format(
-            "--network: the demo discards its key, so coins on {} would be lost; use testnet4 or signet",
-            network.name));
-    }
-    SyncOptions options = read_connection_options(arguments);
-    options.follow = true;
-
-    const TemporaryDirectory directory;
-    const Watch watch{.items = {descriptor_from_seed(crypto::random_hash(), network)},
-                      .birthday = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())};
-    Client client = must(Client::create(directory.wallet(), {.network = network, .watch = watch}));
-    const std::string address = must(client.next_address()).address;
-    report("The key of this address is discarded: whatever you send to it can never be spent.");
-    if (arguments.json()) {
-        print_json(Json::object({{"event", "address"}, {"address", address}, {"network", network.name}}));
-    } else {
-        print(fmt::format("Have a {} faucet pay this address, and watch it arrive. Ctrl-C stops.\n\n  {}\n\n",
-                          network.name, address));
-    }
-    flush();
-    run_sync(client, options, arguments.json());
-}
-
 void demo(const Arguments& arguments) {
     catch_stop_signals();
-    if (arguments.has("--network")) return follow_test_network(arguments);
+    if (arguments.has("--network")) return run_round_trip(arguments, TemporaryDirectory().wallet());
     for (const Option& option : with_route_options({connect_option(), timeout_option()})) {
         if (arguments.has(option.name))
             throw UsageError(
@@ -221,12 +194,14 @@ void demo(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> demo_commands() {
-    return {
-        {"demo", "Restore a sample wallet from local nodes, and show how it went",
-         with_route_options({{"--network", "NET", "Instead, follow this test network with a throw-away key"},
-                             connect_option(),
-                             timeout_option()}),
-         demo}};
+    return {{"demo", "Restore a sample wallet from local nodes, and show how it went",
+             with_route_options(
+                 {{"--network", "NET", "Instead, receive a payment on this test network and send it back"},
+                  {"--return-to", "ADDRESS", "Where to send it (default: to the payer)"},
+                  {"--feerate", "SATS_PER_VB", "The fee rate for that (default: 2)"},
+                  connect_option(),
+                  timeout_option()}),
+             demo}};
 }
 
 }  // namespace petal::cli

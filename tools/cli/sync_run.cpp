@@ -18,9 +18,6 @@
 namespace petal::cli {
 namespace {
 
-/// The longest that a signal waits to be noticed.
-constexpr std::chrono::milliseconds poll_interval{100};
-
 std::atomic<bool> stop_requested{false};
 
 Result<std::chrono::milliseconds> parse_timeout(std::string_view text) {
@@ -161,6 +158,10 @@ void catch_stop_signals() {
     for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
 }
 
+bool stop_signalled() {
+    return stop_requested;
+}
+
 Option connect_option() {
     return {"--connect", "HOST[:PORT]", "Use this peer and no others; repeat it for more", Occurs::any};
 }
@@ -193,13 +194,17 @@ SyncOptions read_connection_options(const Arguments& arguments) {
     return options;
 }
 
-ScanTotals run_sync(Client& client, const SyncOptions& options, bool json) {
+ScanTotals run_sync(Client& client, const SyncOptions& options, bool json,
+                    const std::function<void(const Event&)>& on_event) {
     EventPrinter printer(client.network(), options, json);
     must(client.start(options));
     bool interrupted = false;
     while (!printer.stopped) {
         if (stop_requested && !std::exchange(interrupted, true)) client.stop();
-        if (const std::optional<Event> event = client.next_event(poll_interval)) std::visit(printer, *event);
+        if (const std::optional<Event> event = client.next_event(signal_poll_interval)) {
+            std::visit(printer, *event);
+            if (on_event) on_event(*event);
+        }
         printer.display.tick();
     }
 

@@ -8,6 +8,9 @@ namespace petal::cli {
 
 /// From now on, SIGINT and SIGTERM end `run_sync` in good order, also if they come before it starts.
 void catch_stop_signals();
+[[nodiscard]] bool stop_signalled();
+/// The longest that a signal waits to be noticed.
+inline constexpr std::chrono::milliseconds signal_poll_interval{100};
 
 [[nodiscard]] Option connect_option();
 [[nodiscard]] Option timeout_option();
@@ -18,6 +21,8 @@ void catch_stop_signals();
 
 /// Returns once the run has reached its goal. A run that follows also ends well on a signal, and on a timeout
 /// at the tip. Any other end is a `Failure`. Only a run that follows prints to standard output.
-ScanTotals run_sync(Client& client, const SyncOptions& options, bool json);
+/// `on_event` gets each event once it has been shown.
+ScanTotals run_sync(Client& client, const SyncOptions& options, bool json,
+                    const std::function<void(const Event&)>& on_event = {});
 
 }  // namespace petal::cli
