@@ -48,6 +48,8 @@ enum {
     PETAL_NETWORK = 13,
     PETAL_TIMED_OUT = 14,
     PETAL_UNSUPPORTED = 15,
+    PETAL_INSUFFICIENT_FUNDS = 16,
+    PETAL_FEE_TOO_HIGH = 17, /* The fee looks like a mistake. The caller may allow it. */
     PETAL_OUT_OF_MEMORY = 100,
     PETAL_INTERNAL = 101 /* Such as a thread that the system would not start. */
 };

@@ -44,6 +44,10 @@ petal_code code_of(ErrorCode code) noexcept {
             return PETAL_TIMED_OUT;
         case ErrorCode::unsupported:
             return PETAL_UNSUPPORTED;
+        case ErrorCode::insufficient_funds:
+            return PETAL_INSUFFICIENT_FUNDS;
+        case ErrorCode::fee_too_high:
+            return PETAL_FEE_TOO_HIGH;
     }
     return PETAL_INTERNAL;
 }
