@@ -77,6 +77,7 @@ void BloomScanner::load(Lane& lane, const Job& job, const Demand& demand) {
     auto run = std::make_unique<BloomRun>(lane.peer, chain, watch_set, ledger, pool, job, demand.frontier);
     if (lane.run && run_of(lane)->ambiguous_block() == job.range.first) run->take_whole_block();
     lane.run = std::move(run);
+    lane.pace_for(job.pass);
     ++lane.loads;
     ++reports.totals.filters_sent;
 

@@ -1,6 +1,7 @@
 #include "sync/lane.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace petal::sync {
 namespace {
@@ -24,6 +25,12 @@ void Lane::resize_window(const Run::Batch& finished, Instant now, const ScanTuni
     const double by_record = 4.0 * static_cast<double>(served);
     window =
         static_cast<Height>(std::clamp(std::min({by_time, by_matches, by_record}), min_window, max_window));
+}
+
+void Lane::pace_for(Pass pass) {
+    if (pass == Pass::spends && !base_pace) base_pace = {window, density};
+    if (pass != Pass::spends && base_pace)
+        std::tie(window, density) = *std::exchange(base_pace, std::nullopt);
 }
 
 bool Lane::request(Job job, Instant now) {

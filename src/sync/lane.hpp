@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "privacy/carry_set.hpp"
 #include "sync/run.hpp"
@@ -30,6 +32,9 @@ struct Lane {
     /// round trip and a second at the measured rate, and no more than will match one filter's worth of
     /// outputs.
     void resize_window(const Run::Batch& finished, Instant now, const ScanTuning& tuning);
+    /// Blocks filtered by coins alone are tiny. A window learnt from them would commit the peer to far more
+    /// than it can soon serve with the base, and others would do its work again.
+    void pace_for(Pass pass);
     /// Asks for the start of this job, as far as the window allows. Returns whether that was all of it.
     bool request(Job job, Instant now);
     /// Asks for all of it in one batch.
@@ -53,6 +58,8 @@ struct Lane {
     std::uint64_t served = 0;
     /// Outputs matched per block, lately.
     double density = 0;
+    /// The window and the density to go back to, while it serves by coins alone.
+    std::optional<std::pair<Height, double>> base_pace;
     std::uint64_t next_nonce = 1;
 
     /// Gaps since it last served a block, and the pause that lets others try first.

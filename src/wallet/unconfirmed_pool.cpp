@@ -17,6 +17,13 @@ void for_each_spender(const std::set<std::pair<OutPoint, Txid>>& spenders, const
     }
 }
 
+/// Whether the pool would hold this whole even if it were a decoy. A reorg leaves us only our own
+/// transactions, and those decide what is retired rather than expired; so what is fetched must not depend on
+/// either kind.
+bool held_alike(const UnconfirmedRecord& record) {
+    return record.source != 0 && !record.retired;
+}
+
 }  // namespace
 
 UnconfirmedPool::UnconfirmedPool(Records& records, const WatchSet& watch_set, Amount max_money)
@@ -120,19 +127,17 @@ std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t 
     for (const OutPoint& input : inputs) {
         const std::optional<CoinState> coin = records_.find_coin(input);
         if (coin && coin->spent_by == tx.txid()) return {};
-        const auto parent = entries_.find(input.txid);
-        relevant |=
-            coin || (parent != entries_.end() && parent->second.matching_outputs.contains(input.index));
-        for_each_spender(spenders_, input, input, [&](const Txid&) { relevant = true; });
+        relevant |= coin || bears_on_entry(input);
     }
     Entry entry = describe(tx, new_record(tx.txid(), source, now));
     if (!relevant && entry.matching_outputs.empty()) return {};
 
-    if (const auto undone = entries_.find(tx.txid()); undone != entries_.end()) {
-        entry.record.entry = undone->second.record.entry;
-        entry.record.ours = undone->second.record.ours;
-        entry.record.beaten_at = undone->second.record.beaten_at;
-        erase(undone);
+    // If it is back, it now ranks above the rival that replaced it.
+    if (const auto earlier = entries_.find(tx.txid()); earlier != entries_.end()) {
+        entry.record.entry = earlier->second.record.entry;
+        entry.record.ours = earlier->second.record.ours;
+        entry.record.beaten_at = earlier->second.record.beaten_at;
+        erase(earlier);
     }
     std::vector<OutPoint> watched = watched_inputs(entry);
     insert(std::move(entry));
@@ -147,17 +152,20 @@ bool UnconfirmedPool::note_offer(const Txid& txid, UnixTime now) {
     entry.record.last_offered = now;
     entry.stored = false;
     unsettled_ = true;
-    if (entry.record.retired && !entry.record.beaten_at) {
-        // It is back, so it now ranks above the rival that replaced it.
-        Entry revived = entry;
-        erase(found);
-        revived.record.retired = false;
-        revived.record.sequence = next_sequence_++;
-        insert(std::move(revived));
-    }
-    // A reorg leaves us our own transactions but not the decoys. Both are fetched, so as not to show which is
-    // which.
-    return entries_.at(txid).record.source != 0;
+    return held_alike(entry.record);
+}
+
+bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
+    const auto parent = entries_.find(input.txid);
+    bool bears = parent != entries_.end() && held_alike(parent->second.record) &&
+                 parent->second.matching_outputs.contains(input.index);
+    for_each_spender(spenders_, input, input, [&](const Txid& txid) {
+        const Entry& rival = entries_.at(txid);
+        const std::vector<OutPoint> watched = watched_inputs(rival);
+        bears |=
+            held_alike(rival.record) || std::find(watched.begin(), watched.end(), input) != watched.end();
+    });
+    return bears;
 }
 
 void UnconfirmedPool::expire(UnixTime not_offered_since) {
@@ -229,7 +237,7 @@ void UnconfirmedPool::on_reorg(Height fork_height, const Undone& undone, UnixTim
 
 std::optional<Transaction> UnconfirmedPool::find(const Txid& txid) const {
     const auto found = entries_.find(txid);
-    if (found == entries_.end() || found->second.record.source == 0) return std::nullopt;
+    if (found == entries_.end() || !held_alike(found->second.record)) return std::nullopt;
     return Transaction::decode(found->second.record.transaction).value();
 }
 

@@ -59,6 +59,8 @@ private:
     [[nodiscard]] Entry describe(const Transaction& tx, UnconfirmedRecord record);
     [[nodiscard]] Entry describe(UnconfirmedRecord record);
     [[nodiscard]] UnconfirmedRecord new_record(const Txid& txid, std::uint64_t source, UnixTime now);
+    /// Whether a transaction with this input is an entry's child or rival.
+    [[nodiscard]] bool bears_on_entry(const OutPoint& input) const;
     void insert(Entry entry);
     Entries::iterator erase(Entries::iterator entry);
     Entries::iterator expire(Entries::iterator entry);
