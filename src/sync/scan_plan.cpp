@@ -24,11 +24,17 @@ Range needed_from(const Coverage& planned, const Demand& demand, const Worker& w
                   Height next) {
     const Range within = reach(demand, worker);
     if (next < within.first) return {};
-    const Height end = planned.find(next, [&](const Marks& marks) {
+    Height end = planned.find(next, [&](const Marks& marks) {
         if (pass == Pass::payments || pass == Pass::filters) return marks.payments.size() > 0;
         return !needs_spends(marks, demand, worker) &&
                !(pass == Pass::full && needs_payments(marks, demand, worker));
     });
+    if (pass == Pass::full) {
+        // Where coins alone will do, the base would bring every match a third time.
+        const Height paid =
+            planned.find(next, [&](const Marks& marks) { return !needs_payments(marks, demand, worker); });
+        if (paid < demand.frontier) end = std::min(end, paid);
+    }
     const bool behind_frontier = pass == Pass::spends || pass == Pass::filter_hashes;
     return {next, std::min({within.last, end - 1, behind_frontier ? demand.frontier - 1 : within.last})};
 }

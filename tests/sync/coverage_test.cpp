@@ -169,7 +169,8 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
         ASSERT_EQ(job->range.last + 1, first_where(first, [&](Height h) {
                       if (h > reach.last) return true;
                       if (job->pass == Pass::spends) return h >= demand.frontier || !lacks(naive[h].spends);
-                      return job->pass == Pass::payments ? !unseen(h) : !unchecked(h);
+                      if (job->pass == Pass::payments) return !unseen(h);
+                      return !unchecked(h) || (h < demand.frontier && !lacks(naive[h].payments));
                   }));
         ASSERT_FALSE(job->range.empty());
     }
