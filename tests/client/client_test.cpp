@@ -274,8 +274,9 @@ protected:
         std::set<Endpoint> asked;
     };
 
-    static Network seeded() {
+    [[nodiscard]] Network seeded() const {
         Network network = regtest();
+        network.port = server.endpoint().port;
         network.dns_seeds = {{"seed.invalid", {}}};
         return network;
     }
@@ -309,14 +310,20 @@ protected:
         return stubs;
     }
 
-    [[nodiscard]] SyncOptions with_dns() const { return options({{server.endpoint().text()}}); }
+    [[nodiscard]] SyncOptions with_dns() const { return options(std::vector{server.endpoint().host}); }
     [[nodiscard]] SyncOptions without_dns() const {
         return options(fail(ErrorCode::network, "no such name"));
     }
 
     TempDirectory directory;
     std::shared_ptr<Dials> dials = std::make_shared<Dials>();
-    Server server = must(Server::start(paying_chain(5)));
+    std::atomic<int> gossiped = 0;
+    Server server = must(Server::start(
+        paying_chain(5),
+        {.session = {.addresses = private_addresses()}, .rewrite = [this](wire::Message message) {
+             gossiped += std::holds_alternative<wire::AddrV2>(message) ? 1 : 0;
+             return loopback::Messages{std::move(message)};
+         }}));
     Client client = must(Client::create(directory.path(), {seeded(), {{descriptor()}}, 20, {1e-6, 100}}));
 };
 
@@ -332,13 +339,6 @@ TEST_F(Discovery, AFailureOfDnsIsNamedAndARememberedPeerMakesUpForIt) {
 }
 
 TEST_F(Discovery, PrivateAddressesFromGossipNeverReachTheDialer) {
-    std::atomic<int> gossiped = 0;
-    const auto count = [&](wire::Message message) {
-        gossiped += std::holds_alternative<wire::AddrV2>(message) ? 1 : 0;
-        return loopback::Messages{std::move(message)};
-    };
-    server = must(
-        Server::start(server.chain(), {.session = {.addresses = private_addresses()}, .rewrite = count}));
     for (int run = 0; run < 2; ++run) must(client.sync(with_dns()));
     EXPECT_GT(gossiped, 0);
     const std::lock_guard lock(dials->mutex);

@@ -191,10 +191,10 @@ void huge_transactions(Link& link) {
     link.flood(largest_transaction());
 }
 
-void huge_encrypted_blocks(Link& link) {
-    static const wire::Message block = Block{{}, {bulky(wire::max_payload_size - 100, 0)}};
+void huge_encrypted_transactions(Link& link) {
+    static const wire::Message tx = wire::Tx{bulky(wire::max_payload_size, 0)};
     link.serve_until<wire::GetHeaders>();
-    while (true) link.send(block);
+    while (true) link.send(tx);
 }
 
 /// Holds back the last byte, so that the rest has to be kept.
@@ -263,7 +263,7 @@ public:
               while (!stopping_) {
                   const std::size_t sent_before = sent_;
                   try {
-                      Link link(listener_.accept(), chain, sent_, conduct == huge_encrypted_blocks);
+                      Link link(listener_.accept(), chain, sent_, conduct == huge_encrypted_transactions);
                       if (!stopping_) conduct(link);
                   } catch (const std::runtime_error&) {
                       // An encrypted handshake that it does not speak is no turn.
@@ -337,9 +337,9 @@ TEST(HostilePeers, AllWithHugeTransactions) {
     withstand({{huge_transactions, plenty}});
 }
 
-TEST(HostilePeers, AllWithHugeEncryptedBlocks) {
-    if (!crypto::has_ellswift()) GTEST_SKIP() << "this build lacks BIP324";
-    withstand({{huge_encrypted_blocks, plenty}});
+TEST(HostilePeers, AllWithHugeEncryptedTransactions) {
+    if (!encryption_available()) GTEST_SKIP() << "this build lacks BIP324";
+    withstand({{huge_encrypted_transactions, plenty}});
 }
 
 TEST(HostilePeers, AllWithUnfinishedMessagesButOne) {
