@@ -75,7 +75,7 @@ public:
     [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
     /// Changes the privacy setting; show the user what it returns. Going to `max` keeps the scan. Any other
     /// change scans again from the birthday, and keeps the history. A running sync takes it as it does
-    /// `watch`.
+    /// `watch`, and sends the new filter at once: stop it first if the user should be able to go back.
     [[nodiscard]] Result<PrivacyChange> set_privacy(const Privacy& setting);
 
     [[nodiscard]] const Network& network() const;
