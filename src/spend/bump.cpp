@@ -24,6 +24,7 @@ public:
     Result<Spend> bump(bool allow_high_fee) {
         return take_inputs()
             .and_then([&] { return outbid(); })
+            .and_then([&] { return check_rate(draft_.rule.rate, allow_high_fee); })
             .and_then([&] {
                 separate_change();
                 return fund();
@@ -128,7 +129,7 @@ private:
                 fmt::format("nodes take no replacement below {}, so it pays that", describe_rate(least)));
             rule.rate = least;
         }
-        return check_rate(rule.rate, true);
+        return {};
     }
 
     /// The change is the largest output to where the inputs' change goes. A lone output is a payment.

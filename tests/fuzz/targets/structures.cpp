@@ -3,6 +3,7 @@
 
 #include "chain/header_cursor.hpp"
 #include "discovery/address_book.hpp"
+#include "fuzz/targets/sample_psbt.hpp"
 #include "fuzz/targets/targets.hpp"
 #include "keys/bip32.hpp"
 #include "loopback/chain.hpp"
@@ -10,6 +11,7 @@
 #include "petal/merkle_block.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
+#include "psbt/signer.hpp"
 #include "sync/coverage.hpp"
 
 namespace petal::fuzz {
@@ -167,9 +169,22 @@ void extended_key(ByteView input) {
                        base58::encode_checked(input));
 }
 
-constexpr std::array<Case, 11> cases{transaction,      output_script, header,         filtered_block,
+void partially_signed(ByteView input) {
+    const Result<psbt::Psbt> read = psbt::Psbt::decode(input);
+    if (!accepted(read)) return;
+    PETAL_PROPERTY(psbt::Psbt::decode(read->encode()) == *read);
+    psbt::KeyRing ring = psbt::KeyRing::parse(sample_signer(), std::span(&regtest(), 1)).value();
+    const Result<psbt::Psbt> made = psbt::sign(*read, ring);
+    psbt::Psbt finalized = accepted(made) ? *made : *read;
+    const Result<std::string> missing = psbt::finalize(finalized);
+    if (!accepted(missing)) return;
+    PETAL_PROPERTY(psbt::Psbt::decode(finalized.encode()) == finalized);
+    PETAL_PROPERTY(accepted(psbt::extract(finalized)) == missing->empty());
+}
+
+constexpr std::array<Case, 12> cases{transaction,      output_script, header,         filtered_block,
                                      bloom_filter,     merkle_block,  compact_filter, address_book,
-                                     gossiped_address, coverage,      extended_key};
+                                     gossiped_address, coverage,      extended_key,   partially_signed};
 
 Bytes sized(ByteView bytes) {
     Bytes out;
@@ -217,6 +232,7 @@ std::vector<Bytes> seeds() {
             seed_for(cases, gossiped_address, {Bytes{1, 4, 127, 0, 0, 1, 0x8d, 0x20}}),
             seed_for(cases, gossiped_address, {Bytes{2, 16}, Bytes(18, 0x20)}),
             seed_for(cases, gossiped_address, {Bytes{4, 32}, Bytes(34, 0x20)}),
+            seed_for(cases, partially_signed, {sample_psbt(regtest()).encode()}),
             seed_for(cases, coverage, {marks_written}),
             seed_for(cases, extended_key, {base58::decode_checked(sample_tpub).value()})};
 }

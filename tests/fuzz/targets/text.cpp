@@ -2,17 +2,20 @@
 #include "base/text.hpp"
 #include "discovery/address.hpp"
 #include "discovery/onion.hpp"
+#include "fuzz/targets/sample_psbt.hpp"
 #include "fuzz/targets/targets.hpp"
 #include "keys/key_text.hpp"
 #include "keys/watch_list.hpp"
 #include "loopback/chain.hpp"
 #include "net/socks5.hpp"
 #include "petal/privacy.hpp"
+#include "petal/spend.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/bech32.hpp"
 #include "primitives/script.hpp"
 #include "privacy/base_filter.hpp"
+#include "psbt/key_ring.hpp"
 
 namespace petal::fuzz {
 namespace {
@@ -135,6 +138,8 @@ void setting(ByteView input) {
     const std::string_view text = text_of(input);
     (void)accepted(parse_script_type(text));
     (void)accepted(Network::named(text));
+    if (const Result<FeeRate> rate = FeeRate::parse(text); accepted(rate))
+        PETAL_PROPERTY(rate->sat_per_kvb > 0);
     if (const Result<Privacy> chosen = Privacy::parse(text); accepted(chosen))
         PETAL_PROPERTY(chosen->rate >= 0 && chosen->rate <= privacy::max_rate);
     if (const Result<Birthday> birthday = parse_birthday(text); accepted(birthday))
@@ -160,8 +165,18 @@ void hex(ByteView input) {
     check_error({ErrorCode::malformed, "'" + printable(text) + "'"});
 }
 
-constexpr std::array<Case, 8> cases{descriptor, watch_list, address_or_key, checksummed,
-                                    endpoint,   setting,    checkpoint,     hex};
+void key_file(ByteView input) {
+    (void)accepted_discreetly(psbt::KeyRing::parse(with_keys(input), Network::built_in()));
+}
+
+void pasted_psbt(ByteView input) {
+    const Result<psbt::Psbt> read = psbt::Psbt::parse(text_of(input));
+    if (accepted(read)) PETAL_PROPERTY(psbt::Psbt::parse(read->text()) == *read);
+    (void)accepted(extract_transaction(text_of(input)));
+}
+
+constexpr std::array<Case, 10> cases{descriptor, watch_list, address_or_key, checksummed, endpoint, setting,
+                                     checkpoint, hex,        key_file,       pasted_psbt};
 
 std::vector<Bytes> seeds() {
     std::vector<Bytes> all;
@@ -203,6 +218,10 @@ std::vector<Bytes> seeds() {
     add(setting,
         {"balanced", "max", "own-node", "5e-5", "0.01%", "2024-02-29", "840000", "sh-wpkh", "testnet4"});
     add(checkpoint, {"1:" + to_hex(loopback::Chain(regtest()).mine()->header.encode()) + ":04"});
+    add(key_file, descriptors);
+    add(key_file,
+        {"# keys\r\n\2\n\3\n[d34db33f/1h]\2/84h/<0;1>/*", "{\"descriptors\":[{\"desc\":\"tr(\2/1/*)\"}]}"});
+    add(pasted_psbt, {sample_psbt(regtest()).text()});
     add(hex, {x, "0x1F", "00"});
     return all;
 }
