@@ -71,8 +71,9 @@ void Broadcaster::on_resolved(const std::string& name, const Result<std::vector<
 }
 
 void Broadcaster::on_announced(const Peer& peer, const Txid& txid) {
+    // Another client may have stored it since the last look.
     const auto plan = plans_.find(txid);
-    if (plan != plans_.end() && plan->second.reach != BroadcastState::seen)
+    if (plan != plans_.end() ? plan->second.reach != BroadcastState::seen : options_.shared_wallet)
         on_tiding({txid, Tiding::Kind::announced, node_of(peer)});
 }
 

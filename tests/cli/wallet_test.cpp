@@ -94,9 +94,11 @@ TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
     EXPECT_EQ(status["scanned_height"], 10);
     EXPECT_EQ(status["cross_checked"], false);
     EXPECT_EQ(json_of(command({"--json", "status", "--wallet", wallet})), status);
-    EXPECT_EQ(
-        query({"balance"}),
-        (Json{{"confirmed", 99'999'001}, {"pending", 0}, {"immature", Chain::subsidy}, {"complete", true}}));
+    EXPECT_EQ(query({"balance"}), (Json{{"confirmed", 99'999'001},
+                                        {"pending", 0},
+                                        {"immature", Chain::subsidy},
+                                        {"complete", true},
+                                        {"spendable", 99'999'001}}));
 
     const auto entry = [&](const Txid& txid, Height height, Amount amount, const Json& fee) {
         return Json{{"txid", txid.hex()},           {"height", height}, {"time", time_at(height)},
@@ -113,7 +115,8 @@ TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
                       {"height", 5},
                       {"address", address(script(1, 0))},
                       {"script", to_hex(script(1, 0))},
-                      {"mature", true}};
+                      {"mature", true},
+                      {"locked", false}};
     EXPECT_EQ(query({"utxos"}), Json::array({change}));
     const Json all = query({"utxos", "--all"});
     ASSERT_EQ(all.size(), 2);

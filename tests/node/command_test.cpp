@@ -46,6 +46,7 @@ public:
         }
         for (Json coin : (*this)({"utxos"})) {
             coin.erase("mature");
+            coin.erase("locked");
             view.coins.push_back(coin);
         }
         return view.json();

@@ -46,6 +46,8 @@ void balance(const Arguments& arguments) {
     const std::string& ticker = client.network().ticker;
     Table table("lr");
     table.add({"Confirmed", fmt::format("{} {}", format_amount(now.confirmed), ticker)});
+    if (now.spendable != now.confirmed)
+        table.add({"Spendable", fmt::format("{} {}", format_amount(now.spendable), ticker)});
     table.add({"Pending", fmt::format("{} {}", format_change(now.pending), ticker)});
     table.add({"Immature", fmt::format("{} {}", format_amount(now.immature), ticker)});
     table.print();
@@ -88,7 +90,9 @@ void print_coins(const std::vector<Coin>& coins, const Network& network) {
     for (const Coin& coin : coins) {
         table.add({std::to_string(coin.height), format_amount(coin.value), coin.address.value_or("-"),
                    fmt::format("{}:{}", coin.outpoint.txid.hex(), coin.outpoint.index),
-                   coin.mature ? "" : "immature"});
+                   coin.locked   ? "locked"
+                   : coin.mature ? ""
+                                 : "immature"});
     }
     table.print();
 }

@@ -42,6 +42,14 @@ Network RealNode::network() {
 }
 
 RealNode::RealNode(const NodeOptions& options) {
+    restart(options);
+}
+
+void RealNode::restart(const NodeOptions& options) {
+    if (process_) {
+        call("stop");
+        process_->wait();
+    }
     // Another test may take a port between our finding it free and the node binding it.
     for (int attempt = 1; !start(options); ++attempt) {
         if (attempt == 3) {

@@ -32,6 +32,8 @@ public:
     /// The node dies with the calling thread, even if the test is killed.
     explicit RealNode(const NodeOptions& options = {});
 
+    /// Shuts it down in good order, and starts it on other ports.
+    void restart(const NodeOptions& options);
     void kill() { process_.reset(); }
     [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
     [[nodiscard]] std::string address() const { return endpoint_.text(); }
