@@ -2,9 +2,12 @@
 // could carry a flag, so the flag belongs to the thread. On a thread that has none, nothing is interrupted.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <utility>
+
+#include "base/time.hpp"
 
 namespace petal {
 
@@ -15,23 +18,32 @@ struct Interrupted : std::exception {
 /// While it lives, the thread that made it heeds the flag.
 class Interruption {
 public:
-    /// How many milliseconds an interrupted thread still waits for a lock, so that its last commit is made.
-    static constexpr int grace_ms = 300;
-
-    explicit Interruption(const std::atomic<bool>& flag) : outer_(std::exchange(flag_, &flag)) {}
+    explicit Interruption(const std::atomic<bool>& flag)
+        : flag_(flag), outer_(std::exchange(current_, this)) {}
     Interruption(const Interruption&) = delete;
     Interruption& operator=(const Interruption&) = delete;
-    ~Interruption() { flag_ = outer_; }
+    ~Interruption() { current_ = outer_; }
 
-    [[nodiscard]] static bool possible() { return flag_ != nullptr; }
-    [[nodiscard]] static bool requested() { return possible() && *flag_; }
+    [[nodiscard]] static bool possible() { return current_ != nullptr; }
+    [[nodiscard]] static bool requested() { return possible() && current_->flag_; }
     static void throw_if_requested() {
         if (requested()) throw Interrupted();
     }
 
+    /// For a wait for a lock. An interrupted thread waits a little longer in all, so that its last commit is
+    /// made.
+    [[nodiscard]] static bool out_of_patience() {
+        if (!requested()) return false;
+        const Instant now = std::chrono::steady_clock::now();
+        current_->gives_up_at_ = std::min(current_->gives_up_at_, now + std::chrono::milliseconds(300));
+        return now >= current_->gives_up_at_;
+    }
+
 private:
-    static inline thread_local const std::atomic<bool>* flag_ = nullptr;
-    const std::atomic<bool>* outer_;
+    static inline thread_local Interruption* current_ = nullptr;
+    const std::atomic<bool>& flag_;
+    Interruption* outer_;
+    mutable Instant gives_up_at_ = never;
 };
 
 }  // namespace petal

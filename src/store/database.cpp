@@ -15,7 +15,7 @@ namespace {
 /// time.
 int wait_for_lock(void*, int attempts) {
     constexpr int max_attempts = 30'000;
-    if (attempts >= Interruption::grace_ms && Interruption::requested()) return 0;
+    if (Interruption::out_of_patience()) return 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     return attempts < max_attempts ? 1 : 0;
 }

@@ -34,9 +34,9 @@ FileLock::~FileLock() {
 
 void FileLock::lock() {
     // Nothing could wake a thread that waits in `flock`.
-    for (int waited = 0; Interruption::possible(); ++waited) {
+    while (Interruption::possible()) {
         if (try_lock()) return;
-        if (waited >= Interruption::grace_ms) Interruption::throw_if_requested();
+        if (Interruption::out_of_patience()) throw Interrupted();
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
