@@ -45,6 +45,7 @@ struct Privacy {
 };
 
 /// Modelled on Bitcoin mainnet's traffic, a year after the birthday. No figure here is a wallet's own.
+/// Transactions have their sizes of 2017 to 2019; four blocks of 2024 give over four times the cost.
 struct PrivacyEstimate {
     /// Blocks from one peer, in 30 days. For `max`, the filters alone.
     double megabytes_a_month = 0;

@@ -21,6 +21,7 @@ constexpr std::array<PrivacyPreset, 5> presets{{
     {"max", {0, 0, true}, {96, 0, 0}},
 }};
 constexpr const PrivacyPreset& own_node = presets[0];
+constexpr const PrivacyPreset& frugal = presets[1];
 constexpr const PrivacyPreset& wide = presets[3];
 
 /// The upper end of the span between two presets in which a value lies; the last span if it is beyond `wide`.
@@ -39,8 +40,14 @@ double interpolate(double x, double x0, double x1, double y0, double y1) {
     return y1 * std::pow(y0 / y1, std::log(x / x1) / std::log(x0 / x1));
 }
 
+/// Carried coins raise the rate on the wire, so a cap that jumped would make the cost jump too.
 Privacy with_rate(double rate) {
-    return {rate, preset_above(rate)->privacy.coin_cap};
+    const double bounded = std::clamp(rate, frugal.privacy.rate, wide.privacy.rate);
+    const PrivacyPreset* const high = preset_above(bounded);
+    const Privacy& low = (high - 1)->privacy;
+    const double cap =
+        interpolate(bounded, low.rate, high->privacy.rate, low.coin_cap, high->privacy.coin_cap);
+    return {rate, static_cast<std::uint32_t>(std::lround(cap))};
 }
 
 }  // namespace

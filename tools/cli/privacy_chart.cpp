@@ -17,8 +17,8 @@ constexpr std::string_view blue = "#0b62c4";
 constexpr std::string_view green = "#17753a";
 constexpr std::string_view orange = "#b84a00";
 
-constexpr double left = 84;
-constexpr double right = 690;
+constexpr double left = 96;
+constexpr double right = 680;
 /// The scale of decoys lies between two rows that are off it: no filter above, and no decoy below.
 constexpr double no_filter_row = 100;
 constexpr double top = 140;
@@ -116,14 +116,14 @@ void draw_presets(Canvas& canvas) {
         if (has_decoys) previous = &modelled;
         canvas.dot(x, y, colour);
 
-        const double label_row = has_decoys ? y + 26 : y - 28;
-        const std::string detail = has_decoys
-                                       ? ", " + format_count(std::llround(modelled.decoy_scripts), "decoy")
-                                   : preset.privacy.compact_only ? " and matching blocks"
-                                                                 : "";
-        canvas.text(x - 10, label_row, preset.name, colour, R"(font-weight="bold")");
-        canvas.text(x - 10, label_row + 14, fmt::format("{:.3g} MB{}", modelled.megabytes_a_month, detail),
-                    ink);
+        const double label_row = has_decoys ? y + 26 : preset.privacy.compact_only ? y - 30 : y - 16;
+        canvas.text(x - 10, label_row, fmt::format("{}: {:.3g} MB", preset.name, modelled.megabytes_a_month),
+                    colour, R"(font-weight="bold")");
+        if (has_decoys)
+            canvas.text(x - 10, label_row + 14, format_count(std::llround(modelled.decoy_scripts), "decoy"),
+                        ink);
+        if (preset.privacy.compact_only)
+            canvas.text(x - 10, label_row + 14, "and the blocks that match", ink);
     }
 }
 
@@ -149,7 +149,8 @@ void draw_wallet(Canvas& canvas, const PrivacyReport& report, std::string_view n
 std::string privacy_chart(const PrivacyReport& report, std::string_view network) {
     Canvas canvas;
     canvas.text(24, 30, "Cost against cover", ink, R"(font-size="17" font-weight="bold")");
-    canvas.text(24, 49, "Modelled on Bitcoin mainnet's traffic, not measured on this wallet.", faint);
+    canvas.text(24, 49, "Modelled on Bitcoin mainnet's traffic of 2017 to 2019, not measured on this wallet.",
+                faint);
     draw_axes(canvas);
     draw_presets(canvas);
     draw_wallet(canvas, report, network);

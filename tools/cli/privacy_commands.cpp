@@ -134,8 +134,9 @@ void print_presets(const Privacy& setting, const Network& network) {
     }
     table.print();
     print_paragraph(
-        "The data is for blocks from one peer. A second witness doubles it, except under max, which "
-        "adds the blocks that match instead.");
+        "The data is for blocks from one peer. A second witness doubles it, except under max, which adds the "
+        "blocks that match instead. Transactions have their sizes of 2017 to 2019; with those of four blocks "
+        "of 2024, Bloom filters cost over four times as much.");
 }
 
 void print_report(const PrivacyReport& report, const Network& network) {
