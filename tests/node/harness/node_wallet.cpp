@@ -156,12 +156,11 @@ std::vector<Json> NodeWallet::confirmed_transactions() const {
     for (const std::string& txid : signed_) {
         try {
             if (!txids.contains(txid)) txids.insert(node_.call("gettransaction", {txid})["txid"]);
-        } catch (const std::runtime_error&) {
-            // Signed but never sent. The count below catches any other cause.
+        } catch (const std::runtime_error& error) {
+            const bool never_sent =
+                std::string_view(error.what()).find("non-wallet") != std::string_view::npos;
+            if (!never_sent) throw;
         }
-    }
-    if (node_.call("getwalletinfo")["txcount"] != txids.size()) {
-        throw std::runtime_error("the node's wallet has transactions that it does not list");
     }
 
     std::vector<std::vector<Json>> calls;
