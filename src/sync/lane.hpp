@@ -16,7 +16,7 @@ struct ScanTuning {
     /// Matched outputs after which a filter is due for reloading.
     std::uint64_t reload_after = privacy::outputs_before_reload;
     Height first_window = 16;
-    /// Peers run ahead only while more blocks than this are left, since each job costs a filter.
+    /// Peers start to run ahead only if more blocks than this are left, since each job costs a filter.
     Height parallel_above = 500;
 };
 
@@ -35,6 +35,7 @@ struct Lane {
     /// Blocks filtered by coins alone are tiny. A window learnt from them would commit the peer to far more
     /// than it can soon serve with the base, and others would do its work again.
     void pace_for(Pass pass);
+    [[nodiscard]] Height base_window() const { return base_pace ? base_pace->first : window; }
     /// Asks for the start of this job, as far as the window allows. Returns whether that was all of it.
     bool request(Job job, Instant now);
     /// Asks for all of it in one batch.

@@ -46,8 +46,16 @@ Demand Scanner::demand(Instant now) const {
             .frontier = frontier,
             .payment_witnesses = witnesses,
             .spend_witnesses = state.rescan_due ? 0 : witnesses,
-            .parallel = goal.witnesses > 1 && serving >= parallel_peers &&
-                        target() - frontier > tuning.parallel_above};
+            .parallel =
+                goal.witnesses > 1 && serving >= parallel_peers && target() - frontier > parallel_above()};
+}
+
+Height Scanner::parallel_above() const {
+    if (!went_parallel_) return tuning.parallel_above;
+    // Where blocks are heavy, leaving that many to two peers would be much of the whole time.
+    Height widest = 0;
+    for (const auto& [id, lane] : lanes_) widest = std::max(widest, lane.base_window());
+    return std::min(tuning.parallel_above, 2 * widest);
 }
 
 bool Scanner::has_work(Instant now) const {
@@ -98,6 +106,7 @@ Result<void> Scanner::advance(Now now, bool headers_settled) {
     }
 
     const Demand wanted = demand(now.steady);
+    went_parallel_ = wanted.parallel;
     for (auto& [id, lane] : lanes_) {
         const bool draining = lane.run && !lane.run->open() && !lane.run->drained();
         if (lane.peer.serving(now.steady) && now.steady >= lane.resting_until && !draining)

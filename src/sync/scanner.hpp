@@ -89,10 +89,13 @@ protected:
 
 private:
     [[nodiscard]] Demand demand(Instant now) const;
+    /// How many blocks must be left for peers to run ahead.
+    [[nodiscard]] Height parallel_above() const;
     [[nodiscard]] Result<void> grow();
 
     ScanMode mode_;
     bool begun_ = false;
+    bool went_parallel_ = false;
     std::uint32_t pass_ = 1;
     bool check_growth_ = true;
 };
