@@ -47,16 +47,19 @@ void Audit::on_event(const Event& event) {
     };
     const auto on_dropped = [&](const PeerDropped& dropped) {
         trace(fmt::format("{} is dropped: {}", dropped.peer, dropped.reason));
-        if (dropped.reason.starts_with("it sent no")) ++paths_["silent peer dropped"];
-        if (dropped.reason.starts_with("it would not send")) ++paths_["withholding peer dropped"];
+        const auto says = [&](std::string_view words) {
+            return dropped.reason.find(words) != std::string::npos;
+        };
+        if (says("it sent no")) ++paths_["silent peer dropped"];
+        if (says("it would not send")) ++paths_["withholding peer dropped"];
         if (!dropped.misbehaved) return;
         const auto node = std::find_if(internet_.nodes.begin(), internet_.nodes.end(),
                                        [&](const Node& n) { return n.endpoint.text() == dropped.peer; });
         require(!honest(*node), fmt::format("honest {} was blamed: {}", dropped.peer, dropped.reason));
-        for (const char* path :
-             {"left a matching payment", "left a matching spend", "left a script", "is false"}) {
-            if (dropped.reason.find(path) != std::string::npos) ++paths_[path];
-        }
+        if (says("left a matching payment")) ++paths_["liar hid a payment"];
+        if (says("left a matching spend")) ++paths_["liar hid a spend"];
+        if (says("left a script")) ++paths_["liar hid a script"];
+        if (says("is false")) ++paths_["false proof or filter"];
         reported_.insert(&*node);
         acquit();
     };
@@ -260,7 +263,8 @@ void Audit::check_commit(store::Store& store) {
     std::vector<Coin> coins = store::coins(store, test_network());
     for (Coin& coin : coins) coin.address.reset();
     require(coins == naive.coins(), "a complete wallet's coins are wrong");
-    require(balance.confirmed == naive.balance().confirmed && balance.immature == naive.balance().immature,
+    require(balance.confirmed == naive.balance().confirmed && balance.spendable == balance.confirmed &&
+                balance.immature == naive.balance().immature,
             "a complete wallet's balance is wrong");
     check_rule(naive);
     exact_ = true;
@@ -324,7 +328,8 @@ void Audit::acquit() {
 }
 
 void Audit::check_liars(store::Store& store) {
-    if (state_.rescan_due) return acquit();
+    // A filter can hold a hidden script for another transaction's sake, so only Bloom omissions are listed.
+    if (state_.rescan_due || state_.compact_from) return acquit();
     // A lone witness whose name is gone is replaced rather than checked.
     const bool all_named = state_.coverage.find(0, [](const sync::Marks& marks) {
         return marks.payments.has(sync::Witnesses::unnamed);

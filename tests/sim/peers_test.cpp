@@ -18,7 +18,7 @@ void mine_history(Stage& stage, Height blocks) {
     stage.chain.mine({Stage::spend_of(spent)});
 }
 
-constexpr Balance right_balance{.confirmed = 700, .complete = true};
+constexpr Balance right_balance = complete_balance(700);
 
 /// The seconds that a sync takes when the quickest peer fails in this way as it is first asked for blocks.
 double seconds_after_failure(const std::function<void(Stage&, Node&)>& fault) {
@@ -159,6 +159,7 @@ View heavy_chain() {
 TEST(Peers, EightAreQuickerThanOneAndASlowOneCostsLittle) {
     constexpr double rate = 250e3;
     const View chain = heavy_chain();
+    double megabytes = 0;
     const auto seconds = [&](int peers, double first_rate) {
         Stage stage;
         for (int i = 0; i < peers; ++i) {
@@ -170,12 +171,16 @@ TEST(Peers, EightAreQuickerThanOneAndASlowOneCostsLittle) {
         const double taken = stage.sync();
         EXPECT_EQ(stage.app.status().cross_checked, peers > 1);
         const ScanTotals totals = stage.all<Progress>().back().totals;
-        fmt::print("{} peers, the first at {} bytes a second: {:.1f} s, {} blocks, {} filters\n", peers,
-                   first_rate, taken, totals.blocks, totals.filters_sent);
+        megabytes = static_cast<double>(totals.bytes_received) / 1e6;
+        fmt::print("{} peers, the first at {} bytes a second: {:.1f} s, {:.1f} MB, {} filters\n", peers,
+                   first_rate, taken, megabytes, totals.filters_sent);
         return taken;
     };
+    const double one = seconds(1, rate);
+    const double one_pass = megabytes;
     const double eight = seconds(8, rate);
-    EXPECT_GE(seconds(1, rate) / eight, 2.4);
+    EXPECT_GE(one / eight, 2.4);
+    EXPECT_LT(megabytes / one_pass, 2.5) << "the third pass should cost little";
     for (const double slow : {rate / 100, rate / 10}) EXPECT_LT(seconds(8, slow) / eight, 1.2);
 }
 

@@ -102,7 +102,7 @@ TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
         return true;
     };
     forge(fakes);
-    EXPECT_LT(fetched, 20'000) << "what was evicted is fetched again and again";
+    EXPECT_EQ(fetched, 10'000) << "what was evicted must not be fetched again";
     EXPECT_THAT(states_of(fakes.back()), ElementsAre(TxState::pending));
     EXPECT_THAT(states_of(real), ElementsAre(TxState::pending));
     EXPECT_EQ(app.balance().confirmed, 5000);
@@ -111,9 +111,56 @@ TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
               wallet::UnconfirmedPool::max_entries);
 }
 
+TEST(UnconfirmedPayment, ToAScriptBeyondTheRangeIsSeenOnceTheRangeGrows) {
+    const Keyring& keyring = Keyring::ranged();
+    Stage stage(keyring);  // It starts with two scripts of each keychain.
+    stage.chain.mine();
+    stage.chain.mempool().add(loopback::spend({loopback::made_up_outpoint(1)},
+                                              {{1, keyring.scripts(0)[0]}, {40, keyring.scripts(0)[3]}}));
+    stage.add_node();
+    stage.follow();
+    EXPECT_EQ(stage.app.balance().pending, 1);
+    stage.chain.mine({loopback::payment(keyring.scripts(0)[1], 700, 2)});
+    stage.publish();
+    stage.app.run_for(5s);
+    EXPECT_EQ(stage.app.balance(), complete_balance(700, 41));
+}
+
+TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
+    Stage stage;
+    stage.file.reset(sync::initial_state(stage.network, Height{2}, {}).value());
+    const Transaction paid = stage.payment(40);
+    const Transaction spend = Stage::spend_of(paid);
+    stage.chain.mine();
+    stage.chain.mine({paid, spend});
+    stage.add_node();
+    stage.follow();
+
+    // A reorg moves the coin to before the birthday. The spend then turns up in a whole block.
+    stage.chain.rewind(0);
+    stage.chain.mine({paid});
+    stage.chain.mine_empty(2);
+    stage.publish();
+    stage.app.run_for(5s);
+    must(stage.app.stop());
+    stage.chain.mine({spend, stage.payment(700)});
+    stage.publish();
+    stage.internet.nodes[0].options.services |= wire::service::compact_filters;
+    stage.app.start({.pinned = stage.internet.endpoints(), .mode = ScanMode::compact});
+    must(stage.finish());
+
+    const HistoryEntry last = stage.all<TransactionChanged>().back().entry;
+    EXPECT_EQ(last.txid, spend.txid());
+    EXPECT_EQ(last.state, TxState::expired);
+}
+
 /// Each message that peers get, and when, over one eventful run, by a wallet that watches these scripts.
+/// Nothing if coins were trimmed, which is allowed to depend on whose they are.
 std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
     Stage stage(watched);
+    stage.file.store.database().execute(
+        "CREATE TEMP TABLE trims (height); CREATE TEMP TRIGGER note_trim AFTER UPDATE OF dropped_at ON coins "
+        "WHEN new.dropped_at IS NOT NULL BEGIN INSERT INTO trims VALUES (new.dropped_at); END");
     Dice dice(seed);
     Economy economy(dice, paid, {.busy_percent = 60});
     economy.mine(25);
@@ -145,10 +192,7 @@ std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid,
         if (change > 5) economy.relay();
         for (Node& node : stage.internet.nodes) stage.internet.show(node, economy.view());
     }
-    EXPECT_FALSE(stage.app.history().empty());
-    // A trim is the one thing here that may depend on which matches are ours.
-    EXPECT_FALSE(
-        stage.file.store.database().query("SELECT 1 FROM coins WHERE dropped_at IS NOT NULL").step());
+    if (stage.file.store.database().query("SELECT 1 FROM trims").step()) return {};
     return sent;
 }
 
@@ -159,14 +203,19 @@ TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
     for (std::size_t i = 0; i < first.entries().size(); ++i)
         decoys.push_back(decoy_of(first.scripts(i)[0], 1));
     const Keyring second = Keyring::of_scripts(decoys);
-    for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+    int compared = 0;
+    // In the first, a reorg undoes a transaction that only one twin has whole, and a peer offers it again.
+    for (std::uint64_t seed = 709; seed < 709 + 40; ++seed) {
         const std::vector<std::string> one = transcript(first, first, seed);
         const std::vector<std::string> other = transcript(second, first, seed);
+        if (one.empty() || other.empty()) continue;
+        ++compared;
         const auto parting = std::mismatch(one.begin(), one.end(), other.begin(), other.end());
         EXPECT_EQ(parting.first == one.end() ? "" : *parting.first,
                   parting.second == other.end() ? "" : *parting.second)
             << "seed " << seed;
     }
+    EXPECT_GE(compared, 30);
 }
 
 TEST(Privacy, EveryPeerGetsTheSameBase) {

@@ -11,6 +11,41 @@ namespace {
 
 constexpr std::uint64_t usual_seeds = 300;
 
+constexpr std::array paths_of_interest{"absent liar exposed",
+                                       "change to Bloom filters",
+                                       "change to compact filters",
+                                       "compact filters fetched",
+                                       "conflicted",
+                                       "decoys trimmed",
+                                       "descriptor added",
+                                       "discovery",
+                                       "excused: one witness",
+                                       "excused: two liars agree",
+                                       "expired",
+                                       "false proof or filter",
+                                       "inputs watched for rivals",
+                                       "kill with work uncommitted",
+                                       "liar hid a payment",
+                                       "liar hid a script",
+                                       "liar hid a spend",
+                                       "long rival branches",
+                                       "mempool matched",
+                                       "pass with coins alone",
+                                       "payments ahead of spends",
+                                       "pruned peer",
+                                       "recovery without a restart",
+                                       "reload",
+                                       "reorg in mid-scan",
+                                       "reorg of a complete wallet",
+                                       "rescan",
+                                       "rescan from before the anchor",
+                                       "right in spite of a liar",
+                                       "second scan after growth",
+                                       "silent peer dropped",
+                                       "third scan after growth",
+                                       "until reached",
+                                       "withholding peer dropped"};
+
 std::uint64_t setting(const char* name, std::uint64_t usual) {
     const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread.
     return text == nullptr ? usual : std::stoull(text);
@@ -27,30 +62,29 @@ TEST(Simulation, IsNeverWrongAndNeverStuck) {
         for (const auto& [path, times] : paths) ++seeds_reaching[path];
     }
     for (const auto& [path, seeds] : seeds_reaching) fmt::print("{:7} seeds: {}\n", seeds, path);
+    if (first != 1 || count < usual_seeds) return;
+    for (const std::string_view path : paths_of_interest)
+        EXPECT_GT(seeds_reaching[path], 0) << "no seed reached: " << path;
 }
 
-/// What the simulation says of a planted fault, in the first of its usual seeds that shows it.
-std::string first_catch(const StoryOptions& planted) {
+/// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule.
+bool catches(const StoryOptions& planted) {
+    const auto convicts = testing::Matches(testing::ContainsRegex("a complete wallet's|the rule is broken"));
     for (std::uint64_t seed = 1; seed <= usual_seeds; ++seed) {
         Paths paths;
-        if (const std::optional<std::string> fault = play(seed, paths, planted)) return *fault;
+        if (convicts(play(seed, paths, planted).value_or(""))) return true;
     }
-    return "nothing";
+    return false;
 }
-
-const auto wrong_or_against_the_rule = testing::ContainsRegex("a complete wallet's|the rule is broken");
 
 TEST(Simulation, CatchesADroppedCarrySet) {
     // Only the wallet's own coins are lost, as losing decoys is just a trim.
-    EXPECT_THAT(
-        first_catch({.sabotage = "CREATE TEMP TRIGGER lose AFTER INSERT ON coins WHEN new.value BEGIN "
-                                 "UPDATE coins SET carried_until = -1 WHERE value; END"}),
-        wrong_or_against_the_rule);
+    EXPECT_TRUE(catches({.sabotage = "CREATE TEMP TRIGGER lose AFTER INSERT ON coins WHEN new.value BEGIN "
+                                     "UPDATE coins SET carried_until = -1 WHERE value; END"}));
 }
 
 TEST(Simulation, CatchesASkippedScanAfterGrowth) {
-    EXPECT_THAT(first_catch({.tamper = [](sync::ScanState& state) { state.rescan_due = false; }}),
-                wrong_or_against_the_rule);
+    EXPECT_TRUE(catches({.tamper = [](sync::ScanState& state) { state.rescan_due = false; }}));
 }
 
 TEST(Simulation, CatchesASkippedPassForSpends) {
@@ -60,7 +94,7 @@ TEST(Simulation, CatchesASkippedPassForSpends) {
                 state.coverage.add({height, height}, sync::Pass::spends, witness);
         }
     };
-    EXPECT_THAT(first_catch({.tamper = take_spends_as_seen}), wrong_or_against_the_rule);
+    EXPECT_TRUE(catches({.tamper = take_spends_as_seen}));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ class Stage {
 public:
     explicit Stage(const Keyring& keyring = Keyring::singles(), Network its_network = test_network())
         : network(std::move(its_network)), file(keyring, 1, {tiny_rate, Privacy{}.coin_cap}) {
+        file.reset(sync::initial_state(network, {}, {}).value());
         app.on_event = [this](Event event) { events.push_back(std::move(event)); };
     }
 
@@ -75,6 +76,11 @@ public:
 private:
     std::uint64_t payments_ = 0;
 };
+
+/// With no coin locked or immature.
+[[nodiscard]] constexpr Balance complete_balance(Amount confirmed, Amount pending = 0) {
+    return {.confirmed = confirmed, .pending = pending, .complete = true, .spendable = confirmed};
+}
 
 /// Whether a message asks for filtered blocks.
 [[nodiscard]] inline bool asks_for_proofs(const wire::Message& message) {

@@ -17,6 +17,8 @@ constexpr Duration longest_recovery = 13min;
 constexpr Duration two_rounds = 22min;
 /// A node that prunes keeps fewer blocks than this.
 constexpr Height past_pruning = 300;
+/// So many headers take three messages, and a branch of them is too long to be held.
+constexpr Height long_prelude = 4100;
 constexpr std::string_view seed_host = "seed.petal.test";
 
 struct Shape {
@@ -72,8 +74,9 @@ public:
           file_(file),
           paths_(paths),
           options_(options),
+          prelude_(dice.percent(1) ? long_prelude : 0),
           habits_{shape.gap_limit, dice.one_of({2U, 6U, 14U}), dice.one_of({25, 45, 60}),
-                  dice.between(1, 30)},
+                  prelude_ + dice.between(1, 30)},
           economy_(dice, file.keyring, habits_),
           internet_(test_network()),
           app_(network_with_seed(), file, internet_),
@@ -84,11 +87,14 @@ public:
     void play() {
         const std::vector<View> past = make_past();
         make_wallet();
-        for (int count = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 6, 8}); count > 0; --count) make_node(past);
+        make_nodes(past);
+        for (int runs = options_.tamper ? 20 : 0; runs > 0; --runs) run_briefly();
+        if (dice_.percent(15)) meet_a_stranger();
         for (int runs = dice_.between(1, 3); runs > 0; --runs) {
             while (dice_.percent(45)) change_offline();
             start_any_run();
-            for (int count = dice_.between(0, 8); count > 0 && app_.running(); --count) {
+            for (int count = dice_.between(0, dice_.one_of({6, 6, 25})); count > 0 && app_.running();
+                 --count) {
                 let_time_pass();
                 happen();
             }
@@ -109,9 +115,17 @@ private:
 
     /// Returns the states in which a node may have got stuck, and last the present.
     std::vector<View> make_past() {
+        std::vector<View> past;
+        if (prelude_ > 0) {
+            economy_.mine_empty(prelude_);
+            past.assign(3, economy_.view());
+            economy_.reorganise(dice_.one_of({lowest_fork, prelude_ / 2}), 0);
+            economy_.mine_empty(prelude_ - height());
+            ++paths_["long rival branches"];
+        }
         economy_.mine(dice_.between(5, 20));
         if (dice_.percent(2)) economy_.mine_empty(past_pruning);
-        std::vector<View> past{economy_.view()};
+        past.push_back(economy_.view());
         economy_.mine(dice_.between(1, 20));
         if (dice_.percent(30)) {
             past.push_back(economy_.view());
@@ -121,6 +135,8 @@ private:
         return past;
     }
 
+    Height early_height() { return dice_.between(prelude_, std::min(height(), prelude_ + 30) + 2); }
+
     /// Block times depend on the height alone, so a time can name one exactly.
     Birthday birthday_at(Height first) {
         if (dice_.percent(80)) return first;
@@ -129,9 +145,9 @@ private:
     }
 
     void make_wallet() {
-        Height first = dice_.percent(60) ? 0 : dice_.between(0, std::min(height(), 30) + 2);
+        Height first = dice_.percent(60) ? prelude_ : early_height();
         std::optional<Anchor> checkpoint;
-        if (dice_.percent(15)) {
+        if (dice_.percent(25)) {
             const loopback::Chain& chain = economy_.chain();
             chain::HeaderCursor cursor(test_network(), chain.start());
             for (Height at = 1; at <= lowest_fork; ++at)
@@ -149,9 +165,17 @@ private:
                          shape_.coin_cap, first, checkpoint.has_value(), height()));
     }
 
+    void make_nodes(const std::vector<View>& past) {
+        for (int count = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 6, 8}); count > 0; --count) make_node(past);
+        if (internet_.nodes.size() < 4 || !dice_.percent(60)) return;
+        // Peers scan side by side only if they connect before the quickest has finished.
+        for (Node& node : internet_.nodes) node.latency = 1ms * dice_.between(20, 25);
+    }
+
     /// The first node is honest and keeps every block.
     void make_node(const std::vector<View>& past) {
-        Node& node = internet_.add_node(dice_.percent(75) ? past.back() : dice_.pick(past));
+        Node& node =
+            internet_.add_node(dice_.percent(prelude_ > 0 ? 30 : 75) ? past.back() : dice_.pick(past));
         internet_.dns[std::string(seed_host)].push_back(node.endpoint.host);
         node.options.services |= wire::service::compact_filters;
         node.latency = std::chrono::milliseconds(dice_.between(1, dice_.one_of({10, 150})));
@@ -180,9 +204,9 @@ private:
             audit_.note_forger(node);
         } else if (vice == 1) {
             character.withholds = true;
-        } else if (vice == 2 || height() > past_pruning) {
+        } else if (vice == 2 || height() - prelude_ > past_pruning) {
             node.options.services &= ~wire::service::network;
-            if (height() > past_pruning) ++paths_["pruned peer"];
+            if (height() - prelude_ > past_pruning) ++paths_["pruned peer"];
         } else if (vice == 3) {
             node.options.services &= ~dice_.one_of({wire::service::bloom, wire::service::compact_filters});
         } else {
@@ -236,7 +260,7 @@ private:
         const int change = dice_.between(0, 9);
         if (change < 6) return change_chain();
         if (change < 8) {
-            const Height first = dice_.between(0, std::min(height(), 40));
+            const Height first = dice_.percent(30) ? prelude_ : early_height();
             note(fmt::format("rescan from {}", first));
             const Height anchor = audit_.state().anchor.height;
             app_.rescan(birthday_at(first));
@@ -256,6 +280,8 @@ private:
 
     void happen() {
         if (dice_.percent(55)) return change_chain();
+        // Another process may hand out an address between two commits.
+        if (shape_.ranged && dice_.percent(5) && !file_.store.in_transaction()) return app_.reserve_address();
         Node& node = dice_.pick(internet_.nodes);
         const int fault = dice_.between(0, 5);
         note(fmt::format("{} has fault {}", node.endpoint.host, fault));
@@ -288,11 +314,30 @@ private:
     void start_any_run() {
         std::vector<Endpoint> peers = internet_.endpoints();
         dice_.shuffle(peers);
-        if (dice_.percent(35)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
+        if (dice_.percent(45)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
         if (peers.empty()) ++paths_["discovery"];
         sync::ScanGoal goal{.witnesses = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
-        if (dice_.percent(15)) goal.until = dice_.between(0, height() + 1);
+        if (dice_.percent(15)) goal.until = dice_.between(prelude_, height() + 1);
         start(std::move(peers), goal);
+    }
+
+    /// Many short runs give tampering a chance at every stage of a scan.
+    void run_briefly() {
+        start(internet_.endpoints(), {});
+        app_.run_for(1ms * dice_.between(20, 400));
+        end_run();
+    }
+
+    /// The wallet syncs from one peer alone, a dishonest one if there is any, which then goes away.
+    void meet_a_stranger() {
+        Node* stranger = &internet_.nodes.back();
+        for (Node& node : internet_.nodes) {
+            if (!audit_.honest(node)) stranger = &node;
+        }
+        start({stranger->endpoint}, {});
+        app_.run_for(30s);
+        end_run();
+        stranger->door = Node::Door::refuses;
     }
 
     void end_run() {
@@ -324,8 +369,9 @@ private:
     void calm_down() {
         note("calm");
         economy_.mine(1);  // Ends any tie.
+        if (dice_.percent(50)) economy_.relay();
         const View view = economy_.view();
-        const bool all_recover = dice_.percent(50);
+        const bool all_recover = dice_.percent(60);
         for (Node& node : internet_.nodes) {
             Character& character = characters_[&node];
             character.loss_percent = 0;
@@ -363,7 +409,7 @@ private:
         const bool one_mempool = std::all_of(
             internet_.nodes.begin(), internet_.nodes.end(),
             [&](const Node& node) { return !in_run(node) || node.view == internet_.nodes.front().view; });
-        if (!one_mempool || run_.mode == ScanMode::compact || !dice_.percent(50)) return;
+        if (!one_mempool || run_.mode == ScanMode::compact) return;
         app_.run_for(two_rounds);
         audit_.check();
         if (audit_.exact() && arrived()) audit_.check_pending(economy_.chain().mempool());
@@ -405,6 +451,8 @@ private:
     WalletFile& file_;
     Paths& paths_;
     const StoryOptions& options_;
+    /// Empty blocks, before any birthday.
+    Height prelude_;
     Economy::Habits habits_;
     Economy economy_;
     Internet internet_;
