@@ -243,6 +243,7 @@ std::vector<Action> Engine::advance(Now now) {
         !going) {
         outcome_ = going;
     }
+    remove_ended_peers(actions, now);  // The scan may have caught a liar, and the run may end in this turn.
     if (relay_) relay_->advance(now);
 
     for (auto& [id, peer] : peers_) {
