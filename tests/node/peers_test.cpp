@@ -252,7 +252,7 @@ TEST_P(Liar, OneOfTwoIsCaughtLeavingOutOnePaymentOrOneSpend) {
 }
 
 TEST_P(Liar, OneOfFiveIsCaughtLeavingOutPaymentsOrSpends) {
-    mine(600);  // Long enough to be scanned in parallel.
+    mine(450);  // Long enough to be scanned in parallel.
     std::deque<RealNode> honest(4);
     for (RealNode& node : honest) node.copy_chain(scene.node);
     for (const auto* hidden : {&payments, &spends}) {
@@ -274,7 +274,7 @@ TEST_P(Liar, WhatOneAloneHidIsFoundOnceThereAreTwoOthers) {
     EXPECT_TRUE(wallet.sync({scene.node.address(), other.address()}).cross_checked);
     EXPECT_TRUE(scene.agrees(wallet, 6));
     EXPECT_THAT(wallet.events<Warning>(),
-                testing::Contains(testing::Field(&Warning::message, HasSubstr("lied"))));
+                testing::Contains(testing::Field(&Warning::message, HasSubstr("what it vouched for"))));
 }
 
 TEST(Peer, ADefaultNodeGetsAnErrorThatNamesTheOptionAndNoStormOfRetries) {

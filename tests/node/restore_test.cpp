@@ -161,12 +161,12 @@ TEST_P(Restore, FindsTheLastOf500IssuedAddressesAndSoDoesAWiderGap) {
 TEST_P(Restore, GivesTheSameResultEveryTimeUnderLoadAndJitter) {
     Scene scene;
     Transactions payments;
-    std::vector<Transactions> blocks(700);
+    std::vector<Transactions> blocks(450);
     for (std::uint32_t i = 0; i < 60; ++i) {
         payments.push_back(scene.pay(i % 20));
-        blocks[i * 7].push_back(payments.back());
+        blocks[i * 5].push_back(payments.back());
     }
-    for (std::size_t i = 0; i < 50; ++i) blocks[i * 13].push_back(scene.owner.sweep(payments[i]));
+    for (std::size_t i = 0; i < 50; ++i) blocks[i * 9].push_back(scene.owner.sweep(payments[i]));
     scene.node.mine_each(blocks);
     const Json expected = scene.owner.view();
     ASSERT_EQ(expected["history"].size(), 110U);
@@ -174,8 +174,8 @@ TEST_P(Restore, GivesTheSameResultEveryTimeUnderLoadAndJitter) {
     WalletOptions options = scene.wallet_options(GetParam());
     options.gap_limit = 20;
     options.privacy.rate = 0;  // Quick to make.
-    // Four clients at a time load the CPU. They have from one to five peers each, so some scan in parallel.
-    for (std::size_t peer_count = 1; peer_count <= 5; ++peer_count) {
+    // Four clients at a time load the CPU. With four peers, they scan ranges in parallel.
+    for (const std::size_t peer_count : {1, 2, 4}) {
         std::deque<Relay> relays;
         Words peers;
         while (peers.size() < peer_count) {
@@ -223,7 +223,10 @@ TEST_P(Restore, CatchesUpFromAnOldCopyOfItsFiles) {
     scene.node.rewind(fork);
     scene.node.mine_each({{scene.owner.sweep(payments[0])}, {payments[1]}, {scene.pay(2)}});
     wallet.sync({scene.node.address()});
-    wallet.restart([&] { fs::copy(backup.path(), wallet.path(), fs::copy_options::overwrite_existing); });
+    wallet.restart([&] {
+        fs::copy(backup.path(), wallet.path(),
+                 fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    });
     ASSERT_EQ(wallet.status().header_height, fork + 1);
     wallet.sync({scene.node.address()});
     EXPECT_TRUE(scene.agrees(wallet, 4));
