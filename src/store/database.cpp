@@ -189,6 +189,8 @@ void Database::check(int code) {
     const int write_error = take_write_error();
     if (code == SQLITE_IOERR_DATA) throw damage("it fails its checksums");
     const std::string detail = printable(sqlite3_errmsg(handle_.get()));
+    // In a salvage, SQLite passes over any part of the schema that it cannot read.
+    if (detail.starts_with("no such table")) throw damage(detail);
     switch (code & 0xff) {
         case SQLITE_NOMEM:
             throw std::bad_alloc();
