@@ -1,11 +1,13 @@
 // The client as an app embeds it, against loopback nodes.
 #include <atomic>
+#include <csignal>
 #include <mutex>
 #include <thread>
 
 #include "chain/header_cursor.hpp"
 #include "client/event_queue.hpp"
 #include "client/scene.hpp"
+#include "support/process.hpp"
 #include "support/socket.hpp"
 
 namespace petal::test {
@@ -69,6 +71,19 @@ TEST_F(Embedding, AFollowerCatchesUpWhenItsNodeReturns) {
     server = must(Server::start(chain, {.port = port}));
     await_height(client, chain.height());
     EXPECT_EQ(holdings_of(client), holdings_on(chain));
+}
+
+TEST_F(Embedding, AnotherProcessHoldsOnlyTheRightToSyncAndOnlyWhileItLives) {
+    Process other({PETAL_COMMAND, "--wallet", directory.path(), "sync", "--follow", "--connect",
+                   server.endpoint().text()});
+    while (other.running() && !must(client.balance()).complete) std::this_thread::sleep_for(5ms);
+    EXPECT_EQ(code_of(client.sync(from(server))), ErrorCode::busy) << other.err();
+    EXPECT_EQ(holdings_of(client), holdings_on(server.chain()));
+    EXPECT_EQ(must(client.reserve_address()).index, 12U);
+    other.signal(SIGKILL);
+    other.wait();
+    must(client.sync(from(server)));
+    EXPECT_EQ(must(client.next_address()).index, 13U);
 }
 
 TEST_F(Embedding, TheHandlerMayCallAnything) {

@@ -16,6 +16,8 @@
 #include "primitives/script.hpp"
 #include "privacy/base_filter.hpp"
 #include "psbt/key_ring.hpp"
+#include "store/queries.hpp"
+#include "store/wallet_directory.hpp"
 
 namespace petal::fuzz {
 namespace {
@@ -175,8 +177,27 @@ void pasted_psbt(ByteView input) {
     (void)accepted(extract_transaction(text_of(input)));
 }
 
-constexpr std::array<Case, 10> cases{descriptor, watch_list, address_or_key, checksummed, endpoint, setting,
-                                     checkpoint, hex,        key_file,       pasted_psbt};
+void history_cursor(ByteView input) {
+    static store::Store wallet = [] {
+        store::Store made(store::Database::in_memory(), store::Access::write);
+        const auto entries = keys::parse_watch_list({{"raw(0101)"}}, regtest()).value();
+        const wallet::Settings settings{1, {0, 0}, privacy::Secret(Hash256{})};
+        const sync::ScanState origin = sync::initial_state(regtest(), {}, {}).value();
+        PETAL_PROPERTY(store::build(made, {{}, settings, origin, entries}));
+        for (std::uint8_t i = 1; i <= 3; ++i) {
+            made.put_confirmed({{Txid{{i}}, TxState::confirmed, i}});
+            made.put_unconfirmed({.entry = {Txid{{0, i}}}, .ours = true, .sequence = i});
+        }
+        return made;
+    }();
+    const Result<HistoryPage> page = store::history_page(wallet, 2, text_of(input));
+    if (!accepted(page)) return;
+    PETAL_PROPERTY(page->entries.size() <= 2 && store::history_page(wallet, 2, page->next));
+}
+
+constexpr std::array<Case, 11> cases{descriptor, watch_list,  address_or_key, checksummed,
+                                     endpoint,   setting,     checkpoint,     hex,
+                                     key_file,   pasted_psbt, history_cursor};
 
 std::vector<Bytes> seeds() {
     std::vector<Bytes> all;
@@ -222,6 +243,7 @@ std::vector<Bytes> seeds() {
     add(key_file,
         {"# keys\r\n\2\n\3\n[d34db33f/1h]\2/84h/<0;1>/*", "{\"descriptors\":[{\"desc\":\"tr(\2/1/*)\"}]}"});
     add(pasted_psbt, {sample_psbt(regtest()).text()});
+    add(history_cursor, {"", "ffffff7f0200000000000000" + x, "020000000000000000000000" + x});
     add(hex, {x, "0x1F", "00"});
     return all;
 }
