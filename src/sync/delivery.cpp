@@ -181,7 +181,8 @@ void Delivery::on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant no
     // A listener that asks is probing for the sender.
     if (wanted != txid() || talk.stage < Stage::announced || std::exchange(talk.asked, true)) return;
     if (talk.stage == Stage::announced) return send(peer, talk, now);
-    peer.send(wire::Tx{outgoing_.transaction});
+    // A request that comes before the pong has crossed the transaction.
+    if (talk.stage == Stage::read) peer.send(wire::Tx{outgoing_.transaction});
 }
 
 void Delivery::on_announced(const Peer& peer) {
