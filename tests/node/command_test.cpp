@@ -15,6 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Json pick(const Json& object, const Words& fields) {
+    Json picked;
+    for (const std::string& field : fields) picked[field] = object.at(field);
+    return picked;
+}
+
 /// A wallet that is reached through the command alone.
 class CommandWallet {
 public:
@@ -39,15 +45,12 @@ public:
         const Json balance = (*this)({"balance"});
         EXPECT_EQ(balance["complete"], true);
         WalletView view{status["header_hash"], {}, {}, balance["confirmed"], balance["immature"]};
-        for (Json entry : (*this)({"history"})) {
+        for (const Json& entry : (*this)({"history"})) {
             if (entry["state"] != "confirmed") continue;
-            entry.erase("state");
-            view.history.push_back(entry);
+            view.history.push_back(pick(entry, {"txid", "height", "time", "confirmations", "amount", "fee"}));
         }
-        for (Json coin : (*this)({"utxos"})) {
-            coin.erase("mature");
-            coin.erase("locked");
-            view.coins.push_back(coin);
+        for (const Json& coin : (*this)({"utxos"})) {
+            view.coins.push_back(pick(coin, {"txid", "vout", "value", "height", "script", "address"}));
         }
         return view.json();
     }

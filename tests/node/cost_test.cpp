@@ -1,6 +1,6 @@
 // What a restore costs in requests, round trips and false positives, and what its filters give away.
+#include <fstream>
 #include <numeric>
-#include <set>
 
 #include "base/codec.hpp"
 #include "keys/descriptor.hpp"
@@ -173,6 +173,15 @@ TEST(Cost, ARescanWorksWithTheHeadersFarAheadOfTheScan) {
     EXPECT_TRUE(scene.agrees(wallet, 2));
 }
 
+/// Of a running child. What `wait` reports would include this process's own peak.
+int peak_memory_kb(const Process& child) {
+    std::ifstream status("/proc/" + std::to_string(child.pid()) + "/status");
+    for (std::string word; status >> word;) {
+        if (word == "VmHWM:" && status >> word) return std::stoi(word);
+    }
+    throw std::runtime_error("the child's peak memory cannot be read");
+}
+
 TEST(Cost, UsingFiveThousandAddressesTakesAtMostThreePasses) {
     Scene scene({.compact_filters = false}, Kind::wpkh, 5000);
     const std::vector<std::vector<Bytes>> scripts =
@@ -189,12 +198,15 @@ TEST(Cost, UsingFiveThousandAddressesTakesAtMostThreePasses) {
 
     const Relay relay(scene.node.endpoint());
     LightWallet wallet(scene.wallet_options());
-    const ProcessResult sync = run(petal_argv(wallet.path(), {"sync", "--connect", relay.address()}));
-    ASSERT_EQ(sync.exit_code, 0) << sync.err;
+    Process sync(
+        petal_argv(wallet.path(), {"sync", "--follow", "--connect", relay.address(), "--timeout", "90"}));
+    ASSERT_TRUE(sync.wait_for_output(R"("event":"synced")")) << sync.err();
     EXPECT_TRUE(scene.agrees(wallet, 500));
     EXPECT_LE(std::ssize(relay.blocks_requested()), 3 * length);
-    EXPECT_LT(sync.peak_rss_kb, 100'000);
-    RecordProperty("peak_rss_kb", static_cast<int>(sync.peak_rss_kb));
+    RecordProperty("peak_rss_kb", peak_memory_kb(sync));
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    EXPECT_LT(peak_memory_kb(sync), 100'000);
+#endif
     RecordProperty("blocks_requested", static_cast<int>(relay.blocks_requested().size()));
 }
 

@@ -291,6 +291,7 @@ TEST_P(Reorgs, SettleEveryUndonePaymentBetweenRuns) {
 }
 
 TEST_P(Reorgs, GoDeeperThan4000Blocks) {
+    if (!RealNode::is_core()) GTEST_SKIP() << "scrypt makes 8,000 blocks too slow";
     const Transaction kept = scene.pay(0);
     const Transaction moved = scene.pay(1);
     const Height fork = scene.node.mine({kept});

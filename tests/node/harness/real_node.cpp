@@ -1,5 +1,7 @@
 #include "node/harness/real_node.hpp"
 
+#include <system_error>
+
 #include <fmt/core.h>
 
 #include "loopback/samples.hpp"
@@ -8,8 +10,21 @@
 namespace petal::test {
 namespace {
 
-/// Keeps each request well within a socket's patience.
 constexpr std::size_t calls_per_request = 500;
+
+/// On a busy machine, one call can take longer than a socket waits.
+Bytes read_patiently(const Socket& socket) {
+    for (int waits = 1;; ++waits) {
+        try {
+            Bytes bytes = socket.read_some();
+            const Bytes rest = socket.read_all();
+            bytes.insert(bytes.end(), rest.begin(), rest.end());
+            return bytes;
+        } catch (const std::system_error& error) {
+            if (error.code() != std::errc::resource_unavailable_try_again || waits == 10) throw;
+        }
+    }
+}
 
 Json post(const Endpoint& server, const Json& request) {
     const std::string body = request.dump();
@@ -19,7 +34,7 @@ Json post(const Endpoint& server, const Json& request) {
                              "Authorization: Basic dGVzdDp0ZXN0\r\n"  // test:test
                              "Content-Length: {}\r\n\r\n{}",
                              body.size(), body)));
-    const Bytes bytes = socket.read_all();
+    const Bytes bytes = read_patiently(socket);
     const std::string reply(bytes.begin(), bytes.end());
     const std::size_t start = reply.find("\r\n\r\n[");
     if (start == std::string::npos) throw std::runtime_error("the node answered: " + printable(reply));
