@@ -81,6 +81,7 @@ void ScanMachine::on_message(const wire::Message& message, Now now) {
                        if (block != inv.items.rend()) headers_.on_block_announced(*peer_, {block->hash}, now);
                    },
                    [&](const wire::Pong& pong) {
+                       headers_.on_pong(*peer_, pong.nonce, now);
                        if (run_) on_delivery({run_->on_pong(pong.nonce)}, now);
                    },
                    [&](const auto&) {

@@ -68,7 +68,8 @@ void BloomScanner::plan(Lane& lane, const Demand& demand, Instant now) {
         if (job->pass == Pass::spends) job->range = job_share(lane, demand, job->range);
         load(lane, *job, demand);
         work_on(lane, job->range, demand, now);
-    } else if (goal.follow && scanned() && listening(lane.peer) == 0 && lane.peer.known_height >= 0) {
+    } else if (goal.follow && scanned() && lane.peer.known_height >= 0 &&
+               (listening(lane.peer) == 0 || !hears_all(now))) {
         load(lane, {Pass::full, {std::max(target() + 1, state.start), target()}}, demand);
     }
 }
@@ -132,6 +133,13 @@ Instant BloomScanner::next_deadline(Instant now) const {
 std::uint64_t BloomScanner::listening(const Peer& peer) const {
     const Lane& lane = lanes_.at(peer.id());
     return lane.run && lane.run->open() && run_of(lane)->pass() == Pass::full ? lane.loads : 0;
+}
+
+bool BloomScanner::hears_all(Instant now) const {
+    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
+        const Lane& lane = entry.second;
+        return lane.peer.serving(now) && listening(lane.peer) != 0 && run_of(lane)->next() > target();
+    });
 }
 
 void BloomScanner::on_relayed(const Peer& peer, const Transaction& tx) {

@@ -14,7 +14,7 @@ using Kind = Standing::Kind;
 
 /// For a peer that is still connecting, or lacks the last block, to become the second witness.
 constexpr Duration witness_grace = 10s;
-/// For a peer that is still connecting to show a better chain.
+/// For a stranger that is still connecting to show a better chain.
 constexpr Duration latecomer_grace = 2s;
 
 template <typename Test>
@@ -23,6 +23,14 @@ bool any_peer(const Peers& peers, Test test) {
 }
 
 }  // namespace
+
+void Completion::on_ended(const Peer& peer, Outcome outcome) {
+    if (named_peers_ && outcome == Outcome::dropped) {
+        returning_.insert(peer.dialled());
+    } else {
+        returning_.erase(peer.dialled());
+    }
+}
 
 std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now) const {
     const Height height = chain_.height();
@@ -72,6 +80,10 @@ Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const 
         return {Kind::lacking,
                 fmt::format("a peer that has block {} of the chain with the most work", needed)};
     }
+    if (chain_.height() < goal_.until.value_or(Coverage::beyond)) {
+        if (const std::optional<std::string> why = headers.held_back(now.steady))
+            return {Kind::lacking, "a header that can be accepted: " + *why};
+    }
     if (goal_.until && chain_.height() < *goal_.until) {
         return {Kind::lacking, fmt::format("block {}: the chain ends at {}", *goal_.until, chain_.height())};
     }
@@ -87,15 +99,17 @@ Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const 
 }
 
 std::optional<std::string> Completion::wait_for_latecomers(const Peers& peers, Height target, Instant now) {
-    if (std::exchange(reached_height_, target) != target) reached_at_ = now;
+    const std::pair<Height, Height> reached{target, state_.witnessed_height(2)};
+    if (std::exchange(reached_, reached) != reached) reached_at_ = now;
     const bool wants_witness = goal_.witnesses > 1 && state_.witnessed_height(2) < target;
     if (!wants_witness && done_before_) return std::nullopt;
 
-    const Instant ends = reached_at_ + (wants_witness ? witness_grace : latecomer_grace);
-    const bool worth_waiting = any_peer(peers, [&](const Peer& peer) {
-        return (peer.arriving() && !done_before_) ||
-               (wants_witness && peer.serving(now) && peer.known_height < target);
-    });
+    const Instant ends = reached_at_ + (wants_witness || named_peers_ ? witness_grace : latecomer_grace);
+    const bool worth_waiting =
+        (wants_witness && !returning_.empty()) || any_peer(peers, [&](const Peer& peer) {
+            return (peer.arriving() && !done_before_) ||
+                   (wants_witness && peer.serving(now) && peer.known_height < target);
+        });
     if (!worth_waiting || now >= ends) return std::nullopt;
     grace_ends_ = ends;
     return wants_witness ? "a second peer to cross-check with" : "peers that are still connecting";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "sync/header_sync.hpp"
@@ -31,8 +32,11 @@ struct Standing {
 class Completion {
 public:
     Completion(const Network& network, const chain::HeaderChain& chain, const ScanState& state,
-               const ScanGoal& goal)
-        : network_(network), chain_(chain), state_(state), goal_(goal) {}
+               const ScanGoal& goal, bool named_peers)
+        : network_(network), chain_(chain), state_(state), goal_(goal), named_peers_(named_peers) {}
+
+    void on_ready(const Peer& peer) { returning_.erase(peer.dialled()); }
+    void on_ended(const Peer& peer, Outcome outcome);
 
     /// `highest_found` is the highest block in which the wallet has found anything.
     [[nodiscard]] Standing judge(const Peers& peers, const HeaderSync& headers, const Scanner& scanner,
@@ -50,9 +54,12 @@ private:
     const chain::HeaderChain& chain_;
     const ScanState& state_;
     ScanGoal goal_;
+    bool named_peers_;
+    /// Named peers whose connection broke, and that are about to be dialled again.
+    std::set<Endpoint> returning_;
 
-    /// The target, and when it was first scanned.
-    Height reached_height_ = -1;
+    /// The target and the cross-checked height, and since when they have stood so.
+    std::pair<Height, Height> reached_{-1, -1};
     Instant reached_at_;
     Instant grace_ends_ = never;
     bool done_before_ = false;

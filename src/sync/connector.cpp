@@ -32,7 +32,9 @@ bool Connector::admit(Peer& peer, Now now) {
         }
     }
     // One that advertises BIP324 may have hung up on the handshake by chance, so it gets another try.
-    if (named() && !peer.link().encrypted && (peer.version().services & wire::service::p2p_v2) == 0)
+    // Silence is no chance, and it costs seconds each time.
+    const bool advertises = (peer.version().services & wire::service::p2p_v2) != 0;
+    if (named() && !peer.link().encrypted && (!advertises || silent_.contains(peer.dialled())))
         unencrypted_.insert(peer.dialled());
     source_->on_ready(peer.id(), peer.version().services, now);
     if (source_->is_surplus(peer.id())) peer.drop(Outcome::dropped, "enough peers are connected");
@@ -44,6 +46,7 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
     Ending ending = peer.ending().value();
     if (peer.ignores_encryption()) {
         if (routing_.encryption == Encryption::prefer) {
+            if (named() && peer.timed_out()) silent_.insert(peer.dialled());
             dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now.steady);
             return std::nullopt;
         }

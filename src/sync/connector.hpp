@@ -54,6 +54,8 @@ private:
     const Random& random_;
     /// Named peers that have shown that they lack BIP324. The address book knows it of the others.
     std::set<Endpoint> unencrypted_;
+    /// Named peers that let an encrypted handshake time out.
+    std::set<Endpoint> silent_;
 };
 
 }  // namespace petal::sync

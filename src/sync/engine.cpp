@@ -49,7 +49,7 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
       pool_(storage, watch_set_, network.max_money),
       connector_(network, options_.routing(), options_.mode, source_, peers_, random_),
       headers_(chain_, *this),
-      completion_(network, chain_, state_, options_.goal),
+      completion_(network, chain_, state_, options_.goal, !options_.pinned.empty()),
       broadcaster_(network, storage, state_,
                    {options_.routing(), options_.goal.follow && !options_.goal.until, options_.shared_wallet},
                    random_, reports_, now),
@@ -121,6 +121,7 @@ void Engine::on_resolved(const std::string& name, const Result<std::vector<std::
 void Engine::on_ready(Peer& peer, Now now) {
     if (!connector_.admit(peer, now)) return;
     if (source_->wants_addresses()) peer.send(wire::GetAddr{});
+    completion_.on_ready(peer);
     headers_.add(peer, now);
     scanner_->add(peer);
     if (relay_) relay_->add(peer);
@@ -131,7 +132,9 @@ void Engine::on_ready(Peer& peer, Now now) {
 void Engine::on_message(Peer& peer, wire::Message message, Now now) {
     const auto on_headers = [&](const wire::Headers& reply) {
         const BlockHash tip = chain_.tip().hash();
-        if (headers_.on_headers(peer, reply.headers, now)) peer.note_progress(now.steady);
+        // Only a reply that was asked for first can excuse the blocks that are owed.
+        const bool holds_up_blocks = headers_.asked_at(peer) <= scanner_->owed_since(peer);
+        if (headers_.on_headers(peer, reply.headers, now) && holds_up_blocks) peer.note_progress(now.steady);
         if (chain_.tip().hash() != tip) note_useful(peer, now);
     };
     const auto on_inv = [&](const wire::Inv& inv) {
@@ -151,6 +154,7 @@ void Engine::on_message(Peer& peer, wire::Message message, Now now) {
                 if (relay_) relay_->on_transaction(peer, sent.tx, now);
             },
             [&](const wire::Verack&) { on_ready(peer, now); },
+            [&](const wire::Pong& pong) { headers_.on_pong(peer, pong.nonce, now); },
             [&](const wire::NotFound& missing) {
                 if (!relay_) return;
                 for (const wire::InvItem& item : missing.items) relay_->on_not_found(peer, Txid{item.hash});
@@ -209,6 +213,7 @@ bool Engine::others_serving(const Peer& peer, Instant now) const {
 }
 
 void Engine::report_ending(const Peer& peer, const Ending& ending) {
+    completion_.on_ended(peer, ending.outcome);
     // Among strangers, any node that answers shows that the fault is not our own link's.
     const std::uint64_t services = peer.version().services;
     other_mode_offered_ |= !peer.link().addresses_only && services != 0 &&
@@ -276,7 +281,7 @@ std::vector<Action> Engine::advance(Now now) {
 void Engine::record(const Standing& standing, Now now) {
     const bool done = standing.kind == Kind::done;
     state_.waiting_for = standing.kind == Kind::no_peers ? source_->waiting_for() : standing.waiting_for;
-    if (state_.rescan_due || state_.scanned_height() < chain_.height()) {
+    if (state_.rescan_due || state_.scanned_height() < chain_.height() || headers_.held_back(now.steady)) {
         state_.complete = false;
     } else if (done) {
         state_.complete =

@@ -41,12 +41,15 @@ FilteredRun::Delivery FilteredRun::on_merkle_block(const MerkleBlock& proof) {
 
     Assembly& assembly = assembly_.emplace(Assembly{{block, proof, std::move(*matches), {}}});
     for (const MerkleBlock::Match& match : assembly.block.matches) {
-        assembly.arrived.push_back(already_held(match.txid));
-        if (assembly.arrived.back()) continue;
-        if (!assembly.awaited.emplace(match.txid, assembly.arrived.size() - 1).second) {
+        if (!assembly.awaited.emplace(match.txid, assembly.arrived.size()).second) {
             return {misbehaved(fmt::format("its block {} holds a transaction twice", block.height))};
         }
+        assembly.arrived.emplace_back();
     }
+    // What is held already is bounded, and now that no txid repeats, so are its copies.
+    std::erase_if(assembly.awaited, [&](const auto& awaited) {
+        return (assembly.arrived[awaited.second] = already_held(awaited.first)).has_value();
+    });
     return deliver_if_whole();
 }
 

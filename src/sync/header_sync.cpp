@@ -13,6 +13,7 @@ constexpr std::size_t max_held_headers = 2 * wire::max_headers;
 /// A losing branch may be twice as long as our chain since the fork, and this much more.
 constexpr Height branch_allowance = 50'000;
 constexpr int max_branches_begun = 50;
+constexpr int max_unanswered = 3;
 constexpr int max_unconnected = 10;
 constexpr int max_unconnected_at_first = 3;
 /// A header may be a moment too new. A run of them means that one of the two clocks is wrong.
@@ -21,28 +22,33 @@ constexpr std::size_t max_too_new = 10;
 constexpr Duration shortest_pause = 200ms;
 /// Time for a peer to announce by itself a block that another has.
 constexpr Duration announcement_wait = 2s;
-constexpr Duration too_new_wait = 30s;
+constexpr Duration too_new_wait = 10s;
+/// For the `pong` that follows a reply, in case it is lost.
+constexpr Duration pong_wait = 2s;
+constexpr Duration unanswered_wait = 500ms;
 /// Nodes ping every two minutes, so a longer silence needs looking into.
 constexpr Duration longest_silence = 150s;
 /// In case an announcement was lost.
 constexpr Duration poll_interval = 10min;
 
+}  // namespace
+
 /// Advances the cursor as far as the headers are valid, and deals with the peer if they are not all so.
-std::size_t validate(Peer& peer, chain::HeaderCursor& cursor, std::span<const BlockHeader> headers, Now now) {
+std::size_t HeaderSync::validate(State& state, chain::HeaderCursor& cursor,
+                                 std::span<const BlockHeader> headers, Now now) {
     for (std::size_t i = 0; i < headers.size(); ++i) {
         const Result<void> valid = cursor.advance(headers[i], headers[i].hash(), now.wall);
         if (valid) continue;
         if (valid.error().code != ErrorCode::timed_out) {
-            peer.drop(Outcome::misbehaved, valid.error().message);
+            state.peer->drop(Outcome::misbehaved, valid.error().message);
         } else if (headers.size() - i > max_too_new) {
-            peer.drop(Outcome::dropped, valid.error().message);
+            state.peer->drop(Outcome::dropped, valid.error().message);
         }
+        state.too_new = valid.error().message;
         return i;
     }
     return headers.size();
 }
-
-}  // namespace
 
 void HeaderSync::add(Peer& peer, Now now) {
     ask(states_[peer.id()] = State{.peer = &peer}, now);
@@ -63,6 +69,8 @@ void HeaderSync::ask(State& state, Now now, std::optional<BlockHash> stop, std::
     if (state.branch) request.locator.push_back(state.branch->tip.hash());
     for (const BlockRef& block : state.locator) request.locator.push_back(block.hash);
     state.peer->send(request);
+    state.peer->send(wire::Ping{++state.nonce});
+    state.answer_ends_at = never;
     state.asked = true;
     state.asked_at = now.steady;
     state.stop = stop;
@@ -101,11 +109,17 @@ std::optional<Height> HeaderSync::locate(const State& state, const BlockHash& ha
 
 bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers, Now now) {
     State& state = states_.at(peer.id());
+    const auto note_answer = [&] {
+        state.answer_ends_at = std::min(state.answer_ends_at, now.steady + 2 * peer.round_trip() + pong_wait);
+    };
     if (headers.empty()) {
-        if (state.asked) on_end_of_chain(state, true, now);
+        if (!state.asked) return false;
+        state.too_new.reset();
+        note_answer();
         return false;
     }
 
+    state.too_new.reset();
     Gain gain = Gain::nothing;
     if (state.branch && headers.front().previous == state.branch->tip.hash()) {
         gain = extend_branch(state, headers, now);
@@ -119,10 +133,8 @@ bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers,
     state.unconnected = 0;
 
     const bool full = headers.size() == wire::max_headers;
-    if (gain == Gain::too_new) {
-        on_end_of_chain(state, false, now);
-        state.ask_at = now.steady + too_new_wait;
-    } else if (full && gain != Gain::nothing) {
+    if (gain != Gain::nothing) state.unanswered = 0;
+    if (full && gain != Gain::nothing && gain != Gain::too_new) {
         state.caught_up = false;
         state.asked = false;
         adopt_best_branch(now);
@@ -133,12 +145,20 @@ bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers,
         }
     } else if (state.asked && state.stop == headers.back().hash()) {
         pause(state, now);
-    } else if (!full) {
-        // An announcement looks like a reply. It too names the end of the peer's chain, so no harm is done.
-        on_end_of_chain(state, false, now);
+    } else if (!full || gain == Gain::too_new) {
+        if (state.asked) {
+            note_answer();
+        } else {
+            on_end_of_chain(state, now);
+        }
         adopt_best_branch(now);
     }
     return gain == Gain::known_headers || gain == Gain::new_headers;
+}
+
+void HeaderSync::on_pong(const Peer& peer, std::uint64_t nonce, Now now) {
+    State& state = states_.at(peer.id());
+    if (state.asked && nonce == state.nonce) end_request(state, now);
 }
 
 void HeaderSync::on_unconnected(State& state, Now now) {
@@ -157,12 +177,15 @@ void HeaderSync::on_unconnected(State& state, Now now) {
 HeaderSync::Gain HeaderSync::take(State& state, Height parent, std::span<const BlockHeader> headers,
                                   Now now) {
     Peer& peer = *state.peer;
+    const bool full_reply = state.asked && headers.size() == wire::max_headers;
     while (!headers.empty() && parent < chain_.height() && headers.front() == chain_.header_at(parent + 1)) {
         headers = headers.subspan(1);
         ++parent;
     }
     if (headers.empty()) {
-        if (parent <= peer.known_height) return Gain::nothing;
+        // A whole reply that ends below its known height shows that it has left our chain, further on.
+        const bool fell_back = full_reply && parent < peer.known_height && may_branch(state);
+        if (parent <= peer.known_height && !fell_back) return Gain::nothing;
         peer.known_height = parent;
         state.branch.reset();
         return Gain::known_headers;
@@ -173,18 +196,21 @@ HeaderSync::Gain HeaderSync::take(State& state, Height parent, std::span<const B
         state.branch.reset();
         return extend_chain(state, headers, now);
     }
-    if (++state.branches_begun > max_branches_begun) {
-        peer.drop(Outcome::dropped, "it keeps offering branches with too little work");
-        return Gain::nothing;
-    }
+    if (!may_branch(state)) return Gain::nothing;
     const chain::HeaderCursor base = chain_.cursor_at(parent);
     state.branch = Branch{parent, base, {}, base};
     return extend_branch(state, headers, now);
 }
 
+bool HeaderSync::may_branch(State& state) {
+    if (++state.branches_begun <= max_branches_begun) return true;
+    state.peer->drop(Outcome::dropped, "it keeps offering branches with too little work");
+    return false;
+}
+
 HeaderSync::Gain HeaderSync::extend_chain(State& state, std::span<const BlockHeader> headers, Now now) {
     chain::HeaderCursor cursor = chain_.tip();
-    const std::size_t valid = validate(*state.peer, cursor, headers, now);
+    const std::size_t valid = validate(state, cursor, headers, now);
     if (state.peer->ending()) return Gain::nothing;
     state.peer->known_height = cursor.height();
     append(headers.first(valid), cursor, now);
@@ -194,7 +220,7 @@ HeaderSync::Gain HeaderSync::extend_chain(State& state, std::span<const BlockHea
 HeaderSync::Gain HeaderSync::extend_branch(State& state, std::span<const BlockHeader> headers, Now now) {
     Branch& branch = *state.branch;
     const bool all_held = branch.held_tip.height() == branch.tip.height();
-    const std::size_t valid = validate(*state.peer, branch.tip, headers, now);
+    const std::size_t valid = validate(state, branch.tip, headers, now);
     if (all_held && branch.held.size() + valid <= max_held_headers) {
         branch.held.insert(branch.held.end(), headers.begin(),
                            headers.begin() + static_cast<std::ptrdiff_t>(valid));
@@ -207,23 +233,37 @@ HeaderSync::Gain HeaderSync::extend_branch(State& state, std::span<const BlockHe
     return valid == headers.size() ? Gain::new_headers : Gain::too_new;
 }
 
-void HeaderSync::on_end_of_chain(State& state, bool empty_reply, Now now) {
+void HeaderSync::end_request(State& state, Now now) {
     Peer& peer = *state.peer;
+    const bool answered = state.answer_ends_at != never;
     // A peer that lacked even the anchor would have answered from its block 1.
-    peer.known_height = std::max(peer.known_height, chain_.anchor().height);
+    if (answered) peer.known_height = std::max(peer.known_height, chain_.anchor().height);
 
-    // An empty reply says only that its tip is somewhere in the locator. Its claimed height tells where to
-    // look.
+    // An empty reply says only that its tip is somewhere in the locator, or that it will not tell. The height
+    // that it claims is no proof either, but it says where to look.
     const Height claimed = peer.version().height;
-    if (empty_reply && !state.branch && claimed > peer.known_height && claimed < chain_.height() &&
-        !std::exchange(state.tried_claimed_height, true)) {
-        return ask(state, now, {}, claimed);
+    const bool claims_more = claimed > peer.known_height && !state.branch && !state.too_new;
+    if (answered && claims_more && !std::exchange(state.tried_claimed_height, true)) {
+        return ask(state, now, {}, std::min(claimed, chain_.height()));
     }
     state.asked = false;
+    if (answered && !(claims_more && peer.known_height == chain_.anchor().height)) {
+        state.unanswered = 0;
+        return on_end_of_chain(state, now);
+    }
+    state.ask_at = now.steady + unanswered_wait;
+    if (++state.unanswered >= max_unanswered) {
+        peer.drop(Outcome::dropped,
+                  "it sends no headers when asked, as a node does until it has synced itself");
+    }
+}
+
+void HeaderSync::on_end_of_chain(State& state, Now now) {
     state.caught_up = true;
     state.paused_at.reset();
     state.promised_work = {};
-    if (!std::exchange(state.announces_headers, true)) peer.send(wire::SendHeaders{});
+    if (state.too_new) state.ask_at = now.steady + too_new_wait;
+    if (!std::exchange(state.announces_headers, true)) state.peer->send(wire::SendHeaders{});
 }
 
 void HeaderSync::pause(State& state, Now now) {
@@ -289,6 +329,7 @@ void HeaderSync::adopt_best_branch(Now now) {
 void HeaderSync::advance(Now now) {
     adopt_best_branch(now);
     for (auto& [id, state] : states_) {
+        if (state.asked && now.steady >= state.answer_ends_at) end_request(state, now);
         if (state.asked) continue;
         if (state.paused_at && !someone_leads(now.steady)) {
             ask(state, now);
@@ -302,7 +343,7 @@ void HeaderSync::advance(Now now) {
 }
 
 Instant HeaderSync::next_request(const State& state) {
-    if (state.asked) return never;
+    if (state.asked) return state.answer_ends_at;
     return std::min(
         {state.ask_at, state.asked_at + poll_interval, state.peer->last_heard() + longest_silence});
 }
@@ -311,6 +352,16 @@ Instant HeaderSync::next_deadline() const {
     Instant deadline = never;
     for (const auto& [id, state] : states_) deadline = std::min(deadline, next_request(state));
     return deadline;
+}
+
+std::optional<std::string> HeaderSync::held_back(Instant now) const {
+    std::optional<std::string> why;
+    for (const auto& [id, state] : states_) {
+        if (!state.peer->serving(now)) continue;
+        if (!state.too_new) return std::nullopt;
+        why = state.too_new;
+    }
+    return why;
 }
 
 bool HeaderSync::settled(std::optional<Height> until, Instant now) const {

@@ -36,6 +36,7 @@ public:
 
     /// Returns whether the peer showed more of a chain than it had before.
     bool on_headers(Peer& peer, const std::vector<BlockHeader>& headers, Now now);
+    void on_pong(const Peer& peer, std::uint64_t nonce, Now now);
     void on_block_announced(Peer& peer, const BlockHash& hash, Now now);
     /// Asks the peer where its chain now ends.
     void refresh(Peer& peer, Now now);
@@ -43,11 +44,20 @@ public:
     [[nodiscard]] Instant next_deadline() const;
 
     [[nodiscard]] bool awaits(const Peer& peer) const { return states_.at(peer.id()).asked; }
+    /// When the request that it has yet to answer was sent, or `never`.
+    [[nodiscard]] Instant asked_at(const Peer& peer) const {
+        return awaits(peer) ? states_.at(peer.id()).asked_at : never;
+    }
+    /// Why the chain stops short, if every serving peer's next header is too far ahead of the local clock.
+    [[nodiscard]] std::optional<std::string> held_back(Instant now) const;
     /// Whether some peer is serving, and each that is has shown the end of its chain, or our chain up to
     /// `until`.
     [[nodiscard]] bool settled(std::optional<Height> until, Instant now) const;
 
 private:
+    /// Far above those of the scan.
+    static constexpr std::uint64_t first_nonce = 1ULL << 62;
+
     /// A peer's chain where it leaves ours.
     struct Branch {
         Height base;
@@ -64,6 +74,13 @@ private:
         /// Of the last request.
         std::vector<BlockRef> locator;
         std::optional<BlockHash> stop;
+        /// Announcements and replies look alike, so a request ends at its `pong`, or soon after a likely
+        /// reply.
+        std::uint64_t nonce = first_nonce;
+        Instant answer_ends_at = never;
+        int unanswered = 0;
+        /// Why its last header was refused for now.
+        std::optional<std::string> too_new;
 
         /// It has shown the end of its chain, and has not since shown that much more follows.
         bool caught_up = false;
@@ -87,9 +104,13 @@ private:
     [[nodiscard]] std::optional<Height> locate(const State& state, const BlockHash& hash) const;
     void on_unconnected(State& state, Now now);
     Gain take(State& state, Height parent, std::span<const BlockHeader> headers, Now now);
+    [[nodiscard]] static bool may_branch(State& state);
+    static std::size_t validate(State& state, chain::HeaderCursor& cursor,
+                                std::span<const BlockHeader> headers, Now now);
     Gain extend_chain(State& state, std::span<const BlockHeader> headers, Now now);
     Gain extend_branch(State& state, std::span<const BlockHeader> headers, Now now);
-    void on_end_of_chain(State& state, bool empty_reply, Now now);
+    void end_request(State& state, Now now);
+    static void on_end_of_chain(State& state, Now now);
     void pause(State& state, Now now);
     [[nodiscard]] static Instant next_request(const State& state);
     [[nodiscard]] bool someone_leads(Instant now) const;

@@ -16,6 +16,8 @@ constexpr std::string_view user_agent = "/Petal:" PETAL_VERSION "/";
 /// BIP37, and a `pong` for each `ping`.
 constexpr std::int32_t oldest_protocol = 70001;
 
+/// A node answers our key in one round trip. Some that lack BIP324 stay silent instead of hanging up.
+constexpr Duration encryption_timeout = 5s;
 /// For the dial, and again for the handshake. Tor may need most of it to reach an onion service.
 constexpr Duration proxied_timeout = 40s;
 /// Bitcoin Core holds back its answer to `getaddr` for 30 seconds on average.
@@ -171,6 +173,7 @@ void Peer::note_progress(Instant now) {
 }
 
 Instant Peer::give_up_time(bool others_serving) const {
+    if (!link_.proxied && ignores_encryption()) return last_progress_ + encryption_timeout;
     if (!ready_) return last_progress_ + (link_.proxied ? proxied_timeout : handshake_timeout);
     if (link_.addresses_only) return last_progress_ + addresses_timeout;
     if (awaited_.empty()) return never;
@@ -179,7 +182,8 @@ Instant Peer::give_up_time(bool others_serving) const {
 }
 
 void Peer::check_time(Instant now, bool others_serving) {
-    if (now < give_up_time(others_serving)) return;
+    if (ending_ || now < give_up_time(others_serving)) return;
+    timed_out_ = true;
     const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now - last_progress_).count();
     drop(Outcome::dropped, ready_       ? fmt::format("it sent no {} for {} s", awaited_, seconds)
                            : connected_ ? fmt::format("it did not finish the handshake in {} s", seconds)

@@ -68,6 +68,7 @@ public:
     void check_time(Instant now, bool others_serving);
     [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
 
+    [[nodiscard]] bool timed_out() const { return timed_out_; }
     [[nodiscard]] bool arriving() const { return !ready_ && !ending_ && !link_.addresses_only; }
     [[nodiscard]] bool ready() const { return ready_ && !ending_ && !link_.addresses_only; }
     /// It was sent the encrypted handshake, and has not sent one byte. If it ends so, by hanging up or by
@@ -111,6 +112,7 @@ private:
     bool heard_ = false;
     bool has_version_ = false;
     bool ready_ = false;
+    bool timed_out_ = false;
     wire::Version version_;
     std::optional<Ending> ending_;
 

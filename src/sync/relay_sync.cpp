@@ -9,8 +9,10 @@ using namespace std::chrono_literals;
 
 constexpr Duration round_interval = 10min;
 /// A node answers `mempool` on a random timer that averages 5 s, and says nothing if nothing matches.
-constexpr Duration round_length = 60s;
-constexpr Duration request_timeout = 60s;
+/// A round asks twice before anything expires, as a message may be lost.
+constexpr Duration answer_wait = 30s;
+constexpr Duration request_timeout = 15s;
+constexpr int max_repeats = 2;
 constexpr std::size_t max_requested = 250;
 constexpr std::size_t max_announced = 20'000;
 
@@ -53,6 +55,13 @@ void RelaySync::advance(Now now) {
 }
 
 void RelaySync::run_rounds(Now now) {
+    if (now.steady >= round_ends_ && !std::exchange(asked_twice_, true) &&
+        pool_.any_not_offered_since(round_began_)) {
+        round_ends_ = now.steady + answer_wait;
+        for (auto& [id, state] : states_) {
+            if (state.in_round) state.polled_filter = 0;
+        }
+    }
     if (now.steady >= round_ends_) {
         round_ends_ = never;
         const bool answered = std::any_of(states_.begin(), states_.end(), [&](const auto& entry) {
@@ -66,12 +75,11 @@ void RelaySync::run_rounds(Now now) {
         }
     }
 
-    can_poll_ = scanner_.scanned() && std::any_of(states_.begin(), states_.end(), [&](const auto& entry) {
-                    return scanner_.listening(*entry.second.peer) != 0;
-                });
+    can_poll_ = scanner_.scanned() && scanner_.hears_all(now.steady);
     if (!can_poll_ || now.steady < next_round_) return;
     round_began_ = now.wall;
-    round_ends_ = now.steady + round_length;
+    round_ends_ = now.steady + answer_wait;
+    asked_twice_ = false;
     next_round_ = now.steady + round_interval;
     for (auto& [id, state] : states_) {
         state.in_round = scanner_.listening(*state.peer) != 0;
@@ -81,21 +89,25 @@ void RelaySync::run_rounds(Now now) {
 }
 
 void RelaySync::fetch(State& state, Instant now) {
-    if (now >= state.lapses_at) {
-        std::erase_if(state.requested,
-                      [&](const auto& request) { return request.second + request_timeout <= now; });
-    }
     wire::GetData request;
+    for (auto it = state.requested.begin(); now >= state.lapses_at && it != state.requested.end();) {
+        Request& pending = it->second;
+        if (now >= pending.lapses_at && pending.repeats < max_repeats) {
+            pending = {now + request_timeout, pending.repeats + 1};
+            request.items.push_back({wire::InvType::tx, it->first.bytes});
+        }
+        it = now >= pending.lapses_at ? state.requested.erase(it) : std::next(it);
+    }
     while (!state.announced.empty() && state.requested.size() < max_requested) {
         const Txid txid = state.announced.front();
         state.announced.pop_front();
-        if (state.requested.emplace(txid, now).second)
+        if (state.requested.emplace(txid, Request{now + request_timeout}).second)
             request.items.push_back({wire::InvType::tx, txid.bytes});
     }
     if (!request.items.empty()) state.peer->send(std::move(request));
     state.lapses_at = never;
-    for (const auto& [txid, asked_at] : state.requested)
-        state.lapses_at = std::min(state.lapses_at, asked_at + request_timeout);
+    for (const auto& [txid, pending] : state.requested)
+        state.lapses_at = std::min(state.lapses_at, pending.lapses_at);
 }
 
 Instant RelaySync::next_deadline() const {

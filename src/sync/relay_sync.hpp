@@ -28,6 +28,11 @@ public:
     [[nodiscard]] Instant next_deadline() const;
 
 private:
+    struct Request {
+        Instant lapses_at;
+        int repeats = 0;
+    };
+
     struct State {
         Peer* peer = nullptr;
         /// The filter under which it was last sent `mempool`.
@@ -36,7 +41,7 @@ private:
         std::size_t fetched_in_round = 0;
         /// In the order announced, which puts parents first.
         std::deque<Txid> announced;
-        std::map<Txid, Instant> requested;
+        std::map<Txid, Request> requested;
         /// When the oldest request lapses.
         Instant lapses_at = never;
     };
@@ -48,6 +53,7 @@ private:
     BloomScanner& scanner_;
     std::map<PeerId, State> states_;
     Instant round_ends_ = never;
+    bool asked_twice_ = false;
     UnixTime round_began_;
     Instant next_round_;
     bool can_poll_ = false;

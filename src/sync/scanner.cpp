@@ -31,9 +31,9 @@ bool Scanner::scanned() const {
     return !check_growth_ && !state.rescan_due && state.scanned_height() >= target();
 }
 
-bool Scanner::awaits(const Peer& peer) const {
+Instant Scanner::owed_since(const Peer& peer) const {
     const Lane& lane = lanes_.at(peer.id());
-    return lane.run && !lane.run->drained();
+    return lane.run && !lane.run->drained() ? lane.run->batches().front().sent_at : never;
 }
 
 Demand Scanner::demand(Instant now) const {

@@ -56,7 +56,9 @@ public:
     [[nodiscard]] Result<void> advance(Now now, bool headers_settled);
     [[nodiscard]] virtual Instant next_deadline(Instant now) const;
 
-    [[nodiscard]] bool awaits(const Peer& peer) const;
+    [[nodiscard]] bool awaits(const Peer& peer) const { return owed_since(peer) != never; }
+    /// When its oldest unanswered request was sent, or `never`.
+    [[nodiscard]] Instant owed_since(const Peer& peer) const;
     /// The last block to scan.
     [[nodiscard]] Height target() const;
     [[nodiscard]] bool scanned() const;

@@ -168,6 +168,12 @@ bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
     return bears;
 }
 
+bool UnconfirmedPool::any_not_offered_since(UnixTime time) const {
+    return std::any_of(entries_.begin(), entries_.end(), [&](const auto& entry) {
+        return !entry.second.record.retired && entry.second.record.last_offered < time;
+    });
+}
+
 void UnconfirmedPool::expire(UnixTime not_offered_since) {
     const std::set<Txid> losers = conflicted();
     for (auto it = entries_.begin(); it != entries_.end();) {

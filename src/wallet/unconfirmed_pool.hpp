@@ -28,6 +28,7 @@ public:
     std::vector<OutPoint> add(const Transaction& tx, std::uint64_t source, UnixTime now);
     /// Notes that a peer offers this. Returns whether the pool has it, so that it need not be fetched.
     bool note_offer(const Txid& txid, UnixTime now);
+    [[nodiscard]] bool any_not_offered_since(UnixTime time) const;
     /// Ends every entry that no peer has offered since this time.
     void expire(UnixTime not_offered_since);
 
