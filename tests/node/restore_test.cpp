@@ -254,8 +254,6 @@ protected:
         EXPECT_EQ(wallet.state_of(returned), TxState::pending);
         EXPECT_EQ(wallet.state_of(coinbase), TxState::conflicted);
         EXPECT_LT(scene.owner.confirmations(double_spent.txid()), 0);
-        EXPECT_EQ(wallet.state_of(double_spent), TxState::conflicted);
-        EXPECT_EQ(wallet.balance().pending, returned.outputs()[0].value);
         const Reorg reorg = wallet.events<Reorg>().at(0);
         EXPECT_EQ(std::tuple(reorg.fork_height, reorg.old_height, reorg.old_hash),
                   std::tuple(fork, top, old_tip));
@@ -288,6 +286,22 @@ TEST_P(Reorgs, SettleEveryUndonePaymentBetweenRuns) {
         wallet.restart();
         wallet.sync({scene.node.address()});
     });
+}
+
+TEST_P(Reorgs, LeaveADoubleSpentPaymentConflictedAndOutOfThePendingBalance) {
+    for (const bool following : {false, true}) {
+        const Transaction payment = scene.pay(0);
+        const Height fork = scene.node.mine({payment}) - 1;
+        wallet.follow({scene.node.address()});
+        if (!following) wallet.restart();
+        scene.node.rewind(fork);
+        scene.node.mine_each({{Faucet::double_spend(payment)}, {}});
+        if (!following) wallet.follow({scene.node.address()});
+        wallet.wait_for_tip(scene.tip());
+        EXPECT_EQ(wallet.state_of(payment), TxState::conflicted) << "following: " << following;
+        EXPECT_EQ(wallet.balance().pending, 0);
+        wallet.restart();
+    }
 }
 
 TEST_P(Reorgs, GoDeeperThan4000Blocks) {

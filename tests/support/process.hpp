@@ -35,6 +35,7 @@ public:
     /// Kills the child if it is still running.
     ~Process();
 
+    [[nodiscard]] pid_t pid() const { return pid_; }
     /// Does nothing once the child has ended.
     void signal(int number);
     [[nodiscard]] bool running();
