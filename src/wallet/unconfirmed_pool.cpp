@@ -170,7 +170,9 @@ bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
 
 bool UnconfirmedPool::any_not_offered_since(UnixTime time) const {
     return std::any_of(entries_.begin(), entries_.end(), [&](const auto& entry) {
-        return !entry.second.record.retired && entry.second.record.last_offered < time;
+        // Peers see the answer, so an undone spend, which only its owner holds, must not count.
+        const UnconfirmedRecord& record = entry.second.record;
+        return record.last_offered < time && (held_alike(record) || !watched_inputs(entry.second).empty());
     });
 }
 

@@ -217,7 +217,8 @@ TEST(Status, NamesWhatItWaitsFor) {
         return stage.app.status().waiting_for;
     };
     const auto swallow = [](const wire::Message& message) {
-        return !std::holds_alternative<wire::Headers>(message);
+        return !std::holds_alternative<wire::Headers>(message) &&
+               !std::holds_alternative<wire::Pong>(message);
     };
     node.door = Node::Door::refuses;
     stage.start({.follow = true});

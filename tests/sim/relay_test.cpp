@@ -126,6 +126,26 @@ TEST(UnconfirmedPayment, ToAScriptBeyondTheRangeIsSeenOnceTheRangeGrows) {
     EXPECT_EQ(stage.app.balance(), complete_balance(700, 41));
 }
 
+TEST(UnconfirmedSpend, IsHeardFromAPeerWhoseFilterHadFallenBehind) {
+    Stage stage;
+    stage.chain.mine();
+    Node& witness = stage.add_node();
+    Node& bystander = stage.add_node();
+    stage.start({.witnesses = 1, .follow = true});
+    stage.app.run_for(5s);
+    const Transaction paid = stage.payment(40);
+    stage.chain.mine({paid});
+    stage.internet.show(witness, stage.view());
+    stage.app.run_for(5s);
+
+    witness.door = Node::Door::refuses;
+    stage.internet.cut(witness);
+    stage.chain.mempool().add(Stage::spend_of(paid));
+    stage.internet.show(bystander, stage.view());
+    stage.app.run_for(5s);
+    EXPECT_EQ(stage.app.balance(), complete_balance(40, -40));
+}
+
 TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
     Stage stage;
     stage.file.reset(sync::initial_state(stage.network, Height{2}, {}).value());

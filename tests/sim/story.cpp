@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "sim/character.hpp"
 #include "sim/economy.hpp"
 
 namespace petal::sim {
@@ -45,25 +46,6 @@ const Network& network_with_seed() {
         return seeded;
     }();
     return network;
-}
-
-/// How a node differs from a good one, beyond what `Node` says.
-struct Character {
-    /// The chance that it hears of a change to the chain at once.
-    int promptness = 100;
-    /// The chance that it loses a message.
-    int loss_percent = 0;
-    bool forges = false;
-    /// It claims every block, but says nothing when asked for one.
-    bool withholds = false;
-    /// Whether it is sure to serve every block, once the faults have stopped.
-    bool dependable = true;
-};
-
-bool asks_for_blocks(const wire::Message& message) {
-    const auto* request = std::get_if<wire::GetData>(&message);
-    return std::holds_alternative<wire::GetCFilters>(message) ||
-           (request != nullptr && request->items.front().type != wire::InvType::tx);
 }
 
 class Story {
@@ -185,13 +167,7 @@ private:
         Character& character = characters_[&node];
         character.promptness = dice_.one_of({100, 100, 100, 50, 0});
         character.loss_percent = dice_.percent(12) ? dice_.between(1, 10) : 0;
-        node.hears = [&character](const wire::Message& request) {
-            return !character.withholds || !asks_for_blocks(request);
-        };
-        node.says = [this, &character](wire::Message& answer) {
-            if (character.forges && dice_.percent(10)) forge(answer);
-            return character.loss_percent == 0 || !dice_.percent(character.loss_percent);
-        };
+        act_out(character, node, dice_);
         if (internet_.nodes.size() > 1 && dice_.percent(45)) give_a_vice(node, character);
     }
 
@@ -218,13 +194,6 @@ private:
                 return tx.txid().bytes[0] % 4 == share && (plain || !spends_only);
             });
         }
-    }
-
-    static void forge(wire::Message& answer) {
-        if (auto* proof = std::get_if<MerkleBlock>(&answer)) proof->hashes.front()[0] ^= 1;
-        if (auto* block = std::get_if<Block>(&answer))
-            block->transactions.push_back(block->transactions.front());
-        if (auto* compact = std::get_if<wire::CFilter>(&answer)) compact->filter.push_back(1);
     }
 
     // The trouble.
