@@ -11,10 +11,6 @@ endfunction()
 function(petal_library name directory)
     cmake_parse_arguments(ARG "" "" "USES;PRIVATE;HEADERS" ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-    if(NOT sources) # BOOTSTRAP
-        file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "") # BOOTSTRAP
-        set(sources ${PROJECT_BINARY_DIR}/empty.cpp) # BOOTSTRAP
-    endif() # BOOTSTRAP
     add_library(petal_${name} STATIC ${sources})
     add_library(petal::${name} ALIAS petal_${name})
     petal_configure(petal_${name})
@@ -26,9 +22,6 @@ endfunction()
 # petal_program(NAME DIRECTORY targets...) makes an executable of a folder's sources.
 function(petal_program name directory)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-    if(NOT sources) # BOOTSTRAP
-        return() # BOOTSTRAP
-    endif() # BOOTSTRAP
     add_executable(${name} ${sources})
     petal_configure(${name})
     target_link_libraries(${name} PRIVATE fmt::fmt ${ARGN})

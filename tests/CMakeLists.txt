@@ -10,9 +10,6 @@ target_compile_definitions(petal_test_support PRIVATE PETAL_SOURCE_DIR="${PROJEC
 # petal_tests(FOLDER targets...) makes FOLDER_tests, and gives its tests the CTest label FOLDER.
 function(petal_tests folder)
     petal_program(${folder}_tests ${folder} petal::test_support GTest::gmock_main rapidcheck ${ARGN})
-    if(NOT TARGET ${folder}_tests) # BOOTSTRAP
-        return() # BOOTSTRAP
-    endif() # BOOTSTRAP
     gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder} TIMEOUT 600)
 endfunction()
 
@@ -59,15 +56,11 @@ endif()
 
 # These drive the built command.
 foreach(tests cli_tests client_tests node_tests)
-    if(TARGET ${tests} AND TARGET petal) # BOOTSTRAP
     target_compile_definitions(${tests} PRIVATE PETAL_COMMAND="$<TARGET_FILE:petal>")
     add_dependencies(${tests} petal)
-    endif() # BOOTSTRAP
 endforeach()
-if(TARGET cli_tests) # BOOTSTRAP
 target_compile_definitions(cli_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:restore_example>")
 add_dependencies(cli_tests restore_example)
-endif() # BOOTSTRAP
 
 petal_tests(peer_scan petal::peer_scan petal::client petal::keys petal::loopback)
 target_compile_definitions(peer_scan_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:own_wallet_example>")

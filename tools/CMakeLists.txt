@@ -19,6 +19,6 @@ petal_example(restore client)
 petal_example(own_wallet peer_scan)
 petal_example(filter filter)
 
-if(PETAL_BUILD_BENCHMARKS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+if(PETAL_BUILD_BENCHMARKS)
     add_subdirectory(bench)
 endif()

@@ -12,9 +12,13 @@ target_link_libraries(transport_bench PRIVATE petal::wire benchmark::benchmark_m
 
 # These start nodes and read files through the tests' harness.
 if(PETAL_BUILD_TESTS)
-    petal_program(restore_bench restore petal::node_harness petal::store)
+    petal_program(restore_bench restore petal::node_harness petal::store petal::c)
     target_compile_definitions(restore_bench PRIVATE PETAL_COMMAND="$<TARGET_FILE:petal>")
     add_dependencies(restore_bench petal)
+
+    add_executable(spend_bench spend_bench.cpp)
+    petal_configure(spend_bench)
+    target_link_libraries(spend_bench PRIVATE petal::client petal::store petal::test_support benchmark::benchmark_main)
 
     add_executable(header_bench header_bench.cpp)
     petal_configure(header_bench)
