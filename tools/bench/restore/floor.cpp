@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "frames.hpp"
+#include "petal/network.hpp"
 #include "support/data.hpp"
 #include "support/socket.hpp"
 #include "wire/transport.hpp"
