@@ -49,12 +49,9 @@ public:
 
     const std::vector<Bytes>& at(std::uint32_t index, std::uint32_t expected_size) {
         if (index >= scripts_.size()) {
-            Interruption::throw_if_requested();
             constexpr std::uint32_t slack = 32;
             const std::uint32_t count =
-                descriptor_.ranged()
-                    ? std::min(std::max(expected_size, index) + slack - index, indexes_per_slice)
-                    : 1;
+                descriptor_.ranged() ? std::max(expected_size, index) + slack - index : 1;
             for (std::vector<Bytes>& derived : descriptor_.scripts(index, count)) {
                 scripts_.push_back(std::move(derived));
             }
@@ -161,8 +158,12 @@ void WatchSet::recreate(Records& records, std::span<const keys::WatchEntry> entr
     std::vector<WatchedScript> scripts;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const Keychain& keychain = remains.keychains[i];
-        if (const auto id = records.add_keychain(keychain))
-            collect(entries[i].descriptor.scripts(0, keychain.size), *id, 0, scripts);
+        const std::optional<std::int64_t> id = records.add_keychain(keychain);
+        for (std::uint32_t first = 0; id && first < keychain.size; first += indexes_per_slice) {
+            Interruption::throw_if_requested();
+            const std::uint32_t count = std::min(keychain.size - first, indexes_per_slice);
+            collect(entries[i].descriptor.scripts(first, count), *id, first, scripts);
+        }
     }
     for (const WatchedScript& watched : scripts) record.base.add(watched.script);
     const privacy::Secret secret = records.settings().secret;

@@ -210,12 +210,22 @@ TEST_F(Lifecycle, StoppingWaitsForNoOtherHolderOfTheFile) {
 TEST_F(Lifecycle, TheCheckAndTheRepairCanBeCutShort) {
     must(client.sync(from(server)));
     const store::WalletDirectory files(directory.path());
+    const store::Blueprint blueprint = [&] {
+        store::Store old = files.open(store::Access::read);
+        return store::Blueprint{old.network(), old.settings(), old.origin(),
+                                must(keys::parse_watch_list(small_wallet().watch, regtest())),
+                                wallet::WatchSet::Remains{old.recipe(), old.all_keychains()}};
+    }();
     {
         const std::atomic<bool> requested = true;
         const Interruption interruption(requested);
         EXPECT_THROW(files.verify(), Interrupted);
-        EXPECT_THROW((void)files.open(store::Access::read), Interrupted);
+        EXPECT_THROW((void)store::WalletDirectory(directory.path()).open(store::Access::read), Interrupted);
         EXPECT_EQ(code_of(files.repair(regtest())), ErrorCode::busy);
+
+        // Deriving the scripts again is the long part of a repair.
+        store::Store fresh(store::Database::in_memory(), store::Access::write);
+        EXPECT_THROW((void)store::build(fresh, blueprint), Interrupted);
     }
     EXPECT_EQ(holdings_of(client), holdings_on(server.chain()));
 }
