@@ -57,8 +57,13 @@ Result<void> Stint::run() {
 }
 
 Result<void> Stint::run_engine() {
-    return store::guarded([&] {
+    return store::guarded([&]() -> Result<void> {
         store::Store store = directory_.open(store::Access::write);
+        if (options_.pinned.empty() && privacy::hides_nothing(store.settings().privacy)) {
+            return fail(ErrorCode::invalid_argument,
+                        "at own-node, or any rate under 1e-6, the filter hides nothing, so it goes only to "
+                        "peers that you name (--connect)");
+        }
         const std::vector<ScanMode> modes =
             sync::modes_for(store.settings().privacy, store.filter().base.filter.rate());
         const Instant began = net::Driver::now().steady;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "privacy/base_filter.hpp"
 #include "privacy/carry_set.hpp"
 
 namespace petal {
@@ -60,7 +61,8 @@ std::string filter_is_kept(double lowest_rate_sent) {
 
 /// Nothing if the filter has the rate that was asked for.
 std::optional<std::string> excess(const Privacy& setting, double rate) {
-    if (setting.rate == 0 || !clearly_below(setting.rate, rate)) return std::nullopt;
+    if (setting.compact_only || hides_nothing(setting) || !clearly_below(setting.rate, rate))
+        return std::nullopt;
     return fmt::format(
         "The filter's true rate is {:.3g}, above the {:.3g} that is set, because of how much the "
         "wallet watches. That costs more data, and no payment is missed.",
@@ -86,7 +88,7 @@ void warn_of_new_filter(const Position& before, const Position& after, std::opti
                         "hide the balance.",
                         after.setting.coin_cap, before.setting.coin_cap));
     }
-    if (after.setting.rate == 0) warnings.push_back(no_cover());
+    if (hides_nothing(after.setting)) warnings.push_back(no_cover());
     if (!lowest) return;
     if (clearly_below(after.rate_once_sent, std::min(*lowest, after.rate))) {
         warnings.push_back(
@@ -136,7 +138,7 @@ std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
     } else if (setting.compact_only || clearly_below(*report.lowest_rate_sent, report.rate)) {
         lines.push_back(filter_is_kept(*report.lowest_rate_sent));
     }
-    if (!setting.compact_only && setting.rate == 0) lines.push_back(no_cover());
+    if (hides_nothing(setting)) lines.push_back(no_cover());
     if (std::optional<std::string> note = excess(setting, report.rate)) lines.push_back(std::move(*note));
     if (!report.lowest_rate_sent) return lines;
 

@@ -10,12 +10,18 @@
 #include <vector>
 
 #include "petal/bloom_filter.hpp"
+#include "petal/privacy.hpp"
 
 namespace petal::privacy {
 
 /// Six is about the count at which added outpoints raise the rate least.
 inline constexpr BloomSize geometry{BloomFilter::max_bytes, 6};
 inline constexpr double max_rate = 0.1;
+
+/// Whether the filter has so little padding that it must go only to peers that the user names.
+[[nodiscard]] constexpr bool hides_nothing(const Privacy& setting) {
+    return !setting.compact_only && setting.rate < 1e-6;
+}
 
 /// Keys the tweak, the padding and the order in which decoys are dropped.
 class Secret {

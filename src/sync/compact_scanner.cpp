@@ -17,6 +17,11 @@ constexpr Height max_hashes_in_flight = 4 * wire::max_cfheaders;
 /// A block does not show which scripts it spends, so some disputes have no verdict, and each costs a whole
 /// block.
 constexpr int max_undecided_disputes = 8;
+/// Stands as the digest after such a dispute. The block has been read in full, so no filter of it matters.
+constexpr std::int64_t read_in_full = 0;
+/// One request may be lost, and one connection may break.
+constexpr int max_summons = 2;
+constexpr int max_evasions = 2;
 
 }  // namespace
 
@@ -69,14 +74,19 @@ Scanner::Served CompactScanner::on_answer(Lane& lane, wire::Message& message, No
     }
     Height height = delivery.step.served.first;
     for (const Hash256& hash : delivery.hashes) {
-        on_testimony(lane, height++, hash, std::exchange(delivery.filter, std::nullopt), now.steady);
+        on_testimony(lane, height++, hash, std::exchange(delivery.filter, std::nullopt));
     }
     return account(lane, delivery.step, now.steady);
 }
 
 void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash,
-                                  std::optional<CompactFilter> filter, Instant now) {
+                                  std::optional<CompactFilter> filter) {
     const WitnessId witness = lane.peer.witness();
+    if (!lane.peer.ready()) return;
+    if (const auto evaded = evasions_.find(witness);
+        evaded != evasions_.end() && evaded->second >= max_evasions) {
+        return punish({witness, "it would not show filters whose hashes it had given"});
+    }
     // Keyed, so that no peer can make two filters with one digest.
     Testimony testimony{watch_set.settings().secret.rank(hash), std::move(filter)};
     const auto hold = [&](Due& due) {
@@ -85,12 +95,18 @@ void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash
     };
 
     if (const auto due = due_.find(height); due != due_.end()) {
+        const auto earlier = due->second.testimony.find(witness);
+        if (earlier != due->second.testimony.end() && earlier->second.digest != testimony.digest) {
+            punish({witness, fmt::format("it gave two different filters for block {}", height)});
+            return strike({witness});
+        }
         if (testimony.filter) hold(due->second);
     } else if (state.coverage.at(height).witnesses() > 0) {
-        if (storage.filter_digest(height) == testimony.digest) return vouch(height, witness);
+        const std::optional<std::int64_t> vouched = storage.filter_digest(height);
+        if (vouched == testimony.digest || vouched == read_in_full) return vouch(height, witness);
         // One dispute at a time: an open one stops the frontier.
         if (height < state.coverage.payments_end(state.start))
-            open_dispute(height, witness, std::move(testimony), now);
+            open_dispute(height, witness, std::move(testimony));
     } else if (testimony.filter) {
         const Result<bool> matches = testimony.filter->matches_any(reader_.scripts());
         if (!matches) {
@@ -109,19 +125,32 @@ void CompactScanner::vouch(Height height, WitnessId witness) {
     state.compact_from = std::min(state.compact_from.value_or(height), height);
 }
 
-void CompactScanner::open_dispute(Height height, WitnessId challenger, Testimony challenge, Instant now) {
+void CompactScanner::open_dispute(Height height, WitnessId challenger, Testimony challenge) {
     Due& due = due_[height];
     due.disputed = true;
     for (const WitnessId witness : state.coverage.at(height).payments.named()) {
-        due.testimony[witness].digest = storage.filter_digest(height).value_or(0);
+        due.testimony[witness].digest = storage.filter_digest(height).value_or(read_in_full);
     }
+    challenge.challenge = true;
     due.testimony[challenger] = std::move(challenge);
     state.coverage.forget({height, height});
-    for (const auto& [witness, testimony] : due.testimony) {
+}
+
+bool CompactScanner::summon(Height height, Due& due, Instant now) {
+    bool on_its_way = false;
+    for (auto& [witness, testimony] : due.testimony) {
         Lane* const lane = lane_of(witness);
-        if (lane != nullptr && !testimony.filter && can_ask(*lane, height, now))
+        if (testimony.filter || lane == nullptr || !lane->peer.serving(now)) continue;
+        const bool asked = lane->has_asked(Pass::filters, height);
+        if (!asked && (testimony.summons == max_summons || height > lane->peer.known_height)) continue;
+        if (!asked && can_ask(*lane, height, now)) {
             lane->ask({Pass::filters, {height, height}}, now);
+            ++testimony.summons;
+        }
+        // It can come from no one else, so it is awaited for as long as its peer serves.
+        on_its_way |= height >= lane->peer.servable().first;
     }
+    return on_its_way;
 }
 
 bool CompactScanner::can_ask(Lane& lane, Height height, Instant now) {
@@ -134,12 +163,11 @@ bool CompactScanner::can_ask(Lane& lane, Height height, Instant now) {
     return lane.run->open();
 }
 
-bool CompactScanner::on_its_way(Pass pass, Height height, Instant now) const {
+bool CompactScanner::block_on_its_way(Height height, Instant now) const {
     return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
         const Lane& lane = entry.second;
-        // A filter in dispute can come from no one else, so it is awaited for as long as its peer serves.
-        const bool hopeful = lane.peer.serving(now) && (pass == Pass::filters || now < lane.overdue_at());
-        return hopeful && lane.has_asked(pass, height);
+        return lane.peer.serving(now) && now < lane.overdue_at() &&
+               lane.has_asked(Pass::whole_blocks, height);
     });
 }
 
@@ -147,8 +175,8 @@ void CompactScanner::prepare(Now now) {
     while (!due_.empty()) {
         const auto first = due_.begin();
         const Height height = first->first;
+        if (first->second.disputed && summon(height, first->second, now.steady)) break;
         if (height > state.coverage.payments_end(state.start) || !first->second.block) break;
-        if (first->second.disputed && on_its_way(Pass::filters, height, now.steady)) break;
         Due due = std::move(first->second);
         due_.erase(first);
         for (const auto& [witness, testimony] : due.testimony) {
@@ -164,7 +192,7 @@ void CompactScanner::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
     for (auto due = due_.begin(); due != due_.end() && room > 0; ++due, --room) {
         const Height height = due->first;
-        if (due->second.block || on_its_way(Pass::whole_blocks, height, now)) continue;
+        if (due->second.block || block_on_its_way(height, now)) continue;
         auto source = lanes_.upper_bound(last_block_source_);
         for (std::size_t tried = 0; tried < lanes_.size(); ++tried, ++source) {
             if (source == lanes_.end()) source = lanes_.begin();
@@ -178,28 +206,33 @@ void CompactScanner::fetch_blocks(Instant now) {
     }
 }
 
-std::set<WitnessId> CompactScanner::discredit(Height height, const Due& due, const ScriptSet& must_hold) {
-    std::set<WitnessId> discredited;
-    std::set<std::int64_t> upheld;
+CompactScanner::Ruling CompactScanner::rule_on(Height height, const Due& due, const ScriptSet& must_hold) {
+    Ruling ruling;
     for (const auto& [witness, testimony] : due.testimony) {
         if (!testimony.filter) continue;
         if (testimony.filter->contains_all(must_hold).value_or(false)) {
-            upheld.insert(testimony.digest);
+            ruling.upheld.insert(testimony.digest);
             continue;
         }
-        discredited.insert(witness);
+        ruling.discredited.insert(witness);
         punish({witness, fmt::format("it left a script out of its filter for block {}", height)});
     }
     for (const auto& [witness, testimony] : due.testimony) {
-        if (testimony.filter || upheld.empty() || upheld.contains(testimony.digest)) continue;
-        discredited.insert(witness);
+        if (testimony.filter || ruling.upheld.contains(testimony.digest)) continue;
+        // A witness from an earlier run may simply be away, and keeps its word until a filter contradicts it.
+        const bool evaded = testimony.challenge || testimony.summons > 0;
+        if (!evaded && ruling.upheld.empty()) continue;
+        if (evaded) ++evasions_[witness];
+        ruling.discredited.insert(witness);
         reports.ready.emplace_back(
             Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; what it "
                                 "vouched for is being scanned again",
                                 height)});
     }
-    if (upheld.size() < 2) return discredited;
+    return ruling;
+}
 
+void CompactScanner::note_undecided(Height height, const Due& due) {
     reports.ready.emplace_back(Warning{
         fmt::format("peers disagree on the filter of block {}, so the block was read in full", height)});
     for (const auto& [witness, testimony] : due.testimony) {
@@ -208,7 +241,12 @@ std::set<WitnessId> CompactScanner::discredit(Height height, const Due& due, con
             lane->peer.drop(Outcome::dropped, "its filters keep differing from those of other peers");
         }
     }
-    return discredited;
+}
+
+void CompactScanner::strike(const std::set<WitnessId>& liars) {
+    if (liars.empty()) return;
+    for (const WitnessId liar : liars) state.coverage.strike(liar, state.start);
+    forget_from(state.coverage.payments_end(state.start));
 }
 
 void CompactScanner::read_block(Height height, Due due) {
@@ -217,17 +255,17 @@ void CompactScanner::read_block(Height height, Due due) {
     pool.on_block(due.block->transactions, height);
     report(reading.own, findings);
 
-    const std::set<WitnessId> discredited = discredit(height, due, reading.certain_scripts);
-    bool recorded = false;
+    const Ruling ruling = rule_on(height, due, reading.certain_scripts);
+    const bool undecided = ruling.upheld.size() > 1;
+    if (undecided) note_undecided(height, due);
     for (const auto& [witness, testimony] : due.testimony) {
-        if (discredited.contains(witness)) continue;
-        if (!std::exchange(recorded, true)) storage.put_filter_digest(height, testimony.digest);
+        if (ruling.discredited.contains(witness)) continue;
+        storage.put_filter_digest(height, undecided ? read_in_full : testimony.digest);
         vouch(height, witness);
     }
     // Later blocks were read without a coin that was hidden here.
     if (due.disputed && findings.new_coin) forget_from(height + 1);
-    for (const WitnessId witness : discredited) state.coverage.strike(witness, state.start);
-    if (!discredited.empty()) forget_from(state.coverage.payments_end(state.start));
+    strike(ruling.discredited);
 }
 
 }  // namespace petal::sync

@@ -27,6 +27,10 @@ private:
     struct Testimony {
         std::int64_t digest = 0;
         std::optional<CompactFilter> filter;
+        /// It opened the dispute, so it has not yet vouched for the block.
+        bool challenge = false;
+        /// How often it has been asked to show the filter.
+        int summons = 0;
     };
 
     /// A block that matched or is disputed. Blocks are read in order, so that each spend follows its coin.
@@ -42,19 +46,29 @@ private:
     void prepare(Now now) override;
     void plan(Lane& lane, const Demand& demand, Instant now) override;
 
-    void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter,
-                      Instant now);
-    void open_dispute(Height height, WitnessId challenger, Testimony challenge, Instant now);
+    void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter);
+    void open_dispute(Height height, WitnessId challenger, Testimony challenge);
+    /// Asks those in dispute for their filters. Returns whether any is on its way.
+    bool summon(Height height, Due& due, Instant now);
     void vouch(Height height, WitnessId witness);
     void read_block(Height height, Due due);
-    /// Those whose testimony the block disproves, or who would not stand by it.
-    std::set<WitnessId> discredit(Height height, const Due& due, const ScriptSet& must_hold);
+    struct Ruling {
+        /// The digests of filters that hold all that the block shows they should.
+        std::set<std::int64_t> upheld;
+        /// Those whose testimony the block disproves, or who would not stand by it.
+        std::set<WitnessId> discredited;
+    };
+    Ruling rule_on(Height height, const Due& due, const ScriptSet& must_hold);
+    void strike(const std::set<WitnessId>& liars);
+    void note_undecided(Height height, const Due& due);
     void fetch_blocks(Instant now);
     [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
-    [[nodiscard]] bool on_its_way(Pass pass, Height height, Instant now) const;
+    [[nodiscard]] bool block_on_its_way(Height height, Instant now) const;
 
     wallet::BlockReader reader_;
     std::map<Height, Due> due_;
+    /// How often each peer has left, or stayed silent, when its filter was disputed.
+    std::map<WitnessId, int> evasions_;
     /// The bytes of the filters in `due_`, roughly.
     std::size_t held_bytes_ = 0;
     std::size_t recent_block_bytes_ = 1'000'000;

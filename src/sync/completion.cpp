@@ -73,9 +73,9 @@ Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const 
         const bool all_pruned = !any_peer(
             peers, [&](const Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
         if (all_pruned) {
-            return {Kind::dead_end, fmt::format("a peer that keeps block {}: those connected are pruned, and "
-                                                "serve only their last 288 blocks",
-                                                needed)};
+            return {Kind::pruned, fmt::format("a peer that keeps block {}: those connected are pruned, and "
+                                              "serve only their last 288 blocks",
+                                              needed)};
         }
         return {Kind::lacking,
                 fmt::format("a peer that has block {} of the chain with the most work", needed)};

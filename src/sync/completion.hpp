@@ -23,10 +23,15 @@ struct Standing {
         lacking,
         /// The same, where only another peer can help.
         dead_end,
+        /// The same, because every peer is pruned.
+        pruned,
     };
 
     Kind kind = Kind::working;
     std::string waiting_for;
+
+    /// Whether no peer that is connected can scan what is left.
+    [[nodiscard]] bool unserved() const { return kind == Kind::no_peers || kind == Kind::pruned; }
 };
 
 class Completion {

@@ -71,13 +71,7 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
         scanner_ = std::move(scanner);
     }
     state_.start = state_.origin.first_block(chain_, state_.start);
-    if (options_.pinned.empty() && options_.mode == ScanMode::bloom &&
-        watch_set_.settings().privacy.rate == 0) {
-        outcome_ = fail(
-            ErrorCode::invalid_argument,
-            "an own-node wallet's filter hides nothing, so it goes only to peers that you name (--connect)");
-        source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
-    } else if (options_.pinned.empty()) {
+    if (options_.pinned.empty()) {
         book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
         source_ = std::make_unique<discovery::OpenPeers>(network_, *book_,
                                                          wire::service::network | service_for(options_.mode),
@@ -267,7 +261,7 @@ std::vector<Action> Engine::advance(Now now) {
     connector_.consult_source(actions, now);
     const Standing standing = completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
     source_->want_another(standing.kind == Kind::lacking || standing.kind == Kind::dead_end ||
-                          standing.kind == Kind::stalled);
+                          standing.kind == Kind::pruned || standing.kind == Kind::stalled);
     connector_.consult_source(actions, now);
     record(standing, now);
     broadcaster_.advance(actions, standing.kind == Kind::done, now);
@@ -314,8 +308,8 @@ void Engine::record(const Standing& standing, Now now) {
 
 void Engine::consider_other_mode(const Standing& standing, Now now) {
     changes_mode_at_ = never;
-    if (standing.kind != Kind::no_peers) last_had_peer_ = now.steady;
-    if (standing.kind == Kind::no_peers && other_mode_offered_) {
+    if (!standing.unserved()) last_had_peer_ = now.steady;
+    if (standing.unserved() && other_mode_offered_) {
         const Instant patience_ends = source_->exhausted() ? now.steady
                                       : book_              ? last_had_peer_ + mode_patience
                                                            : never;
@@ -340,7 +334,7 @@ void Engine::decide_outcome(const Standing& standing, Now now) {
     if (outcome_) return;
     const ScanGoal& goal = options_.goal;
     const bool done = standing.kind == Kind::done;
-    const bool needs_a_peer = standing.kind == Kind::no_peers || standing.kind == Kind::dead_end;
+    const bool needs_a_peer = standing.unserved() || standing.kind == Kind::dead_end;
     const bool idle = needs_a_peer || standing.kind == Kind::lacking;
     gives_up_at_ = idle && !goal.follow && !options_.timeout ? last_useful_ + longest_wait : never;
 

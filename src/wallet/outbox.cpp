@@ -273,9 +273,11 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max
     const Outbox outbox(records);
     const std::vector<OutPoint> inputs = inputs_of(tx);
     const std::set<OutPoint> coins(inputs.begin(), inputs.end());
+    std::vector<OutgoingRecord> displaced;
     for (OutgoingRecord earlier : outbox.all()) {
         const Transaction& other = earlier.transaction;
         if (earlier.height || other.txid() == tx.txid() || !spends_any(inputs_of(other), coins)) continue;
+        if (earlier.live()) displaced.push_back(earlier);
         earlier.replaced = true;
         records.put_broadcast(earlier);
     }
@@ -295,8 +297,18 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max
         if (const std::optional<ScriptOrigin> origin = records.find_script(output.script))
             records.note_offered(*origin);
     }
-    if (Outbox(records).find(tx.txid())->state == BroadcastState::conflicted)
+    const OutgoingRecord queued = *Outbox(records).find(tx.txid());
+    if (queued.state == BroadcastState::conflicted)
         return refuse("it, or a transaction that it spends, has lost to a rival");
+    // Nodes would keep the earlier one while the history showed it as replaced, and its bill might be paid
+    // twice.
+    for (const OutgoingRecord& earlier : displaced) {
+        if (!earlier.fee() || !queued.fee() || queued.fee() > earlier.fee()) continue;
+        return refuse(fmt::format(
+            "it spends a coin that {} is spending, and pays no higher a fee. If both are to be paid, "
+            "build this one again; to replace the other, bump it or abandon it first",
+            earlier.transaction.txid().hex()));
+    }
     return {};
 }
 

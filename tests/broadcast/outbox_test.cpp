@@ -86,6 +86,15 @@ TEST_F(Outbox, ALaterBroadcastReplacesAnEarlierOneWhichMayStillWin) {
     EXPECT_THAT(figures(), ElementsAre(119'500, -119'500, 0));
 }
 
+TEST_F(Outbox, ARivalThatPaysNoMoreIsRefusedUntilTheFirstIsAbandoned) {
+    const Transaction earlier = paying(900);
+    must(client.queue_broadcast(earlier));
+    EXPECT_THAT(error_of(client.queue_broadcast(paying(500))), HasSubstr(earlier.txid().hex()));
+    EXPECT_THAT(states(), ElementsAre(queued));
+    must(client.abandon(earlier.txid()));
+    EXPECT_EQ(must(client.queue_broadcast(paying(500))).state, queued);
+}
+
 TEST_F(Outbox, NewSignaturesMendBadOnes) {
     const Transaction bad = paying(500);
     const Transaction good = signed_spend({first}, bad.outputs(), 8);

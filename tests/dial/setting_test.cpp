@@ -40,6 +40,13 @@ TEST(Setting, ALargerBudgetBuysAHigherRateThatFitsIt) {
     EXPECT_FALSE(PrivacyEstimate::for_rate(1e-3));
 }
 
+TEST(Setting, AFilterThatHidesNothingNeverGoesToStrangers) {
+    for (const char* bare : {"own-node", "1e-12"}) {
+        const TempDirectory directory;
+        EXPECT_THAT(error_of(create(directory, bare).sync()), testing::HasSubstr("hides nothing")) << bare;
+    }
+}
+
 TEST_F(Dial, AChangeGivesTheBaseOfARestoreAndPresetsNest) {
     Client client = create(directory, "max");
     std::vector<BloomFilter> bases;

@@ -11,7 +11,7 @@
 
 namespace petal::sim {
 
-/// Pads next to nothing, but unlike an own-node rate it allows discovered peers.
+/// Pads next to nothing.
 inline constexpr double tiny_rate = 1e-30;
 
 /// For what cannot fail unless the test itself is wrong.

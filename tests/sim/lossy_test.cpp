@@ -165,5 +165,62 @@ TEST_F(Lossy, AnAmbiguousProofIsSettledFromTheWholeBlock) {
     EXPECT_THAT(all<PeerDropped>(), IsEmpty());
 }
 
+/// An honest node and one that gives false hashes for its filters, both serving compact filters.
+class Disputes : public Lossy {
+protected:
+    Disputes() {
+        for (Node* node : {&honest, &liar}) node->options.services |= wire::service::compact_filters;
+        liar.latency = 300ms;
+    }
+
+    /// The whole blocks that a sync takes. It must end right, with the liar alone blamed.
+    std::uint64_t blocks_fetched() {
+        app.start({.pinned = internet.endpoints(), .mode = ScanMode::compact});
+        must(finish(60s));
+        EXPECT_EQ(app.balance(), complete_balance(5000));
+        EXPECT_FALSE(app.status().cross_checked);
+        std::vector<std::string> blamed;
+        for (const PeerDropped& dropped : all<PeerDropped>()) {
+            if (dropped.misbehaved) blamed.push_back(dropped.peer);
+        }
+        EXPECT_THAT(blamed, testing::ElementsAre(liar.endpoint.text()));
+        return all<Progress>().back().totals.whole_blocks;
+    }
+
+    static void falsify_hashes(wire::Message& message) {
+        auto* reply = std::get_if<wire::CFHeaders>(&message);
+        if (reply == nullptr || reply->filter_hashes.size() == 1) return;
+        for (Hash256& hash : reply->filter_hashes) ++hash[0];
+    }
+
+    Node& honest = add_node();
+    Node& liar = add_node();
+};
+
+TEST_F(Disputes, APeerThatRecantsIsCaught) {
+    liar.says = [](wire::Message& message) { return falsify_hashes(message), true; };
+    EXPECT_LE(blocks_fetched(), 4);
+}
+
+TEST_F(Disputes, APeerThatNeverShowsItsFilterIsDropped) {
+    liar.says = [](wire::Message& message) {
+        falsify_hashes(message);
+        return !std::holds_alternative<wire::CFilter>(message);
+    };
+    EXPECT_LE(blocks_fetched(), 6);
+}
+
+TEST_F(Lossy, PrunedBloomPeersGiveWayToAFullOneWithCompactFilters) {
+    chain.mine_empty(300);
+    add_node().options.services &= ~wire::service::network;
+    add_node().options.services = wire::service::network | wire::service::compact_filters;
+    app.start({.pinned = internet.endpoints(), .may_change_mode_after = 0s});
+    must(finish(1s));  // It ends for the sake of the other mode, which is no error.
+    EXPECT_FALSE(app.balance().complete);
+    app.start({.pinned = internet.endpoints(), .mode = ScanMode::compact});
+    must(finish());
+    EXPECT_EQ(app.balance(), complete_balance(5000));
+}
+
 }  // namespace
 }  // namespace petal::sim

@@ -1,4 +1,5 @@
 // The commands that hand a signed transaction to the network, list such transactions, and give one up.
+#include <algorithm>
 #include <future>
 
 #include <fmt/core.h>
@@ -14,6 +15,7 @@ void broadcast(const Arguments& arguments) {
     const Transaction tx = must(extract_transaction(read_pasted(arguments.text("TRANSACTION"))));
     Client client = must(Client::open(arguments.wallet()));
 
+    const std::vector<Broadcast> before = must(client.broadcasts());
     catch_stop_signals();
     std::future<Result<Broadcast>> outcome =
         std::async(std::launch::async, [&] { return client.broadcast(tx, options); });
@@ -21,6 +23,16 @@ void broadcast(const Arguments& arguments) {
         if (stop_signalled()) client.stop();
     }
     const Broadcast sent = must(outcome.get());
+    for (const Broadcast& other : must(client.broadcasts())) {
+        const auto was_live = [&](const Broadcast& old) {
+            return old.txid == other.txid && old.state < BroadcastState::confirmed;
+        };
+        if (other.state == BroadcastState::conflicted &&
+            std::any_of(before.begin(), before.end(), was_live)) {
+            report(fmt::format("It replaces {}, which will not be paid if this one confirms.",
+                               other.txid.hex()));
+        }
+    }
     if (arguments.json()) return print_json(to_json(sent));
     report(describe(sent));
     print_line(sent.txid.hex());

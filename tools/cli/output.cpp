@@ -57,6 +57,7 @@ std::string without_private_keys(std::string_view text) {
 
 void prepare_output() {
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     // A closed stream's number would go to the next file or socket opened, and our output with it.
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
