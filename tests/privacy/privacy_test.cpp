@@ -23,9 +23,9 @@ TEST(Presets, AreReadByNameOrByRate) {
     EXPECT_EQ(must(Privacy::parse("wide")), (Privacy{5e-4, 4000}));
     EXPECT_TRUE(must(Privacy::parse("max")).compact_only);
 
-    // A rate takes the cap of the preset at or above it.
+    // Between two presets the cap follows the rate, and beyond them it stays.
     EXPECT_EQ(must(Privacy::parse("1e-9")), (Privacy{1e-9, 1000}));
-    EXPECT_EQ(must(Privacy::parse("5e-5")), (Privacy{5e-5, 2000}));
+    EXPECT_EQ(must(Privacy::parse("5e-5")), (Privacy{5e-5, 1484}));
     EXPECT_EQ(must(Privacy::parse("0.01%")), Privacy{});
     EXPECT_EQ(must(Privacy::parse("10%")), (Privacy{0.1, 4000}));
 
