@@ -16,10 +16,7 @@ constexpr std::size_t calls_per_request = 500;
 Bytes read_patiently(const Socket& socket) {
     for (int waits = 1;; ++waits) {
         try {
-            Bytes bytes = socket.read_some();
-            const Bytes rest = socket.read_all();
-            bytes.insert(bytes.end(), rest.begin(), rest.end());
-            return bytes;
+            return socket.read_some();
         } catch (const std::system_error& error) {
             if (error.code() != std::errc::resource_unavailable_try_again || waits == 10) throw;
         }
@@ -34,8 +31,13 @@ Json post(const Endpoint& server, const Json& request) {
                              "Authorization: Basic dGVzdDp0ZXN0\r\n"  // test:test
                              "Content-Length: {}\r\n\r\n{}",
                              body.size(), body)));
-    const Bytes bytes = read_patiently(socket);
-    const std::string reply(bytes.begin(), bytes.end());
+    // The JSON ends with the body's only newline. Core may take another 50 ms to hang up.
+    std::string reply;
+    while (!reply.ends_with("]\n")) {
+        const Bytes part = read_patiently(socket);
+        if (part.empty()) break;
+        reply.append(part.begin(), part.end());
+    }
     const std::size_t start = reply.find("\r\n\r\n[");
     if (start == std::string::npos) throw std::runtime_error("the node answered: " + printable(reply));
     return Json::parse(reply.substr(start));
