@@ -171,8 +171,8 @@ private:
     template <typename T>
     T* allocate(std::size_t count) {
         static_assert(alignof(T) <= alignof(Word) && std::is_trivial_v<T>);
-        std::vector<Word>& block =
-            blocks_.emplace_back(1 + (count * sizeof(T) + sizeof(Word) - 1) / sizeof(Word));
+        const std::size_t bytes = count * sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+        std::vector<Word>& block = blocks_.emplace_back(1 + (bytes + sizeof(Word) - 1) / sizeof(Word));
         block.front().arena = this;
         auto* items = reinterpret_cast<T*>(block.data() + 1);
         std::uninitialized_value_construct_n(items, count);

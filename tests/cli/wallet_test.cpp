@@ -152,6 +152,11 @@ TEST_F(WalletCommands, TextAndCsvGiveExactAmounts) {
                                                 "{},5,{},6,-50001000,1000,confirmed\n",
                                                 funding.txid().hex(), time_at(3), spending.txid().hex(),
                                                 time_at(5))));
+    const std::string all = output_of(petal({"history", "--csv"}));
+    const std::string newest = all.substr(all.rfind('\n', all.size() - 2) + 1);
+    EXPECT_EQ(output_of(petal({"history", "--csv", "--limit", "1"})),
+              all.substr(0, all.find('\n') + 1) + newest);
+    EXPECT_EQ(output_of(petal({"history", "--csv", "--limit", "99"})), all);
 }
 
 TEST_F(WalletCommands, ACoinWithNoAddressHasNull) {
