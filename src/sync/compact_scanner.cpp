@@ -22,12 +22,20 @@ constexpr std::int64_t read_in_full = 0;
 /// One request may be lost, and one connection may break.
 constexpr int max_summons = 2;
 constexpr int max_evasions = 2;
+constexpr Height reorg_margin = 6;
+constexpr Height max_read_after_reorg = 24;
 
 }  // namespace
 
 void CompactScanner::forget_from(Height height) {
     Scanner::forget_from(height);
     due_.erase(due_.lower_bound(height), due_.end());
+}
+
+void CompactScanner::on_reorg(Range undone) {
+    Scanner::on_reorg(undone);
+    after_reorg_ = {undone.first,
+                    undone.first + std::min(undone.size() + reorg_margin, max_read_after_reorg) - 1};
 }
 
 void CompactScanner::plan(Lane& lane, const Demand& demand, Instant now) {
@@ -114,7 +122,8 @@ void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash
             return punish({witness, fmt::format("its filter for block {} is false: {}", height,
                                                 matches.error().message)});
         }
-        if (*matches) return hold(due_[height]);
+        if (*matches || (height >= after_reorg_.first && height <= after_reorg_.last))
+            return hold(due_[height]);
         storage.put_filter_digest(height, testimony.digest);
         vouch(height, witness);
     }

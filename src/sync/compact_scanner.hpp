@@ -21,6 +21,7 @@ public:
         : Scanner(context, ScanMode::compact), reader_(storage, watch_set) {}
 
     void forget_from(Height height) override;
+    void on_reorg(Range undone) override;
 
 private:
     /// What one peer says a block's filter is.
@@ -67,6 +68,9 @@ private:
 
     wallet::BlockReader reader_;
     std::map<Height, Due> due_;
+    /// The first blocks of a new branch. A rival of an undone payment matches no filter, so these are read in
+    /// full: after every reorg, so as not to show whether one was undone.
+    Range after_reorg_;
     /// How often each peer has left, or stayed silent, when its filter was disputed.
     std::map<WitnessId, int> evasions_;
     /// The bytes of the filters in `due_`, roughly.

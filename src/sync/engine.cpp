@@ -194,7 +194,7 @@ void Engine::on_extended(Range added, Now now) {
 void Engine::undo_above(Height fork_height, const BlockRef& old_tip, Now now) {
     const wallet::Undone undone = ledger_.undo_above(fork_height);
     pool_.on_reorg(fork_height, undone, now.wall);
-    scanner_->forget_from(fork_height + 1);
+    scanner_->on_reorg({fork_height + 1, old_tip.height});
     Reorg reorg{fork_height, old_tip.height, old_tip.hash, {}};
     for (const wallet::ConfirmedRecord& own : undone.own) reorg.undone.push_back(own.entry.txid);
     reports_.after_commit.emplace_back(std::move(reorg));

@@ -49,6 +49,7 @@ public:
 
     /// What was known of these blocks no longer holds.
     virtual void forget_from(Height height);
+    virtual void on_reorg(Range undone) { forget_from(undone.first); }
     virtual void on_new_blocks(Height first, Instant now);
 
     /// `headers_settled` says that the chain's end is known, so that a pass can end. Fails only if the wallet
