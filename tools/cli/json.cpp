@@ -11,7 +11,7 @@ Json::Json(const std::string& value)
 
 Json Json::object(Fields fields) {
     Json json;
-    json.text_ = "{";
+    json.text_.assign(1, '{');
     for (const auto& [name, value] : fields) {
         json.text_.append(json.text_.size() > 1 ? ",\"" : "\"")
             .append(name)
