@@ -331,14 +331,11 @@ void HeaderSync::advance(Now now) {
     for (auto& [id, state] : states_) {
         if (state.asked && now.steady >= state.answer_ends_at) end_request(state, now);
         if (state.asked) continue;
-        if (state.paused_at && !someone_leads(now.steady)) {
-            ask(state, now);
-        } else if (state.paused_at && now.steady >= state.ask_at) {
-            ask(state, now,
-                chain_.height() > *state.paused_at ? std::optional(chain_.tip().hash()) : std::nullopt);
-        } else if (now.steady >= next_request(state)) {
-            ask(state, now);
-        }
+        const bool leaderless = state.paused_at && !someone_leads(now.steady);
+        if (!leaderless && now.steady < next_request(state)) continue;
+        // While another peer keeps the tip moving, a paused one is only asked whether it has it.
+        const bool probe = !leaderless && state.paused_at && chain_.height() > *state.paused_at;
+        ask(state, now, probe ? std::optional(chain_.tip().hash()) : std::nullopt);
     }
 }
 
