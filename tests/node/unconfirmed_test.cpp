@@ -18,7 +18,7 @@ protected:
     }
 
     Transaction receive_unconfirmed(std::uint32_t index) {
-        const Transaction payment = scene.pay(index);
+        Transaction payment = scene.pay(index);
         relay.forget_messages();
         scene.node.submit(payment);
         wallet.wait_for_state(payment, TxState::pending);

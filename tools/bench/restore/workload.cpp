@@ -88,17 +88,16 @@ private:
     }
 
     Transaction split_first_coinbase() {
-        const Transaction split(
-            {stranger_input(bank_)},
-            {{bank_value_, stranger_script()}, {0, stranger_script()}, {0, stranger_script()}});
+        Transaction split({stranger_input(bank_)},
+                          {{bank_value_, stranger_script()}, {0, stranger_script()}, {0, stranger_script()}});
         bank_ = {split.txid(), 0};
         coins_ = {{split.txid(), 1}, {split.txid(), 2}};
         return split;
     }
 
     Transaction stranger_transaction() {
-        const Transaction tx({stranger_input(take_coin()), stranger_input(take_coin())},
-                             {{0, stranger_script()}, {0, stranger_script()}, {0, stranger_script()}});
+        Transaction tx({stranger_input(take_coin()), stranger_input(take_coin())},
+                       {{0, stranger_script()}, {0, stranger_script()}, {0, stranger_script()}});
         for (std::uint32_t index = 0; index < 3; ++index) coins_.push_back({tx.txid(), index});
         return tx;
     }
@@ -106,7 +105,7 @@ private:
     Transaction payment() {
         const Amount value = 50'000 + paid_ % 10'000;
         bank_value_ -= value;
-        const Transaction tx(
+        Transaction tx(
             {stranger_input(bank_), stranger_input(take_coin())},
             {{value, receiving_[paid_++].at(0)}, {bank_value_, stranger_script()}, {0, stranger_script()}});
         bank_ = {tx.txid(), 1};
@@ -146,7 +145,7 @@ private:
         input.script.push_back(script::op_0);
         Writer(input.witness).compact_size(1);
         Writer(input.witness).sized_bytes(Hash256{});
-        const Transaction tx({input}, {{height == 1 ? bank_value_ : 0, stranger_script()}, {0, commitment}});
+        Transaction tx({input}, {{height == 1 ? bank_value_ : 0, stranger_script()}, {0, commitment}});
         if (height == 1) bank_ = {tx.txid(), 0};
         return tx;
     }
