@@ -52,11 +52,10 @@ bool Store::add_coin(const wallet::CoinRecord& coin) {
 
 std::optional<wallet::CoinState> Store::find_coin(const OutPoint& outpoint) {
     Query row = database().query(
-        "SELECT value, script, spent_by, dropped_at IS NOT NULL FROM coins WHERE txid = ? AND output = ?",
-        outpoint);
+        "SELECT value, script, spent_by, dropped_at FROM coins WHERE txid = ? AND output = ?", outpoint);
     if (!row.step()) return std::nullopt;
     wallet::CoinState coin;
-    row.read_all(coin.own_value, coin.own_script, coin.spent_by, coin.dropped);
+    row.read_all(coin.own_value, coin.own_script, coin.spent_by, coin.dropped_at);
     return coin;
 }
 
@@ -87,7 +86,7 @@ void Store::drop_coins(std::span<const OutPoint> coins, Height height) {
 std::vector<Txid> Store::spends_at(Height height) {
     std::vector<Txid> txids;
     Query rows =
-        database().query("SELECT spent_by FROM coins WHERE carried_until = ? AND dropped_at IS NULL", height);
+        database().query("SELECT spent_by FROM coins WHERE carried_until = ?1 AND spent_at = ?1", height);
     while (rows.step()) txids.push_back(rows.next<Txid>());
     return txids;
 }

@@ -72,7 +72,7 @@ private:
             if (coin->own_value) tally.spend(*coin->own_value);
             if (coin->spent_by) continue;
             records_.spend_coin(input.previous, tx.txid(), block_.block.height);
-            findings_.new_spend |= !coin->dropped;
+            findings_.new_spend |= !coin->dropped_at || *coin->dropped_at >= block_.block.height;
         }
     }
 

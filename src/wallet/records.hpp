@@ -84,8 +84,8 @@ struct CoinState {
     std::optional<Amount> own_value;
     Bytes own_script;
     std::optional<Txid> spent_by;
-    /// Trimmed from the carry set at some height, so no peer can be expected to report its spend.
-    bool dropped = false;
+    /// Trimmed from the carry set above this height, so no peer can be expected to report a later spend.
+    std::optional<Height> dropped_at;
 };
 
 /// A confirmed transaction that pays the base filter, ours or not.
@@ -169,7 +169,7 @@ public:
     [[nodiscard]] virtual std::vector<privacy::CarriedCoin> carried(Height made_by, Height alive_at) = 0;
     /// They are not carried above `height`.
     virtual void drop_coins(std::span<const OutPoint> coins, Height height) = 0;
-    /// The transactions at this height that spend a coin which was never dropped.
+    /// The transactions at this height that spend a coin which was still carried.
     [[nodiscard]] virtual std::vector<Txid> spends_at(Height height) = 0;
 
     virtual void add_payment(const PaymentRecord& payment) = 0;

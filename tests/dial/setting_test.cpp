@@ -40,10 +40,10 @@ TEST(Setting, ALargerBudgetBuysAHigherRateThatFitsIt) {
     EXPECT_FALSE(PrivacyEstimate::for_rate(1e-3));
 }
 
-TEST(Setting, AFilterThatHidesNothingNeverGoesToStrangers) {
+TEST_F(Dial, AFilterThatHidesNothingNeverGoesToStrangers) {
     for (const char* bare : {"own-node", "1e-12"}) {
-        const TempDirectory directory;
-        EXPECT_THAT(error_of(create(directory, bare).sync()), testing::HasSubstr("hides nothing")) << bare;
+        const TempDirectory other;
+        EXPECT_THAT(error_of(create(other, bare).sync()), testing::HasSubstr("hides nothing")) << bare;
     }
 }
 

@@ -1,4 +1,6 @@
 // Signing as a user meets it: what may be pasted, which keys will do, and what is refused.
+#include <fmt/core.h>
+
 #include <gmock/gmock.h>
 
 #include "crypto/base64.hpp"
@@ -67,7 +69,7 @@ TEST(Signer, SignsEveryTypeFromDescriptorsOrMasterKeys) {
 TEST(Signer, FindsKeysWhoseOriginTheWalletDidNotKnow) {
     const std::string tpub = sample_key('A', account).public_text(regtest().addresses.extended_public_prefix);
     for (const std::string type : {"wpkh", "tr"}) {
-        const Psbt from_account = spend_of(type + "(" + tpub + "/0/*)");
+        const Psbt from_account = spend_of(fmt::format("{}({}/0/*)", type, tpub));
         const std::string descriptor = ScriptKind{"", type + "(A)"}.descriptor();
         for (const std::string& keys :
              {tprv('A'), tprv('A', account), descriptor, tprv('A') + "/84'/1'/0'", xprv(sample_key('A'))}) {
@@ -75,8 +77,8 @@ TEST(Signer, FindsKeysWhoseOriginTheWalletDidNotKnow) {
             EXPECT_TRUE(completes(spend_of(descriptor), keys));
         }
         const std::string wif = test_wif(sample_key('W'));
-        EXPECT_TRUE(completes(spend_of(type + "(" + wif + ")"), wif));
-        EXPECT_TRUE(completes(spend_of(type + "(" + wif + ")", false), wif));
+        EXPECT_TRUE(completes(spend_of(fmt::format("{}({})", type, wif)), wif));
+        EXPECT_TRUE(completes(spend_of(fmt::format("{}({})", type, wif), false), wif));
     }
     EXPECT_TRUE(completes(spend_of(wpkh, false), tprv('A')));
 }

@@ -23,7 +23,7 @@ Now Internet::now() const {
     return {now_, wall_at_start + std::chrono::duration_cast<std::chrono::seconds>(now_.time_since_epoch())};
 }
 
-Node& Internet::add_node(View view) {
+Node& Internet::add_node(const View& view) {
     return nodes.emplace_back(
         Node{{fmt::format("127.{}.0.1", nodes.size() + 1), view->network().port}, view});
 }

@@ -49,7 +49,7 @@ public:
     /// On the virtual clock.
     [[nodiscard]] double seconds() const { return std::chrono::duration<double>(now_ - start).count(); }
     /// Its address is on loopback, in a network group of its own.
-    Node& add_node(View view);
+    Node& add_node(const View& view);
     [[nodiscard]] std::vector<Endpoint> endpoints() const;
 
     /// Drives this machine from now on, or none. Every connection ends.

@@ -67,6 +67,13 @@ TEST(Simulation, IsNeverWrongAndNeverStuck) {
         EXPECT_GT(seeds_reaching[path], 0) << "no seed reached: " << path;
 }
 
+TEST(Simulation, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
+    for (const std::uint64_t seed : {12'398, 12'514, 21'946}) {
+        Paths paths;
+        EXPECT_EQ(play(seed, paths, {}), std::nullopt) << seed;
+    }
+}
+
 /// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule.
 bool catches(const StoryOptions& planted) {
     const auto convicts = testing::Matches(testing::ContainsRegex("a complete wallet's|the rule is broken"));

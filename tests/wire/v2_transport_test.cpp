@@ -17,7 +17,6 @@ namespace petal::wire {
 namespace {
 
 using test::hex;
-using test::must;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;

@@ -1,6 +1,8 @@
 // A PSBT to mutate, and a key that can sign it.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "primitives/base58.hpp"
@@ -20,8 +22,8 @@ inline psbt::Psbt sample_psbt(const Network& network) {
     const std::string key = sample_signer();
     std::vector<keys::Descriptor> descriptors;
     std::vector<TxOutput> coins;
-    for (const std::string& text :
-         {"pkh(" + key + ")", "sh(wsh(multi(1," + key + ")))", "tr(" + key + ",pk(" + key + "))"}) {
+    for (const std::string& text : {fmt::format("pkh({})", key), fmt::format("sh(wsh(multi(1,{})))", key),
+                                    fmt::format("tr({0},pk({0}))", key)}) {
         descriptors.push_back(keys::Descriptor::parse(text, network.addresses).value().at(0));
         coins.push_back({1000, descriptors.back().scripts(0).at(0)});
     }
