@@ -215,7 +215,7 @@ TEST_F(Embedding, WatchAddsAndRescanLosesNothing) {
 }
 
 TEST_F(Embedding, HeadersAheadOfTheScanSurviveAStop) {
-    const auto no_blocks = [](wire::Message message) {
+    const auto no_blocks = [](const wire::Message& message) {
         return std::holds_alternative<MerkleBlock>(message) ? loopback::Messages{}
                                                             : loopback::Messages{message};
     };

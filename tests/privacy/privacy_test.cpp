@@ -87,8 +87,8 @@ TEST(CarrySet, KeepsOursAndDropsWholeScriptsByRank) {
         std::map<std::uint32_t, std::size_t> held;
         for (std::uint32_t rank = 0; rank < 40; ++rank) {
             held[rank] = random() % 8 == 0 ? max_coins_per_decoy + random() % 2 : random() % 4;
-            for (std::uint8_t i = 0; i < held[rank]; ++i)
-                coins.push_back({{Txid{{i}}, rank}, rank, rank < 10});
+            for (std::size_t i = 0; i < held[rank]; ++i)
+                coins.push_back({{Txid{{static_cast<std::uint8_t>(i)}}, rank}, rank, rank < 10});
         }
         std::shuffle(coins.begin(), coins.end(), random);
         const std::size_t cap = random() % 120;

@@ -20,7 +20,8 @@ void drain(const Endpoint& node, const std::vector<wire::Message>& requests, Vis
     const test::Socket socket = test::Socket::connected(node);
     FrameSplitter frames;
     const auto read_until = [&](std::string_view last) {
-        for (bool done = false; !done;) {
+        bool done = false;
+        while (!done) {
             const Bytes bytes = socket.read_some(1 << 18);
             if (bytes.empty()) throw std::runtime_error("the node hung up on the floor client");
             frames.add(bytes, [&](std::string_view command, ByteView frame) {
