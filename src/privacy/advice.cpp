@@ -61,8 +61,7 @@ std::string filter_is_kept(double lowest_rate_sent) {
 
 /// Nothing if the filter has the rate that was asked for.
 std::optional<std::string> excess(const Privacy& setting, double rate) {
-    if (setting.compact_only || hides_nothing(setting) || !clearly_below(setting.rate, rate))
-        return std::nullopt;
+    if (setting.rate == 0 || !clearly_below(setting.rate, rate)) return std::nullopt;
     return fmt::format(
         "The filter's true rate is {:.3g}, above the {:.3g} that is set, because of how much the "
         "wallet watches. That costs more data, and no payment is missed.",

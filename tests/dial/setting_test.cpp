@@ -108,11 +108,11 @@ TEST_F(Dial, AHigherRateFindsOldDecoysButCannotTakeBackASharperFilter) {
 }
 
 TEST_F(Dial, OnlyAWeakerSettingWarnsBeforeAnythingIsSent) {
-    Client client = create(directory, "1e-9");
-    EXPECT_THAT(must(client.set_privacy(setting("1e-8"))).warnings, IsEmpty());
-    EXPECT_THAT(must(client.set_privacy({1e-8, 10})).warnings, ElementsAre(HasSubstr("at most 10 coins")));
+    Client client = create(directory, "1e-6");
+    EXPECT_THAT(must(client.set_privacy(setting("2e-6"))).warnings, IsEmpty());
+    EXPECT_THAT(must(client.set_privacy({2e-6, 10})).warnings, ElementsAre(HasSubstr("at most 10 coins")));
     EXPECT_THAT(must(client.set_privacy(setting("max"))).warnings, IsEmpty());
-    EXPECT_THAT(must(client.set_privacy(setting("1e-8"))).warnings, ElementsAre(HasSubstr("Leaving max")));
+    EXPECT_THAT(must(client.set_privacy(setting("2e-6"))).warnings, ElementsAre(HasSubstr("Leaving max")));
 }
 
 TEST_F(Dial, GoingToMaxKeepsTheScanAndSendsNoMoreFilters) {

@@ -169,18 +169,23 @@ void Audit::on_compact_request(const Node& node, Height first, const BlockHash& 
 }
 
 const std::vector<OutPoint>& Audit::coins_after(const BlockHash& hash) {
-    if (const auto known = coins_after_.find(hash); known != coins_after_.end()) return known->second;
-    std::vector<OutPoint> coins;
-    if (const loopback::BlockPtr block = blocks_.find(hash)) {
-        coins = coins_after(block->header.previous);
+    std::vector<std::pair<BlockHash, loopback::BlockPtr>> unread;
+    for (BlockHash at = hash; !coins_after_.contains(at) && blocks_.find(at);
+         at = unread.back().second->header.previous) {
+        unread.emplace_back(at, blocks_.find(at));
+    }
+    for (; !unread.empty(); unread.pop_back()) {
+        const auto& [at, block] = unread.back();
+        std::vector<OutPoint> coins = coins_after_[block->header.previous];
         for (const Transaction& tx : block->transactions) {
             for (const TxInput& input : tx.inputs()) std::erase(coins, input.previous);
             for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
                 if (file_.keyring.find(tx.outputs()[index].script)) coins.push_back({tx.txid(), index});
             }
         }
+        coins_after_[at] = std::move(coins);
     }
-    return coins_after_[hash] = std::move(coins);
+    return coins_after_[hash];
 }
 
 const Node& Audit::node_of(sync::WitnessId witness) {
