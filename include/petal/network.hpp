@@ -1,4 +1,4 @@
-// A network is a value. Petal has six built in, and an app may fill in its own.
+// A network is a value. Petal has several built in, and an app may fill in its own.
 #pragma once
 
 #include <array>
@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "petal/block.hpp"
+#include "petal/payment_rules.hpp"
+#include "petal/peer_protocol.hpp"
 
 namespace petal {
 
@@ -64,25 +66,6 @@ struct ProofOfWork {
     std::function<Hash256(const BlockHeader&)> work_hash;
 };
 
-struct AddressFormat {
-    std::uint8_t p2pkh_prefix = 0;
-    /// The first is the one written; all are read.
-    std::vector<std::uint8_t> p2sh_prefixes;
-    std::uint8_t wif_prefix = 0;
-    std::string bech32_prefix;
-    std::uint32_t extended_public_prefix = 0;
-    std::uint32_t extended_private_prefix = 0;
-    std::string uri_scheme = "bitcoin";
-};
-
-/// What the network's nodes ask by default before they relay, in satoshis per 1,000 virtual bytes.
-struct RelayPolicy {
-    /// An output is dust if it is worth less than it costs, at this rate, to make and to spend.
-    Amount dust_rate = 3'000;
-    /// BIP125: a replacement pays this much for its own size, on top of the fees that it evicts.
-    Amount incremental_rate = 1'000;
-};
-
 struct DnsSeed {
     std::string host;
     /// The service masks that it is documented to answer for, as `xMASK.host`.
@@ -114,8 +97,10 @@ struct Network {
     /// A coinbase can be spent once this many blocks lie on top of it.
     Height coinbase_maturity = 100;
     RelayPolicy relay;
+    PaymentRules payments;
+    PeerProtocol protocol;
 
-    /// `mainnet`, `testnet3`, `testnet4`, `signet`, `regtest` or `litecoin-regtest`.
+    /// One of `built_in`, such as `mainnet`, `testnet4`, `bch-mainnet` or `litecoin-mainnet`.
     [[nodiscard]] static Result<Network> named(std::string_view name);
     [[nodiscard]] static const std::vector<Network>& built_in();
 

@@ -119,11 +119,33 @@ Network litecoin_regtest() {
     return network;
 }
 
+/// Turns a Bitcoin network into the Bitcoin Cash one that forked from it.
+Network bitcoin_cash(Network network, std::string name, std::array<std::uint8_t, 4> magic,
+                     const std::string& cashaddr_prefix) {
+    network.name = std::move(name);
+    network.ticker = "BCH";
+    network.magic = magic;
+    network.addresses.bech32_prefix.clear();
+    network.addresses.uri_scheme = cashaddr_prefix;
+    network.addresses.cashaddr_prefix = cashaddr_prefix;
+    network.relay.replace_by_fee = false;
+    network.payments = {.segwit = false, .fork_id = 0, .tokens = true};
+    network.protocol = {.max_block_bytes = 32'000'000,
+                        .chain_services = 1U << 5,
+                        .compact_filters = false,
+                        .v2_transport = false};
+    return network;
+}
+
+Network bch_regtest() {
+    return bitcoin_cash(regtest(), "bch-regtest", {0xda, 0xb5, 0xbf, 0xfa}, "bchreg");
+}
+
 }  // namespace
 
 const std::vector<Network>& Network::built_in() {
-    static const std::vector<Network> networks{mainnet(), testnet3(), testnet4(),
-                                               signet(),  regtest(),  litecoin_regtest()};
+    static const std::vector<Network> networks{mainnet(), testnet3(),         testnet4(),   signet(),
+                                               regtest(), litecoin_regtest(), bch_regtest()};
     return networks;
 }
 

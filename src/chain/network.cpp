@@ -72,7 +72,8 @@ Fault address_fault(const Network& network) {
         return "addresses.p2pkh_prefix must differ from every P2SH prefix";
     }
     const std::string& prefix = format.bech32_prefix;
-    if (prefix.empty() || prefix.size() > max_bech32_prefix || !is_word(prefix) ||
+    if ((prefix.empty() && network.payments.segwit) || prefix.size() > max_bech32_prefix ||
+        !is_word(prefix) ||
         std::any_of(prefix.begin(), prefix.end(), [](char c) { return c >= 'A' && c <= 'Z'; })) {
         return "addresses.bech32_prefix must be 1 to 83 printable characters, none a capital";
     }
