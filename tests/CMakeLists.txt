@@ -17,6 +17,9 @@ petal_tests(filter petal::filter hwy::hwy)
 if(PETAL_FILTER_ONLY)
     return()
 endif()
+if(NOT PETAL_BUILD_RELAY)
+    message(FATAL_ERROR "The tests cover petal::relay too: turn PETAL_BUILD_RELAY on, or PETAL_BUILD_TESTS off.")
+endif()
 
 petal_tests(base)
 petal_tests(primitives petal::chain)
@@ -42,7 +45,13 @@ petal_library(node_harness node/harness USES petal::test_support petal::client p
 petal_tests(node petal::node_harness)
 petal_tests(replay petal::node_harness)
 
-petal_library(fuzz_targets fuzz/targets USES petal::store petal::net petal::loopback)
+petal_tests(relay petal::relay)
+file(GLOB relay_node_sources CONFIGURE_DEPENDS relay_node/*.cpp)
+if(relay_node_sources)
+    petal_tests(relay_node petal::relay petal::node_harness)
+endif()
+
+petal_library(fuzz_targets fuzz/targets USES petal::store petal::net petal::loopback petal::relay)
 target_include_directories(petal_fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 petal_tests(fuzz petal::fuzz_targets)
 # Compiled in every build, so that it is linted too.

@@ -36,6 +36,18 @@ inline constexpr std::uint32_t final_factor_2 = 0xc2b2ae35;
     return std::rotl(value * word_factor_1, word_rotation) * word_factor_2;
 }
 
+/// Takes a scrambled word into the state.
+[[nodiscard]] inline std::uint32_t absorb(std::uint32_t state, std::uint32_t scrambled) {
+    return std::rotl(state ^ scrambled, state_rotation) * 5 + state_addend;
+}
+
+/// The hash, from a state that has taken the element's ending.
+[[nodiscard]] inline std::uint32_t finish(std::uint32_t state) {
+    state = (state ^ state >> 16) * final_factor_1;
+    state = (state ^ state >> 13) * final_factor_2;
+    return state ^ state >> 16;
+}
+
 /// What closes an element: its tail and its size.
 [[nodiscard]] inline std::uint32_t ending(ByteView data) {
     const auto size = static_cast<std::uint32_t>(data.size());
