@@ -24,6 +24,7 @@ struct BlockHeader {
     /// Fails the reader if it runs out.
     [[nodiscard]] static BlockHeader read(Reader& reader);
     [[nodiscard]] std::array<std::uint8_t, size> encode() const;
+    /// Double SHA-256, which is the block's ID on every built-in network. See `Network::block_id`.
     [[nodiscard]] BlockHash hash() const;
 
     friend bool operator==(const BlockHeader&, const BlockHeader&) = default;

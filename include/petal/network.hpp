@@ -2,9 +2,7 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,28 +10,19 @@
 #include "petal/block.hpp"
 #include "petal/payment_rules.hpp"
 #include "petal/peer_protocol.hpp"
+#include "petal/proof_of_work.hpp"
 
 namespace petal {
 
-/// Expected hashes spent on a chain: an unsigned 256-bit number.
-struct ChainWork {
-    /// Most significant first, so that the default ordering is the numeric one.
-    std::array<std::uint8_t, 32> bytes{};
-
-    /// Takes 1 to 64 hex digits, with or without `0x`.
-    [[nodiscard]] static Result<ChainWork> from_hex(std::string_view hex);
-    [[nodiscard]] std::string hex() const;
-
-    friend auto operator<=>(const ChainWork&, const ChainWork&) = default;
-};
-
-/// A block taken on trust, from which headers are verified. Where the target changes, it opens a period.
+/// A block taken on trust, from which headers are verified. It stands only where no later target depends on
+/// a block below it. Where the target changes by period, it opens one, or with `whole_period` closes one.
 struct Anchor {
     Height height = 0;
     BlockHash hash;
     std::uint32_t time = 0;
+    /// Its own; but if it closes a period under `whole_period`, those of the block after it.
     std::uint32_t bits = 0;
-    /// From genesis, this block included.
+    /// From genesis, this block included. A lower bound will do if the chain still reaches `minimum_work`.
     ChainWork work;
 
     friend bool operator==(const Anchor&, const Anchor&) = default;
@@ -50,20 +39,6 @@ struct BlockRef {
 struct VersionFloor {
     Height height = 0;
     std::int32_t version = 0;
-};
-
-struct ProofOfWork {
-    /// The highest target, in compact form.
-    std::uint32_t limit_bits = 0x1d00ffff;
-    std::int32_t spacing_seconds = 600;
-    /// Blocks between changes of target; 0 if the target never changes.
-    Height retarget_period = 2016;
-    /// A block more than two spacings after its parent carries the limit.
-    bool minimum_difficulty_rule = false;
-    /// Retargets start from the period's first block, and the time-warp limit holds.
-    bool bip94 = false;
-    /// The hash, in wire order, that must meet the target. Empty means the block hash.
-    std::function<Hash256(const BlockHeader&)> work_hash;
 };
 
 struct DnsSeed {
@@ -104,9 +79,15 @@ struct Network {
     [[nodiscard]] static Result<Network> named(std::string_view name);
     [[nodiscard]] static const std::vector<Network>& built_in();
 
+    /// The hash that names a block on this network. Prefer it to `BlockHeader::hash`.
+    [[nodiscard]] BlockHash block_id(const BlockHeader& header) const {
+        return pow.id_hash ? pow.id_hash(header) : header.hash();
+    }
+
     /// Checks a value that an app filled in, and names what is wrong with it.
     [[nodiscard]] Result<void> validate() const;
-    /// Reads `HEIGHT:HEADERHEX:WORKHEX`, and checks that the block can anchor this network.
+    /// Reads `HEIGHT:HEADERHEX:WORKHEX`, and checks that the block can anchor this network. Under
+    /// `whole_period`, HEADERHEX is that block's header followed by the next one's.
     [[nodiscard]] Result<Anchor> parse_checkpoint(std::string_view text) const;
 };
 

@@ -41,7 +41,7 @@ HeaderChain::HeaderChain(const Network& network, const Anchor& anchor, HeaderPag
     tail_ = read_checked(tail_index_);
     if (page(0).headers.front().previous != anchor.hash) throw_damaged("they do not start at the anchor");
     const Height stored = tail_index_ * headers_per_page + static_cast<Height>(tail_.headers.size());
-    tip_ = rebuild_cursor(anchor.height + stored, tail_.headers.back().hash());
+    tip_ = rebuild_cursor(anchor.height + stored, network.block_id(tail_.headers.back()));
 }
 
 HeaderChain::Position HeaderChain::position_of(Height height) const {

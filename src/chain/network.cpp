@@ -193,7 +193,7 @@ Result<Anchor> Network::parse_checkpoint(std::string_view text) const {
     const Result<ChainWork> work = ChainWork::from_hex(text.substr(second + 1));
     if (!work) return refuse(work.error().message);
 
-    const Anchor anchor{*height, header->hash(), header->time, header->bits, *work};
+    const Anchor anchor{*height, block_id(*header), header->time, header->bits, *work};
     if (const Fault fault = checkpoint_fault(*this, anchor, *header)) return refuse(*fault);
     return anchor;
 }

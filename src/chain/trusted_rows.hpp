@@ -1,4 +1,4 @@
-// The public networks' anchors and known blocks, as they are written in the source.
+// The built-in networks' anchors and known blocks, as they are written in the source.
 #pragma once
 
 #include <cstdint>
@@ -31,5 +31,12 @@ struct TrustedRows {
 [[nodiscard]] TrustedRows testnet3_rows();
 [[nodiscard]] TrustedRows testnet4_rows();
 [[nodiscard]] TrustedRows signet_rows();
+[[nodiscard]] TrustedRows regtest_rows();
+
+[[nodiscard]] TrustedRows bitcoin_cash_mainnet_rows();
+[[nodiscard]] TrustedRows bitcoin_cash_testnet4_rows();
+
+[[nodiscard]] TrustedRows litecoin_mainnet_rows();
+[[nodiscard]] TrustedRows litecoin_regtest_rows();
 
 }  // namespace petal::chain

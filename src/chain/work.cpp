@@ -69,7 +69,8 @@ std::uint32_t retarget(const ProofOfWork& pow, std::uint32_t old_bits, std::uint
 bool meets_target(const Network& network, const BlockHeader& header) {
     const Target target(header.bits);
     return target.within(Target(network.pow.limit_bits)) &&
-           target.is_met_by(network.pow.work_hash ? network.pow.work_hash(header) : header.hash().bytes);
+           target.is_met_by(network.pow.work_hash ? network.pow.work_hash(header)
+                                                  : network.block_id(header).bytes);
 }
 
 }  // namespace petal::chain

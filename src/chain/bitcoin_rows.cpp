@@ -153,6 +153,13 @@ TrustedRows signet_rows() {
     };
     return {anchors, known};
 }
+
+TrustedRows regtest_rows() {
+    static constexpr AnchorRow anchors[] = {
+        {0, "0f9188f13cb7b2c71f2a335e3a4fc328bf5beb436012afca590b1a11466e2206", 1296688602, 0x207fffff, "2"},
+    };
+    return {anchors, {}};
+}
 // clang-format on
 
 }  // namespace petal::chain
