@@ -40,6 +40,7 @@ Network litecoin_mainnet() {
     network.addresses.p2sh_prefixes = {0x32, 0x05};
     network.addresses.wif_prefix = 0xb0;
     network.addresses.bech32_prefix = "ltc";
+    network.relay.replace_by_fee = false;  // Its nodes replace only with -mempoolreplacement.
     return network;
 }
 
