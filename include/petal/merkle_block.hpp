@@ -7,12 +7,17 @@
 
 #include "petal/block.hpp"
 #include "petal/bloom_filter.hpp"
+#include "petal/peer_protocol.hpp"
 
 namespace petal {
 
+struct Network;
+
 struct MerkleBlock {
-    /// A block's greatest weight over a transaction's least, as in Bitcoin Core.
-    static constexpr std::uint32_t max_transactions = 4'000'000 / 240;
+    /// One input and one output, both with empty scripts.
+    static constexpr std::uint32_t min_transaction_size = 60;
+    /// In a block of Bitcoin's size, as in Bitcoin Core.
+    static constexpr std::uint32_t max_transactions = 1'000'000 / min_transaction_size;
 
     struct Match {
         Txid txid;
@@ -44,10 +49,13 @@ struct MerkleBlock {
     /// Left to the caller: that the header is in the best chain, and that a matched transaction's stripped
     /// size is not 64 bytes, for then it may be an inner node. No proof shows that nothing was left out.
     [[nodiscard]] Result<std::vector<Match>> verify() const;
+    /// The same within a network's limits. The form above has those of Bitcoin and Litecoin.
+    [[nodiscard]] Result<std::vector<Match>> verify(const Network& network) const;
 
     /// Verifies, and gives for each position, in the order asked, the proof of that transaction alone: the
     /// bytes of Bitcoin Core's `gettxoutproof`. Fails if one is not a match. No node is hashed twice.
-    /// An ambiguous tree passes, so the caller has verified it, or built it from the whole block.
+    /// A tree that is ambiguous or too large passes, so the caller has verified it, or built it from the
+    /// whole block.
     [[nodiscard]] Result<std::vector<MerkleBlock>> single_proofs(
         std::span<const std::uint32_t> positions) const;
 
@@ -62,5 +70,8 @@ struct FilteredBlock {
 
 /// Matches each transaction in turn and updates the filter, as a node does. The block has a transaction.
 [[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter);
+/// The same, as a node of that chain does. Where blocks are sorted, a spend may match by a later output.
+[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter,
+                                         const PeerProtocol& protocol);
 
 }  // namespace petal

@@ -13,6 +13,8 @@
 
 namespace petal {
 
+struct Network;
+
 enum class ScanMode {
     bloom,    ///< BIP37: peers match blocks against the wallet's filter.
     compact,  ///< BIP157: the wallet matches each block's filter, and sends none. It sees no unconfirmed
@@ -32,12 +34,16 @@ struct Privacy {
     /// `own-node`, `frugal`, `balanced`, `wide`, `max`, a rate such as `5e-5` or `0.01%`, or a budget such as
     /// `50MB`.
     [[nodiscard]] static Result<Privacy> parse(std::string_view setting);
+    /// The same for a wallet on this network. A budget needs Bitcoin's traffic, and `max` compact filters.
+    [[nodiscard]] static Result<Privacy> parse_for(std::string_view setting, const Network& network);
     /// The rate whose blocks cost about this much from one peer, in the model of `PrivacyEstimate`. A second
     /// witness doubles the cost. It goes no higher than `wide`, beyond which `max` is cheaper by far.
     [[nodiscard]] static Result<Privacy> for_budget(double megabytes_a_month);
 
     /// Checks a value that an app filled in.
     [[nodiscard]] Result<void> validate() const;
+    /// The same, and that the network's nodes can serve it.
+    [[nodiscard]] Result<void> validate_for(const Network& network) const;
     /// The name of the preset that it equals, or `custom`.
     [[nodiscard]] std::string_view preset() const;
 
@@ -46,6 +52,7 @@ struct Privacy {
 
 /// Modelled on Bitcoin mainnet's traffic, a year after the birthday. No figure here is a wallet's own.
 /// Transactions have their sizes of 2017 to 2019; four blocks of 2024 give over four times the cost.
+/// Quote it only where `PeerProtocol::bitcoin_traffic` is set.
 struct PrivacyEstimate {
     /// Blocks from one peer, in 30 days. For `max`, the filters alone.
     double megabytes_a_month = 0;
@@ -85,6 +92,8 @@ enum class ExposureCause {
 [[nodiscard]] std::string_view to_string(ExposureCause cause);
 /// For the user: what happened, and what to do about it.
 [[nodiscard]] std::string_view explain(ExposureCause cause);
+/// The same, with no advice that cannot be followed on this network.
+[[nodiscard]] std::string explain(ExposureCause cause, const Network& network);
 
 struct ExposedScript {
     Bytes script;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "petal/types.hpp"
@@ -31,15 +32,26 @@ struct TxOutput {
 
 enum class Witness { strip, keep };
 
+/// How a chain lays out its transactions.
+enum class TxFormat {
+    /// As on Bitcoin: at least one input, and perhaps witnesses.
+    plain,
+    /// As on Dash (DIP 2): the version's high 16 bits are a type. From version 3, one with a type has a
+    /// payload after its lock time, and may have no input. None has witnesses.
+    typed,
+};
+
 /// Immutable, so that its txid is computed once.
 class Transaction {
 public:
     Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version = 2,
-                std::uint32_t lock_time = 0);
+                std::uint32_t lock_time = 0, std::optional<Bytes> payload = {});
 
-    /// Decodes exactly one transaction, with or without witnesses. It has at least one input.
-    [[nodiscard]] static Result<Transaction> decode(ByteView bytes);
-    [[nodiscard]] static Result<Transaction> read(Reader& reader);
+    /// Decodes exactly one transaction.
+    [[nodiscard]] static Result<Transaction> decode(ByteView bytes, TxFormat format = TxFormat::plain);
+    /// The same in whichever format fits, for what `encode` once gave. Not for a peer's bytes.
+    [[nodiscard]] static Result<Transaction> decode_stored(ByteView bytes);
+    [[nodiscard]] static Result<Transaction> read(Reader& reader, TxFormat format = TxFormat::plain);
     [[nodiscard]] Bytes encode(Witness witness = Witness::keep) const;
     void write(Writer& writer, Witness witness = Witness::keep) const;
 
@@ -48,6 +60,8 @@ public:
     [[nodiscard]] const std::vector<TxOutput>& outputs() const { return outputs_; }
     [[nodiscard]] std::int32_t version() const { return version_; }
     [[nodiscard]] std::uint32_t lock_time() const { return lock_time_; }
+    /// Of a typed transaction. The txid covers it, and Petal does not look inside.
+    [[nodiscard]] const std::optional<Bytes>& payload() const { return payload_; }
     /// The size without witnesses.
     [[nodiscard]] std::size_t stripped_size() const { return stripped_size_; }
     [[nodiscard]] bool has_witness() const;
@@ -64,6 +78,7 @@ private:
     std::vector<TxOutput> outputs_;
     std::int32_t version_ = 0;
     std::uint32_t lock_time_ = 0;
+    std::optional<Bytes> payload_;
     Txid txid_;
     std::size_t stripped_size_ = 0;
 };

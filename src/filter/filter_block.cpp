@@ -76,10 +76,33 @@ std::vector<std::uint32_t> match_all(std::span<const Transaction> transactions, 
     return positions;
 }
 
+/// Adds those that match by an input, now that the filter has all of the block's outpoints.
+void match_inputs_again(std::span<const Transaction> transactions, const BloomFilter& filter,
+                        std::vector<std::uint32_t>& positions) {
+    const auto matches = [&](const TxInput& input) {
+        return filter.contains(input.previous) || filter.matches_script(input.script);
+    };
+    const auto matched = std::ssize(positions);
+    for (std::uint32_t position = 0; position < transactions.size(); ++position) {
+        const std::vector<TxInput>& inputs = transactions[position].inputs();
+        if (!std::binary_search(positions.begin(), positions.begin() + matched, position) &&
+            std::any_of(inputs.begin(), inputs.end(), matches)) {
+            positions.push_back(position);
+        }
+    }
+    std::inplace_merge(positions.begin(), positions.begin() + matched, positions.end());
+}
+
 }  // namespace
 
 FilteredBlock filter_block(const Block& block, BloomFilter& filter) {
+    return filter_block(block, filter, {});
+}
+
+FilteredBlock filter_block(const Block& block, BloomFilter& filter, const PeerProtocol& protocol) {
     std::vector<std::uint32_t> positions = match_all(block.transactions, filter);
+    if (protocol.sorted_blocks && !positions.empty())
+        match_inputs_again(block.transactions, filter, positions);
     MerkleBlock proof = MerkleBlock::build(block.header, block.txids(), positions);
     return {std::move(proof), std::move(positions)};
 }

@@ -8,6 +8,7 @@
 
 #include "base/codec.hpp"
 #include "crypto/hash.hpp"
+#include "petal/network.hpp"
 
 namespace petal {
 namespace {
@@ -80,19 +81,25 @@ Hash256 subtree_hash(Node node, std::span<const Txid> all) {
     return hash;
 }
 
+/// What a chain's blocks can hold.
+struct Limits {
+    std::uint32_t transactions = MerkleBlock::max_transactions;
+    std::uint32_t transaction_bytes = PeerProtocol{}.max_transaction_bytes;
+    /// Litecoin's supply, which covers Bitcoin's.
+    Amount money = 84'000'000 * satoshis_per_coin;
+};
+
 /// Whether a node's two children, joined, are a transaction that a block could hold. Its txid would then be
 /// the node's hash, and its halves could pass for txids (BIP54). Random bytes qualify once in about 2^56.
-bool could_be_transaction(const Hash256& left, const Hash256& right) {
+bool could_be_transaction(const Hash256& left, const Hash256& right, const Limits& limits) {
     // 64 bytes have room for one input only, and its count follows the version.
     if (left[4] != 1) return false;
-    // A block has a million bytes outside witnesses, and an output takes nine.
-    constexpr std::uint32_t max_outputs = 1'000'000 / 9;
-    // A proof does not name its network, so this is Litecoin's supply, which covers Bitcoin's.
-    constexpr Amount max_money = 84'000'000 * satoshis_per_coin;
+    constexpr std::uint32_t min_output_size = 9;
+    const std::uint32_t max_outputs = limits.transaction_bytes / min_output_size;
 
     const std::array<Hash256, 2> children{left, right};
     const Result<Transaction> tx = Transaction::decode(std::bit_cast<std::array<std::uint8_t, 64>>(children));
-    return tx && !tx->outputs().empty() && tx->amounts_within(max_money) &&
+    return tx && !tx->outputs().empty() && tx->amounts_within(limits.money) &&
            (tx->inputs().front().previous.index < max_outputs || tx->is_coinbase());
 }
 
@@ -101,15 +108,22 @@ struct KnownNode {
     Hash256 hash;
 };
 
-/// Walks an untrusted partial tree once. The limit on transactions holds the depth to 15.
+/// Walks an untrusted partial tree once. The limit on transactions holds the depth to 15 on Bitcoin, and to
+/// 27 on any chain.
 class TreeReader {
 public:
     /// If `known` is given, every node that the walk meets is added to it, and the tree is taken to be as
     /// deep as it says.
-    explicit TreeReader(const MerkleBlock& proof, std::vector<KnownNode>* known = nullptr)
-        : proof_(proof), known_(known) {}
+    TreeReader(const MerkleBlock& proof, const Limits& limits, std::vector<KnownNode>* known = nullptr)
+        : proof_(proof), limits_(limits), known_(known) {}
 
     Result<std::vector<MerkleBlock::Match>> verify() && {
+        if (proof_.transaction_count > limits_.transactions) {
+            return fail(
+                ErrorCode::invalid_proof,
+                fmt::format("a Merkle proof claims more than the {} transactions that a block can hold",
+                            limits_.transactions));
+        }
         if (const char* const fault = find_fault()) {
             return fail(ErrorCode::invalid_proof, fmt::format("a Merkle proof {}", fault));
         }
@@ -121,11 +135,7 @@ public:
 
 private:
     const char* find_fault() {
-        static_assert(MerkleBlock::max_transactions == 16'666);
         if (proof_.transaction_count == 0) return "claims a block of no transactions";
-        if (proof_.transaction_count > MerkleBlock::max_transactions) {
-            return "claims more than the 16666 transactions that a block can hold";
-        }
         if (proof_.hashes.size() > proof_.transaction_count) return "has more hashes than transactions";
         if (proof_.flags.size() * 8 < proof_.hashes.size()) return "has fewer flag bits than hashes";
 
@@ -163,7 +173,7 @@ private:
         if (fault_ != nullptr) return {};
         // CVE-2012-2459: a block's last txids can be repeated without changing its root.
         if (has_right && left == right) return refuse("has a node whose two children are equal");
-        ambiguous_ = ambiguous_ || (known_ == nullptr && could_be_transaction(left, right));
+        ambiguous_ = ambiguous_ || (known_ == nullptr && could_be_transaction(left, right, limits_));
         return crypto::sha256d({left, right});
     }
 
@@ -173,6 +183,7 @@ private:
     }
 
     const MerkleBlock& proof_;
+    Limits limits_;
     std::vector<KnownNode>* known_;
     std::vector<MerkleBlock::Match> matches_;
     std::size_t flags_read_ = 0;
@@ -195,7 +206,7 @@ Result<MerkleBlock> MerkleBlock::decode(ByteView payload) {
 }
 
 Bytes MerkleBlock::encode() const {
-    constexpr std::size_t most_count_bytes = 4 + 3 + 3;
+    constexpr std::size_t most_count_bytes = 4 + 5 + 5;
     Bytes payload;
     payload.reserve(BlockHeader::size + most_count_bytes + hashes.size() * sizeof(Hash256) + flags.size());
     Writer writer(payload);
@@ -216,12 +227,20 @@ MerkleBlock MerkleBlock::build(const BlockHeader& header, std::span<const Txid> 
 }
 
 Result<std::vector<MerkleBlock::Match>> MerkleBlock::verify() const {
-    return TreeReader(*this).verify();
+    return TreeReader(*this, {}).verify();
+}
+
+Result<std::vector<MerkleBlock::Match>> MerkleBlock::verify(const Network& network) const {
+    const PeerProtocol& protocol = network.protocol;
+    return TreeReader(*this, {protocol.max_block_bytes / min_transaction_size, protocol.max_transaction_bytes,
+                              network.max_money})
+        .verify();
 }
 
 Result<std::vector<MerkleBlock>> MerkleBlock::single_proofs(std::span<const std::uint32_t> positions) const {
     std::vector<KnownNode> known;
-    const Result<std::vector<Match>> matches = TreeReader(*this, &known).verify();
+    constexpr Limits any_chain{.transactions = UINT32_MAX / min_transaction_size};
+    const Result<std::vector<Match>> matches = TreeReader(*this, any_chain, &known).verify();
     if (!matches) return fail(matches.error());
 
     // The walk met both children of each node above a match, and those are all that the match's proof needs.

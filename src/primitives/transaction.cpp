@@ -25,21 +25,30 @@ Bytes read_witness(Reader& reader) {
     return items == 0 ? Bytes{} : to_bytes(read_since(start, reader));
 }
 
+bool has_type(std::uint32_t version) {
+    return (version & 0xffff) >= 3 && version >> 16 != 0;
+}
+
 }  // namespace
 
 Transaction::Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version,
-                         std::uint32_t lock_time)
-    : inputs_(std::move(inputs)), outputs_(std::move(outputs)), version_(version), lock_time_(lock_time) {
+                         std::uint32_t lock_time, std::optional<Bytes> payload)
+    : inputs_(std::move(inputs)),
+      outputs_(std::move(outputs)),
+      version_(version),
+      lock_time_(lock_time),
+      payload_(std::move(payload)) {
     const Bytes stripped = encode(Witness::strip);
     txid_ = Txid{crypto::sha256d(stripped)};
     stripped_size_ = stripped.size();
 }
 
-Result<Transaction> Transaction::read(Reader& reader) {
+Result<Transaction> Transaction::read(Reader& reader, TxFormat format) {
     Transaction tx;
     const ByteView version = reader.take(4);
-    const bool segwit = !reader.rest().empty() && reader.rest()[0] == 0;
-    if (segwit && reader.array<2>() != witness_marker) {
+    const bool typed = format == TxFormat::typed && has_type(Reader(version).integer<std::uint32_t>());
+    const bool segwit = !typed && !reader.rest().empty() && reader.rest()[0] == 0;
+    if (segwit && (format != TxFormat::plain || reader.array<2>() != witness_marker)) {
         return fail(ErrorCode::malformed, "a transaction has no inputs, or an unknown flag");
     }
 
@@ -59,23 +68,32 @@ Result<Transaction> Transaction::read(Reader& reader) {
     if (segwit) {
         for (TxInput& input : tx.inputs_) input.witness = read_witness(reader);
     }
-    const ByteView lock_time = reader.take(4);
+    const ByteView tail_start = reader.rest();
+    tx.lock_time_ = reader.integer<std::uint32_t>();
+    if (typed) tx.payload_ = to_bytes(reader.sized_bytes());
+    const ByteView tail = read_since(tail_start, reader);
 
     if (!reader.ok()) return fail(ErrorCode::malformed, "a transaction is cut short, or has a bad count");
     if (segwit && !tx.has_witness()) {
         return fail(ErrorCode::malformed, "a transaction is flagged as having witnesses but has none");
     }
     tx.version_ = Reader(version).integer<std::int32_t>();
-    tx.lock_time_ = Reader(lock_time).integer<std::uint32_t>();
-    tx.txid_ = Txid{crypto::sha256d({version, body, lock_time})};
-    tx.stripped_size_ = version.size() + body.size() + lock_time.size();
+    tx.txid_ = Txid{crypto::sha256d({version, body, tail})};
+    tx.stripped_size_ = version.size() + body.size() + tail.size();
     return tx;
 }
 
-Result<Transaction> Transaction::decode(ByteView bytes) {
+Result<Transaction> Transaction::decode(ByteView bytes, TxFormat format) {
     Reader reader(bytes);
-    Result<Transaction> tx = read(reader);
+    Result<Transaction> tx = read(reader, format);
     if (tx && !reader.finished()) return fail(ErrorCode::malformed, "bytes follow the end of a transaction");
+    return tx;
+}
+
+Result<Transaction> Transaction::decode_stored(ByteView bytes) {
+    // A plain transaction may have any version, so it is tried first. A payload is left over after it.
+    Result<Transaction> tx = decode(bytes);
+    if (!tx) tx = decode(bytes, TxFormat::typed);
     return tx;
 }
 
@@ -101,6 +119,7 @@ void Transaction::write(Writer& writer, Witness witness) const {
         }
     }
     writer.integer(lock_time_);
+    if (payload_) writer.sized_bytes(*payload_);
 }
 
 Bytes Transaction::encode(Witness witness) const {

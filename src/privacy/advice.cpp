@@ -6,6 +6,17 @@
 #include "privacy/carry_set.hpp"
 
 namespace petal {
+namespace {
+
+std::string shared_transaction_text(std::string_view remedy) {
+    return fmt::format(
+        "It is in one transaction with another of this wallet's addresses, as when coins are spent together "
+        "or with change. Decoys almost never meet like that, so no rate hides it. For a wallet that spends, "
+        "use {}.",
+        remedy);
+}
+
+}  // namespace
 
 std::string_view to_string(ExposureCause cause) {
     switch (cause) {
@@ -21,12 +32,10 @@ std::string_view to_string(ExposureCause cause) {
 
 std::string_view explain(ExposureCause cause) {
     static_assert(privacy::max_coins_per_decoy == 16);
+    static const std::string with_max = shared_transaction_text("max or your own node");
     switch (cause) {
         case ExposureCause::shared_transaction:
-            return "It is in one transaction with another of this wallet's addresses, as when coins are "
-                   "spent "
-                   "together or with change. Decoys almost never meet like that, so no rate hides it. For a "
-                   "wallet that spends, use max or your own node.";
+            return with_max;
         case ExposureCause::many_coins:
             return "It holds more than 16 coins. The filter never carries so many for a decoy, so it stands "
                    "out. Give each payer a new address.";
@@ -35,6 +44,12 @@ std::string_view explain(ExposureCause cause) {
     }
     return "Its key is watched under more than one script type, and a decoy would match only one. Watch just "
            "the type that you use, in a wallet with new keys.";
+}
+
+std::string explain(ExposureCause cause, const Network& network) {
+    if (cause == ExposureCause::shared_transaction && !network.protocol.compact_filters)
+        return shared_transaction_text("your own node");
+    return std::string(explain(cause));
 }
 
 namespace privacy {
@@ -126,19 +141,29 @@ PrivacyChange consequences(const Position& before, const Position& after,
     return change;
 }
 
-std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode, bool scan_complete) {
+std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode, bool scan_complete,
+                                const Network& network) {
     std::vector<std::string> lines;
     const Privacy& setting = report.setting;
     if (!report.lowest_rate_sent) {
         lines.emplace_back(
             setting.compact_only
                 ? "No filter has ever been sent. Peers learn only which blocks the wallet fetches."
-                : "No filter has been sent yet. To keep it so, set max before the next sync.");
+            : network.protocol.compact_filters
+                ? "No filter has been sent yet. To keep it so, set max before the next sync."
+                : "No filter has been sent yet. To keep it from strangers, sync only with a node of your "
+                  "own.");
     } else if (setting.compact_only || clearly_below(*report.lowest_rate_sent, report.rate)) {
         lines.push_back(filter_is_kept(*report.lowest_rate_sent));
     }
     if (hides_nothing(setting)) lines.push_back(no_cover());
     if (std::optional<std::string> note = excess(setting, report.rate)) lines.push_back(std::move(*note));
+    if (!network.protocol.bitcoin_traffic && setting.rate > 0) {
+        lines.push_back(fmt::format(
+            "The presets' rates were chosen for Bitcoin. Decoys are other people's payments, so on a quieter "
+            "chain the same rate gives far fewer. On {}, go by the decoys counted for this wallet.",
+            printable(network.name)));
+    }
     if (!report.lowest_rate_sent) return lines;
 
     if (setting.compact_only || last_mode == ScanMode::compact) {

@@ -1,6 +1,7 @@
 // What a setting, and a change of setting, mean for the user, in plain words.
 #pragma once
 
+#include "petal/network.hpp"
 #include "petal/privacy.hpp"
 
 namespace petal::privacy {
@@ -21,6 +22,6 @@ struct Position {
 
 /// For a report that has all its figures.
 [[nodiscard]] std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
-                                              bool scan_complete);
+                                              bool scan_complete, const Network& network);
 
 }  // namespace petal::privacy

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "petal/network.hpp"
 #include "petal/privacy.hpp"
 #include "privacy/base_filter.hpp"
 
@@ -75,6 +76,16 @@ Result<Privacy> Privacy::parse(std::string_view setting) {
                     printable(setting), privacy::max_rate));
 }
 
+Result<Privacy> Privacy::parse_for(std::string_view setting, const Network& network) {
+    if (!network.protocol.bitcoin_traffic && to_lower(trim(setting)).ends_with("mb")) {
+        return fail(ErrorCode::unsupported, fmt::format("a budget is worked out from Bitcoin's traffic, so "
+                                                        "it means nothing on {}; give a preset or a rate",
+                                                        printable(network.name)));
+    }
+    return parse(setting).and_then(
+        [&](const Privacy& parsed) { return parsed.validate_for(network).map([&] { return parsed; }); });
+}
+
 Result<Privacy> Privacy::for_budget(double megabytes_a_month) {
     const auto cost = [](const PrivacyPreset& preset) { return preset.modelled.megabytes_a_month; };
     if (!std::isfinite(megabytes_a_month) || megabytes_a_month <= cost(own_node)) {
@@ -97,6 +108,14 @@ Result<void> Privacy::validate() const {
         return fail(ErrorCode::invalid_argument, "a wallet that sends no filter has no false-positive rate");
     }
     return {};
+}
+
+Result<void> Privacy::validate_for(const Network& network) const {
+    if (!compact_only || network.protocol.compact_filters) return validate();
+    return fail(ErrorCode::unsupported,
+                fmt::format("max needs compact filters (BIP157), which the nodes of {} do not serve; to show "
+                            "strangers no filter, use own-node with a node of your own",
+                            printable(network.name)));
 }
 
 std::string_view Privacy::preset() const {

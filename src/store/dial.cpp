@@ -88,8 +88,8 @@ PrivacyReport privacy_report(Store& store, const Network& network) {
     });
     for (ExposedScript& exposed : report.exposed)
         exposed.address = encode_address(exposed.script, network.addresses);
-    report.advice =
-        privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom, state.complete);
+    report.advice = privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom,
+                                    state.complete, network);
     return report;
 }
 
