@@ -18,10 +18,14 @@ Network forked(Network network, std::string name, std::array<std::uint8_t, 4> ma
     network.addresses.cashaddr_prefix = cashaddr_prefix;
     network.relay.replace_by_fee = false;
     network.payments = {.segwit = false, .fork_id = 0, .tokens = true};
-    network.protocol = {.max_block_bytes = 32'000'000,
+    // The limit on blocks adapts, from 32 MB up to this. Bitcoin Unlimited's threads answer in any order.
+    network.protocol = {.max_block_bytes = 2'000'000'000,
                         .chain_services = node_bitcoin_cash,
                         .compact_filters = false,
-                        .v2_transport = false};
+                        .v2_transport = false,
+                        .sorted_blocks = true,
+                        .answers_in_order = false,
+                        .bitcoin_traffic = false};
     return network;
 }
 
