@@ -16,7 +16,7 @@ protected:
     void mine(const Transactions& own) {
         Transactions block = scene.faucet.pay_strangers(12);
         block.insert(block.begin() + scene.node.height() % 12, own.begin(), own.end());
-        scene.node.call("setmocktime", {now += 600});
+        scene.node.set_time(now += 600);
         scene.node.mine(block);
     }
 

@@ -20,8 +20,11 @@ public:
     [[nodiscard]] Transactions pay_strangers(std::size_t count);
     /// Spends the payment's coin back to the sender, with a fee that replaces it.
     [[nodiscard]] static Transaction double_spend(const Transaction& payment);
+    /// A script that is nobody's, of a kind that the chain has.
+    [[nodiscard]] Bytes stranger(std::uint64_t seed) const;
 
 private:
+    bool segwit_;
     Txid source_;
     std::uint32_t next_ = 0;
 };

@@ -1,10 +1,14 @@
 #include "node/harness/real_node.hpp"
 
+#include <algorithm>
+#include <ctime>
 #include <system_error>
 
 #include <fmt/core.h>
 
+#include "chain/work.hpp"
 #include "loopback/samples.hpp"
+#include "primitives/script.hpp"
 #include "support/socket.hpp"
 
 namespace petal::test {
@@ -43,19 +47,34 @@ Json post(const Endpoint& server, const Json& request) {
     return Json::parse(reply.substr(start));
 }
 
+Bytes next_miner() {
+    static std::uint64_t next = 1ULL << 40;
+    return loopback::stranger_script(next++);
+}
+
 std::string coinbase_descriptor(const std::optional<Bytes>& script) {
-    static std::uint64_t next_miner = 1ULL << 40;
-    return fmt::format("raw({})", to_hex(script.value_or(loopback::stranger_script(next_miner++))));
+    return fmt::format("raw({})", to_hex(script.value_or(next_miner())));
+}
+
+/// It claims no fee.
+Transaction coinbase_at(Height height, const std::optional<Bytes>& script) {
+    constexpr Height halving_interval = 150;
+    const Bytes miner = next_miner();
+    TxInput input{{Txid{}, 0xffffffff}};
+    script::append_number(input.script, static_cast<std::uint32_t>(height));
+    // It sets the block apart, and brings the transaction to the 100 bytes that Bitcoin Unlimited asks.
+    script::append_push(input.script, miner);
+    return {{input}, {{50 * satoshis_per_coin >> height / halving_interval, script.value_or(miner)}}};
 }
 
 }  // namespace
 
 bool RealNode::is_core() {
-    return environment("BITCOIND").has_value();
+    return NodeProgram::usual().make == NodeProgram::Make::core;
 }
 
 Network RealNode::network() {
-    return must(Network::named(is_core() ? "regtest" : "litecoin-regtest"));
+    return NodeProgram::usual().network();
 }
 
 RealNode::RealNode(const NodeOptions& options) {
@@ -70,8 +89,8 @@ void RealNode::restart(const NodeOptions& options) {
     // Another test may take a port between our finding it free and the node binding it.
     for (int attempt = 1; !start(options); ++attempt) {
         if (attempt == 3) {
-            throw std::runtime_error("the node did not start; install litecoind, or set BITCOIND:\n" +
-                                     process_->err());
+            throw std::runtime_error(fmt::format("{} did not start; install litecoind, or set BITCOIND:\n{}",
+                                                 program_.path, process_->err()));
         }
     }
 }
@@ -85,23 +104,24 @@ bool RealNode::start(const NodeOptions& options) {
         rpc_ = free[1].local();
         onion = free[2].local();
     }
-    Words argv{"setpriv", "--pdeathsig", "KILL", environment("BITCOIND").value_or("litecoind")};
+    program_ = options.program;
+    const bool compact_filters = options.compact_filters && program_.network().protocol.compact_filters;
+    Words argv{"setpriv", "--pdeathsig", "KILL", program_.path};
     const auto add = [&](const Words& words) { argv.insert(argv.end(), words.begin(), words.end()); };
-    add({"-regtest", "-datadir=" + directory_.path().string(), "-nodebuglogfile", "-par=1"});
-    add({"-listen", "-bind=" + endpoint_.text(), "-bind=" + onion.text() + "=onion"});
-    add({"-connect=0", "-dnsseed=0", "-listenonion=0", "-discover=0"});
+    add({"-regtest", "-datadir=" + directory_.path().string(), "-par=1"});
+    add({"-listen", "-bind=" + endpoint_.text(), "-dnsseed=0", "-listenonion=0", "-discover=0"});
     add({fmt::format("-rpcport={}", rpc_.port), "-rpcbind=127.0.0.1", "-rpcallowip=127.0.0.1"});
     add({"-rpcuser=test", "-rpcpassword=test"});
-    add(is_core() ? Words{"-natpmp=0", "-unsafesqlitesync", "-keypool=1"}
-                  : Words{"-upnp=0", "-vbparams=mweb:-2:0", "-mempoolreplacement=1"});
-    if (options.bloom_filters) add({"-peerbloomfilters=1"});
-    if (options.compact_filters) add({"-blockfilterindex=1", "-peerblockfilters=1"});
+    add(program_.own_arguments(onion.text()));
+    if (program_.make == NodeProgram::Make::litecoin && !options.mweb) add({"-vbparams=mweb:-2:0"});
+    add({fmt::format("-peerbloomfilters={:d}", options.bloom_filters)});
+    if (compact_filters) add({"-blockfilterindex=1", "-peerblockfilters=1"});
     add(options.arguments);
 
     process_.emplace(argv);
     return process_->wait_for_output("Done loading") &&
            process_->out().find("Unable to bind") == std::string::npos &&
-           (!options.compact_filters || process_->wait_for_output("index is enabled"));
+           (!compact_filters || process_->wait_for_output("index is enabled"));
 }
 
 Json RealNode::call(const std::string& method, const std::vector<Json>& parameters) const {
@@ -137,8 +157,40 @@ Block RealNode::block_at(Height height) const {
 }
 
 Height RealNode::settle() const {
-    call("syncwithvalidationinterfacequeue");
+    if (program_.make != NodeProgram::Make::unlimited) call("syncwithvalidationinterfacequeue");
     return height();
+}
+
+void RealNode::set_time(std::int64_t seconds) {
+    call("setmocktime", {seconds});
+    stopped_clock_ = seconds;
+}
+
+void RealNode::build_and_submit(const std::vector<Transactions>& blocks,
+                                const std::optional<Bytes>& coinbase_script) {
+    Height next = height() + 1;
+    BlockHeader header = block_at(next - 1).header;
+    const auto now = static_cast<std::uint32_t>(stopped_clock_.value_or(std::time(nullptr)));
+    std::vector<std::vector<Json>> calls;
+    for (const Transactions& transactions : blocks) {
+        Block block{{0x20000000, header.hash(), {}, std::max(header.time + 1, now), header.bits},
+                    transactions};
+        // A txid is compared as a number, so from its last byte.
+        std::sort(block.transactions.begin(), block.transactions.end(),
+                  [](const Transaction& a, const Transaction& b) {
+                      const Hash256 &left = a.txid().bytes, &right = b.txid().bytes;
+                      return std::lexicographical_compare(left.rbegin(), left.rend(), right.rbegin(),
+                                                          right.rend());
+                  });
+        block.transactions.insert(block.transactions.begin(), coinbase_at(next++, coinbase_script));
+        block.header.merkle_root = merkle_root(block.txids());
+        while (!chain::meets_target(program_.network(), block.header)) ++block.header.nonce;
+        header = block.header;
+        calls.push_back({to_hex(block.encode())});
+    }
+    for (const Json& objection : call_each("submitblock", calls)) {
+        if (!objection.is_null()) throw std::runtime_error("the node refused a block: " + objection.dump());
+    }
 }
 
 Height RealNode::mine(const Transactions& transactions, const std::optional<Bytes>& coinbase_script) {
@@ -147,6 +199,10 @@ Height RealNode::mine(const Transactions& transactions, const std::optional<Byte
 
 Height RealNode::mine_each(const std::vector<Transactions>& blocks,
                            const std::optional<Bytes>& coinbase_script) {
+    if (program_.is_bitcoin_cash()) {
+        build_and_submit(blocks, coinbase_script);
+        return settle();
+    }
     std::vector<std::vector<Json>> calls;
     for (const Transactions& block : blocks) {
         Words raw;
@@ -158,7 +214,8 @@ Height RealNode::mine_each(const std::vector<Transactions>& blocks,
 }
 
 Height RealNode::mine_empty(Height count) {
-    if (!call("getrawmempool").empty()) return mine_each(std::vector<Transactions>(count));
+    if (program_.is_bitcoin_cash() || !call("getrawmempool").empty())
+        return mine_each(std::vector<Transactions>(count));
     // Twice as fast, but it would take the mempool.
     for (constexpr Height step = calls_per_request; count > 0; count -= step) {
         call("generatetodescriptor", {std::min(count, step), coinbase_descriptor({})});
@@ -167,7 +224,7 @@ Height RealNode::mine_empty(Height count) {
 }
 
 void RealNode::submit(const Transaction& tx) {
-    call("sendrawtransaction", {to_hex(tx.encode()), 0});
+    call("sendrawtransaction", {to_hex(tx.encode()), program_.is_bitcoin_cash() ? Json(true) : Json(0)});
     settle();
 }
 

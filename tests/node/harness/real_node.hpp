@@ -1,4 +1,4 @@
-// A real full node on loopback, in regtest: litecoind from PATH, or the Bitcoin Core that BITCOIND names.
+// A real full node on loopback, in regtest.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "node/harness/node_program.hpp"
 #include "petal/endpoint.hpp"
 #include "petal/network.hpp"
 #include "support/process.hpp"
@@ -14,18 +15,22 @@
 namespace petal::test {
 
 using Json = nlohmann::json;
-using Words = std::vector<std::string>;
 using Transactions = std::vector<Transaction>;
 
 struct NodeOptions {
     bool bloom_filters = true;
+    /// Where the chain has them.
     bool compact_filters = true;
     Words arguments;
+    NodeProgram program = NodeProgram::usual();
+    /// Litecoin's extension blocks, which are then active from height 432.
+    bool mweb = false;
 };
 
 /// It dials nobody, so nodes share blocks only through `copy_chain`. Failures throw.
 class RealNode {
 public:
+    /// Both are of the usual program.
     [[nodiscard]] static bool is_core();
     [[nodiscard]] static Network network();
 
@@ -35,6 +40,7 @@ public:
     /// Shuts it down in good order, and starts it on other ports.
     void restart(const NodeOptions& options);
     void kill() { process_.reset(); }
+    [[nodiscard]] const NodeProgram& program() const { return program_; }
     [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
     [[nodiscard]] std::string address() const { return endpoint_.text(); }
 
@@ -46,8 +52,12 @@ public:
     [[nodiscard]] BlockHash hash_at(Height height) const;
     [[nodiscard]] Block block_at(Height height) const;
 
+    /// Stops its clock at this time.
+    void set_time(std::int64_t seconds);
+
     /// Each mines exactly what it is given, whatever is in the mempool, and returns the new height.
-    /// By default, no two calls pay the same script, so a block is never mined twice.
+    /// By default, no two calls pay the same script, so a block is never mined twice. Where the chain
+    /// sorts its blocks, they do.
     Height mine(const Transactions& transactions = {}, const std::optional<Bytes>& coinbase_script = {});
     Height mine_each(const std::vector<Transactions>& blocks,
                      const std::optional<Bytes>& coinbase_script = {});
@@ -64,7 +74,12 @@ private:
     [[nodiscard]] bool start(const NodeOptions& options);
     /// Waits for the wallet and the filter index to catch up, and returns the height.
     Height settle() const;
+    /// For a node that has no `generateblock`.
+    void build_and_submit(const std::vector<Transactions>& blocks,
+                          const std::optional<Bytes>& coinbase_script);
 
+    NodeProgram program_;
+    std::optional<std::int64_t> stopped_clock_;
     TempDirectory directory_;
     Endpoint endpoint_;
     Endpoint rpc_;

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "base/codec.hpp"
+#include "petal/network.hpp"
 #include "support/socket.hpp"
 #include "wire/transport.hpp"
 
@@ -23,8 +24,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Of both regtests.
-constexpr wire::Magic magic{0xfa, 0xbf, 0xb5, 0xda};
 constexpr int tick_ms = 2;
 
 /// A socket whose descriptor can be polled.
@@ -34,6 +33,12 @@ struct Polled {
     int descriptor;
     Socket socket;
 };
+
+bool is_built_in(const wire::Magic& magic) {
+    const std::vector<Network>& all = Network::built_in();
+    return std::any_of(all.begin(), all.end(),
+                       [&](const Network& network) { return network.magic == magic; });
+}
 
 /// One of a connection's two sockets. It never blocks.
 class End {
@@ -47,7 +52,8 @@ public:
     [[nodiscard]] bool closed() const { return closed_; }
     [[nodiscard]] bool drained() const { return output_.empty(); }
 
-    std::vector<Frame> read() {
+    /// Sets `magic` to that of the frames.
+    std::vector<Frame> read(wire::Magic& magic) {
         std::array<std::uint8_t, 65536> buffer;
         const ssize_t size = ::recv(descriptor(), buffer.data(), buffer.size(), MSG_DONTWAIT);
         if (size <= 0) {
@@ -59,12 +65,14 @@ public:
         std::vector<Frame> frames;
         ByteView rest = input_;
         for (Reader reader(rest); rest.size() >= magic.size(); rest = reader.rest()) {
-            closed_ |= reader.array<4>() != magic;
+            const wire::Magic its_magic = reader.array<4>();
+            closed_ |= !is_built_in(its_magic);
             const auto name = reader.array<12>();
             const auto payload_size = reader.integer<std::uint32_t>();
             reader.take(4);  // the checksum
             const ByteView payload = reader.take(payload_size);
             if (closed_ || !reader.ok()) break;
+            magic = its_magic;
             frames.push_back({{name.begin(), std::find(name.begin(), name.end(), 0)}, to_bytes(payload)});
         }
         input_.erase(input_.begin(), input_.end() - std::ssize(rest));
@@ -72,7 +80,8 @@ public:
     }
 
     /// Sends it in slices, so that a throttled message trickles.
-    void queue(const Frame& frame, Clock::time_point due, std::size_t bytes_per_second) {
+    void queue(const wire::Magic& magic, const Frame& frame, Clock::time_point due,
+               std::size_t bytes_per_second) {
         const Bytes bytes = wire::v1_frame(magic, frame.command, frame.payload);
         if (!output_.empty()) due = std::max(due, output_.back().due);
         for (ByteView rest = bytes; !rest.empty();) {
@@ -139,7 +148,7 @@ public:
 
     void send(End& end, const Frame& frame, std::size_t bytes_per_second) {
         const std::chrono::milliseconds jitter(random_() % (rules.jitter.count() + 1));
-        end.queue(frame, Clock::now() + rules.delay + jitter, bytes_per_second);
+        end.queue(magic_, frame, Clock::now() + rules.delay + jitter, bytes_per_second);
     }
 
     const Polled listener{Socket::listening()};
@@ -179,14 +188,14 @@ private:
     }
 
     void pump(Connection& connection) {
-        for (Frame& frame : connection.client.read()) {
+        for (Frame& frame : connection.client.read(magic_)) {
             requests.push_back(frame);
             const bool passes = !rules.on_request || rules.on_request(frame);
             if (passes && connection.node) send(*connection.node, frame, 0);
         }
         if (connection.node) {
             connection.node->write_what_is_due();
-            for (Frame& frame : connection.node->read()) {
+            for (Frame& frame : connection.node->read(magic_)) {
                 replies.push_back(frame);
                 const bool passes = !rules.on_reply || rules.on_reply(frame);
                 if (passes) send(connection.client, frame, rules.bytes_per_second);
@@ -196,6 +205,7 @@ private:
     }
 
     std::optional<Endpoint> node_;
+    wire::Magic magic_{};
     std::mt19937 random_{1};
     std::atomic<bool> stopping_ = false;
     std::thread thread_;
