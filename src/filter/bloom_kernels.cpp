@@ -190,8 +190,8 @@ public:
         const auto size = static_cast<uint32_t>(run[0].size());
         const bool has_tail = size % 4 != 0;
         size_t row = 0;
-        for (; row + 4 <= words_; row += 4) copy_words<4>(run, row);
-        for (; row < words_; ++row) copy_words<1>(run, row);
+        for (; row + 4 <= words_; row += 4) copy_four_words(run, row);
+        for (; row < words_; ++row) copy_word(run, row);
         if (has_tail) std::transform(run.begin(), run.end(), rows_[words_], murmur::tail);
         for (row = 0; row <= words_; ++row) std::fill(rows_[row] + run.size(), rows_[row] + padded_, 0);
 
@@ -228,19 +228,36 @@ private:
     /// Enough for any key or signature.
     static constexpr size_t max_words = 18;
 
-    template <size_t Count>
-    HWY_INLINE void copy_words(std::span<const ByteView> run, size_t first) {
-        const size_t count = run.size();
+    HWY_INLINE void copy_word(std::span<const ByteView> run, size_t row, size_t from = 0) {
         HWY_UNROLL(4)
-        for (size_t i = 0; i < count; ++i) {
-            const uint8_t* const data = run[i].data();
-            HWY_UNROLL(4)
-            for (size_t next = 0; next < Count; ++next)
-                rows_[first + next][i] = murmur::word(data, first + next);
-        }
+        for (size_t i = from; i < run.size(); ++i) rows_[row][i] = murmur::word(run[i].data(), row);
     }
 
-    HWY_INLINE Vector load(size_t row, size_t at) const { return hn::Load(Tag(), rows_[row] + at); }
+    /// Four words of four elements are a square, which vectors transpose.
+    HWY_INLINE void copy_four_words(std::span<const ByteView> run, size_t first) {
+        size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+        const hn::FixedTag<uint32_t, 4> four;
+        const hn::Repartition<uint8_t, decltype(four)> bytes;
+        const auto words_of = [&](size_t element) HWY_ATTR {
+            return hn::BitCast(four, hn::LoadU(bytes, run[element].data() + 4 * first));
+        };
+        for (; i + 4 <= run.size(); i += 4) {
+            const auto a = words_of(i), b = words_of(i + 1), c = words_of(i + 2), d = words_of(i + 3);
+            const auto ac_low = hn::InterleaveLower(four, a, c), ac_high = hn::InterleaveUpper(four, a, c);
+            const auto bd_low = hn::InterleaveLower(four, b, d), bd_high = hn::InterleaveUpper(four, b, d);
+            hn::Store(hn::InterleaveLower(four, ac_low, bd_low), four, rows_[first] + i);
+            hn::Store(hn::InterleaveUpper(four, ac_low, bd_low), four, rows_[first + 1] + i);
+            hn::Store(hn::InterleaveLower(four, ac_high, bd_high), four, rows_[first + 2] + i);
+            hn::Store(hn::InterleaveUpper(four, ac_high, bd_high), four, rows_[first + 3] + i);
+        }
+#endif
+        for (size_t row = first; row < first + 4; ++row) copy_word(run, row, i);
+    }
+
+    HWY_INLINE Vector load(size_t row, size_t at) const {
+        return hn::Load(Tag(), rows_[row] + at);
+    }
 
     HWY_INLINE void close(Vector state, size_t at, const Hashing& hashing, Picks<capacity>& picks) const {
         picks.store(at, reduce(finish(state, load(words_, at)), hashing));
