@@ -79,6 +79,8 @@ public:
     HWY_INLINE void store(size_t at, Vector positions) {
         hn::Store(hn::ShiftRight<3>(positions), Tag(), bytes_ + at);
         hn::Store(hn::Shl(splat(1), hn::And(positions, splat(7))), Tag(), masks_ + at);
+        // Else GCC takes each lane out of the register, which is slower than a load.
+        asm("" : "+m"(bytes_), "+m"(masks_));
     }
 
     HWY_INLINE void set(size_t at, uint8_t* bits) const {
@@ -100,6 +102,7 @@ private:
 /// The positions that the functions from `first` on pick, as many as there are lanes.
 HWY_INLINE Vector positions_of(ByteView element, uint32_t first, const Hashing& hashing) {
     Vector state = hn::LoadU(Tag(), hashing.seeds.data() + first);
+    HWY_UNROLL(9)
     for (size_t i = 0; i < element.size() / 4; ++i) {
         state = absorb(state, splat(murmur::scramble(murmur::word(element.data(), i))));
     }
@@ -122,11 +125,11 @@ HWY_INLINE void set_round(const Hashing& hashing, ByteView element, uint8_t* bit
 HWY_INLINE bool test_round(const Hashing& hashing, ByteView element, const uint8_t* bits, uint32_t first) {
     Picks<max_lanes> picks;
     picks.store(0, positions_of(element, first, hashing));
-    // A branch on each bit would often be mispredicted. Four bits turn away 15 strangers in 16 from a filter
+    // A branch on each bit would often be mispredicted. Five bits turn away 31 strangers in 32 from a filter
     // that is half full, so one branch after them seldom is.
-    constexpr size_t screen = std::min<size_t>(4, hn::MaxLanes(Tag()));
+    constexpr size_t screen = std::min<size_t>(5, hn::MaxLanes(Tag()));
     uint32_t missing = 0;
-    HWY_UNROLL(4)
+    HWY_UNROLL(5)
     for (size_t i = 0; i < screen; ++i) missing |= picks.missing(i, bits);
     if (missing != 0) return false;
 
@@ -155,13 +158,28 @@ HWY_NOINLINE bool test_later_rounds(const Hashing& hashing, ByteView element, co
     return true;
 }
 
+/// Gives the compiler a constant size to unroll for: those of a key hash, a txid and an outpoint.
+template <typename Round>
+HWY_INLINE auto by_size(ByteView element, const Round& round) {
+    switch (element.size()) {
+        case 20:
+            return round(element.first<20>());
+        case 32:
+            return round(element.first<32>());
+        case 36:
+            return round(element.first<36>());
+        default:
+            return round(element);
+    }
+}
+
 void insert_one(const Hashing& hashing, ByteView element, uint8_t* bits) {
-    set_round(hashing, element, bits, 0);
+    by_size(element, [&](auto sized) HWY_ATTR { set_round(hashing, sized, bits, 0); });
     if (hashing.functions > hn::Lanes(Tag())) set_later_rounds(hashing, element, bits);
 }
 
 bool contains_one(const Hashing& hashing, ByteView element, const uint8_t* bits) {
-    return test_round(hashing, element, bits, 0) &&
+    return by_size(element, [&](auto sized) HWY_ATTR { return test_round(hashing, sized, bits, 0); }) &&
            (hashing.functions <= hn::Lanes(Tag()) || test_later_rounds(hashing, element, bits));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/codec.hpp"
 #include "crypto/hash.hpp"
+#include "crypto/hash_pairs.hpp"
 
 namespace petal {
 namespace {
@@ -71,14 +72,11 @@ std::vector<Txid> Block::txids() const {
 
 Hash256 merkle_root(std::span<const Txid> txids) {
     assert(!txids.empty());
-    std::vector<Txid> level(txids.begin(), txids.end());
-    for (std::size_t width = level.size(); width > 1; width = (width + 1) / 2) {
-        for (std::size_t left = 0; left < width; left += 2) {
-            const std::size_t right = std::min(left + 1, width - 1);
-            level[left / 2].bytes = crypto::sha256d({level[left].bytes, level[right].bytes});
-        }
-    }
-    return level[0].bytes;
+    std::vector<Hash256> level;
+    level.reserve(txids.size() + 1);
+    for (const Txid& txid : txids) level.push_back(txid.bytes);
+    while (level.size() > 1) crypto::hash_pairs(level);
+    return level.front();
 }
 
 }  // namespace petal
