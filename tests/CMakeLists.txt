@@ -57,7 +57,7 @@ petal_tests(fuzz petal::fuzz_targets)
 # Compiled in every build, so that it is linted too.
 petal_library(fuzz_main fuzz/libfuzzer USES petal::fuzz_targets)
 if(PETAL_BUILD_FUZZERS)
-    foreach(target wire structures text session)
+    foreach(target wire structures text session relay)
         add_executable(fuzz_${target} $<TARGET_OBJECTS:petal_fuzz_main>)
         target_link_libraries(fuzz_${target} PRIVATE petal::fuzz_targets -fsanitize=fuzzer)
     endforeach()

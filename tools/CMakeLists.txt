@@ -10,6 +10,10 @@ petal_library(audit audit USES petal::privacy)
 target_include_directories(petal_audit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 petal_program(privacy_audit audit/program petal::audit)
 
+if(PETAL_BUILD_RELAY)
+    petal_program(iblt_table iblt_table petal::relay)
+endif()
+
 # Built as an app would build them, with the public headers alone. The package tests build restore.c.
 function(petal_example name library)
     add_executable(${name}_example examples/${name}.cpp)

@@ -15,11 +15,11 @@ struct IbltShape {
     /// A multiple of `hash_functions`: each function has an equal part of the cells to itself.
     std::uint32_t cells = 0;
     std::uint32_t hash_functions = 0;
-    /// How much of a key's 32-bit check each cell keeps.
-    std::uint32_t check_bits = 32;
+    /// How much of a key's 32-bit check each cell keeps. Bitcoin Unlimited refuses more than 28 bits.
+    std::uint32_t check_bits = 28;
 
     /// The lowest failure rate that `for_differences` sizes for.
-    static constexpr double min_failure_rate = 1e-4;
+    static constexpr double min_failure_rate = 1.0 / 5000;
 
     /// A small shape that fails to give up a difference of this many keys at most this often, taken over the
     /// choice of salt. Keys that either side lacks count together.

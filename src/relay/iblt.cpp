@@ -61,6 +61,13 @@ private:
     std::uint32_t part_;
 };
 
+/// Bitcoin Unlimited's seeds are consecutive, and then 1 in 140 pairs of keys whose hashes collide under one
+/// seed collide under all four. That alone would sink 1 table in 120 at 100,000 keys, and most at a million.
+/// Its receiver takes the seeds from the wire, so large tables space theirs as BIP37 does.
+std::uint32_t seed_step(std::uint32_t cells) {
+    return cells <= 2048 ? 1 : 0xfba4c795;
+}
+
 Result<void> check_size(std::uint64_t cells, std::uint64_t functions, ErrorCode code) {
     if (functions == 0 || functions > Iblt::max_hash_functions) {
         return fail(code, fmt::format("an IBLT has 1 to {} hash functions, not {}", Iblt::max_hash_functions,
@@ -93,7 +100,7 @@ Result<Iblt> Iblt::create(IbltShape shape, std::uint32_t salt) {
     Iblt table;
     table.cells_.resize(shape.cells);
     for (std::uint32_t i = 0; i < shape.hash_functions; ++i) {
-        table.seeds_.push_back(salt % (all_ones - shape.hash_functions) + i);
+        table.seeds_.push_back(salt % (all_ones - shape.hash_functions) + i * seed_step(shape.cells));
     }
     table.salt_ = salt;
     table.check_mask_ = all_ones >> (32 - shape.check_bits);
