@@ -48,7 +48,9 @@ Network bitcoin_cash_mainnet() {
         {504'032, WindowRule{}},
         {661'648, AsertRule{.reference_bits = 0x1804dafe, .reference_parent_time = 1605447844}},
     };
-    set_trust(network, bitcoin_cash_mainnet_rows(), "2405c7742f79fa46c9328fc");
+    // The node's minimum of December 2023. Its minimum of a year later, 2405c7742f79fa46c9328fc, is higher by
+    // more than any anchor's work is understated, so the true chain reaches this one from every anchor.
+    set_trust(network, bitcoin_cash_mainnet_rows(), "1e244b0a997b346234cedc2");
     return network;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <map>
 
 #include <fmt/core.h>
 
@@ -18,16 +17,28 @@ constexpr auto page_size = static_cast<std::size_t>(headers_per_page);
     throw DamagedHeaders(fmt::format("the stored block headers are damaged: {}", why));
 }
 
-/// The chain's work through the page's first `count` headers.
-ChainWork work_through(const HeaderPage& page, std::size_t count) {
-    std::map<std::uint32_t, Target> targets;
-    ChainWork work = page.work_before;
-    for (const BlockHeader& header : std::span(page.headers).first(count)) {
-        const Target& target = targets.try_emplace(header.bits, header.bits).first->second;
-        const std::optional<ChainWork> sum = add_work(work, target.work());
-        if (!target.valid() || !sum) throw_damaged("their work does not add up");
-        work = *sum;
+/// Adds the work of stored headers to a chain's.
+class WorkSum {
+public:
+    explicit WorkSum(const ChainWork& before) : work_(before) {}
+
+    const ChainWork& add(const BlockHeader& header) {
+        if (header.bits != target_.bits()) target_ = Target(header.bits);
+        const std::optional<ChainWork> sum = add_work(work_, target_.work());
+        if (!target_.valid() || !sum) throw_damaged("their work does not add up");
+        return work_ = *sum;
     }
+    [[nodiscard]] const ChainWork& total() const { return work_; }
+
+private:
+    ChainWork work_;
+    Target target_{0};
+};
+
+/// The chain's work through the page's first `count` headers.
+WorkSum work_through(const HeaderPage& page, std::size_t count) {
+    WorkSum work(page.work_before);
+    for (const BlockHeader& header : std::span(page.headers).first(count)) work.add(header);
     return work;
 }
 
@@ -95,18 +106,23 @@ HeaderCursor HeaderChain::rebuild_cursor(Height height, const BlockHash& hash) c
     HeaderCursor cursor(*network_, anchor_);
     if (height == anchor_.height) return cursor;
 
-    const Position position = position_of(height);
-    cursor.stand_on(height, hash, work_through(page(position.page), position.offset + 1));
-    cursor.bits_ = header_at(height).bits;
-    constexpr Height span = HeaderCursor::median_span;
-    for (Height past = std::max(anchor_.height, height - span + 1); past <= height; ++past) {
-        cursor.times_[past % span] = time_at(past);
+    const Height first =
+        std::max(anchor_.height + 1, height + 1 - std::max(median_span, cursor.past_needed_));
+    if (first > anchor_.height + 1) cursor.past_.clear();
+    const Position position = position_of(first);
+    WorkSum work = work_through(page(position.page), position.offset);
+    for (Height at = first; at <= height; ++at) {
+        const BlockHeader header = header_at(at);
+        cursor.remember(at, {header.time, header.bits, work.add(header)});
     }
-    const Height period = network_->pow.retarget_period;
+    cursor.stand_on(height, hash, work.total());
+    cursor.target_ = Target(header_at(height).bits);
+
+    const ProofOfWork& pow = network_->pow;
+    const Height period = pow.retarget_period;
     if (const Height start = period == 0 ? 0 : height - height % period; start > anchor_.height) {
-        const BlockHeader first = header_at(start);
-        cursor.period_start_time_ = first.time;
-        cursor.period_target_ = Target(first.bits);
+        cursor.period_start_time_ = time_at(pow.whole_period ? start - 1 : start);
+        cursor.period_bits_ = header_at(start).bits;
     }
     return cursor;
 }
@@ -134,7 +150,7 @@ void HeaderChain::append(std::span<const BlockHeader> validated, const HeaderCur
     assert(validated.empty() || validated.front().previous == tip_.hash());
     while (!validated.empty()) {
         if (tail_.headers.size() == page_size) {
-            tail_.work_before = work_through(tail_, page_size);
+            tail_.work_before = work_through(tail_, page_size).total();
             tail_.headers.clear();
             ++tail_index_;
         }

@@ -62,7 +62,7 @@ public:
     [[nodiscard]] std::uint32_t time_at(Height height) const;
     /// From the block after the anchor to the tip.
     [[nodiscard]] BlockHeader header_at(Height height) const;
-    /// From the anchor to the tip. Reads at most four pages.
+    /// From the anchor to the tip. Reads at most five pages, unless a rule looks back further than one.
     [[nodiscard]] HeaderCursor cursor_at(Height height) const;
 
     /// Downwards from `from`: ten blocks in a row, then doubling steps, and last the anchor. At most 42.

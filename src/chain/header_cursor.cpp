@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "chain/anchors.hpp"
+#include "chain/difficulty.hpp"
 
 namespace petal::chain {
 namespace {
@@ -26,12 +27,12 @@ std::optional<BlockRef> lowest_trusted_above(const Network& network, Height heig
 HeaderCursor::HeaderCursor(const Network& network, const Anchor& anchor)
     : network_(&network),
       anchor_height_(anchor.height),
-      bits_(anchor.bits),
+      target_(anchor.bits),
       period_start_time_(anchor.time),
-      period_target_(anchor.bits),
-      limit_(network.pow.limit_bits) {
+      period_bits_(anchor.bits),
+      past_needed_(past_needed(network.pow)) {
     stand_on(anchor.height, anchor.hash, anchor.work);
-    times_[height_ % median_span] = anchor.time;
+    remember(anchor.height, {anchor.time, anchor.bits, anchor.work});
 }
 
 void HeaderCursor::stand_on(Height height, const BlockHash& hash, const ChainWork& work) {
@@ -41,13 +42,23 @@ void HeaderCursor::stand_on(Height height, const BlockHash& hash, const ChainWor
     next_trusted_ = lowest_trusted_above(*network_, height);
 }
 
+void HeaderCursor::remember(Height height, const PastBlock& block) {
+    times_[height % median_span] = block.time;
+    if (past_needed_ == 0) return;
+    // Dropping half at a time keeps the blocks in one piece, at a constant cost for each.
+    if (std::ssize(past_) == 2 * past_needed_) past_.erase(past_.begin(), past_.begin() + past_needed_);
+    past_.push_back(block);
+}
+
 std::uint32_t HeaderCursor::next_bits(std::uint32_t next_time) const {
     const ProofOfWork& pow = network_->pow;
-    if (opens_period(pow, height_ + 1)) {
-        return retarget(pow, pow.bip94 ? period_target_.bits() : bits_, period_start_time_, time());
+    const Height height = height_ + 1;
+    if (opens_period(pow, height) && goes_by_period(pow, height)) {
+        if (height_ == anchor_height_ && holds_next_bits(pow, height_)) return period_bits_;
+        return retarget(pow, pow.bip94 ? period_bits_ : target_.bits(), period_start_time_, time());
     }
-    const bool late = std::int64_t{next_time} - time() > 2 * std::int64_t{pow.spacing_seconds};
-    return pow.minimum_difficulty_rule && late ? limit_.bits() : period_target_.bits();
+    if (const DifficultyEra* era = era_at(pow, height)) return era_bits(pow, *era, height, next_time, past_);
+    return excused_as_late(pow, time(), next_time) ? pow.limit_bits : period_bits_;
 }
 
 bool HeaderCursor::after_median_time(std::uint32_t next_time) const {
@@ -87,9 +98,7 @@ Result<void> HeaderCursor::advance(const BlockHeader& header, const BlockHash& i
     if (const std::uint32_t required = next_bits(header.time); header.bits != required) {
         return refuse(fmt::format("has bits {:08x}, where {:08x} are required", header.bits, required));
     }
-    std::optional<Target> new_period;
-    if (opens_period(pow, height)) new_period.emplace(header.bits);
-    const Target& target = new_period ? *new_period : header.bits == limit_.bits() ? limit_ : period_target_;
+    const Target target = header.bits == target_.bits() ? target_ : Target(header.bits);
     if (!target.is_met_by(pow.work_hash ? pow.work_hash(header) : its_hash.bytes)) {
         return refuse("does not meet its proof-of-work target");
     }
@@ -108,15 +117,15 @@ Result<void> HeaderCursor::advance(const BlockHeader& header, const BlockHash& i
                       ErrorCode::timed_out);
     }
 
+    if (opens_period(pow, height)) {
+        period_start_time_ = pow.whole_period ? time() : header.time;
+        period_bits_ = header.bits;
+    }
     height_ = height;
     hash_ = its_hash;
     work_ = *work;
-    bits_ = header.bits;
-    times_[height % median_span] = header.time;
-    if (new_period) {
-        period_start_time_ = header.time;
-        period_target_ = *new_period;
-    }
+    target_ = target;
+    remember(height, {header.time, header.bits, *work});
     if (at_trusted_height) next_trusted_ = lowest_trusted_above(*network_, height);
     return {};
 }

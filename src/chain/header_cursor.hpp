@@ -1,10 +1,11 @@
 // The header rules. They are Bitcoin Core's (pow.cpp, and ContextualCheckBlockHeader in validation.cpp), with
-// every parameter taken from the network.
+// every parameter taken from the network, and those of difficulty.hpp.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "chain/work.hpp"
 #include "petal/network.hpp"
@@ -12,9 +13,10 @@
 namespace petal::chain {
 
 /// Stands on one block, and holds just what is needed to judge the next header. It is a small value: copy it
-/// to follow a branch. The network must outlive it.
+/// to follow a branch. The network must be valid, and outlive it.
 class HeaderCursor {
 public:
+    /// From an anchor that `check_anchor` refuses, it may refuse true headers.
     HeaderCursor(const Network& network, const Anchor& anchor);
 
     [[nodiscard]] Height height() const { return height_; }
@@ -38,9 +40,9 @@ public:
 private:
     friend class HeaderChain;  // It rebuilds cursors from stored headers.
 
-    static constexpr Height median_span = 11;
-
     void stand_on(Height height, const BlockHash& hash, const ChainWork& work);
+    /// Notes the next block for the rules that look back. Blocks must come in order.
+    void remember(Height height, const PastBlock& block);
     [[nodiscard]] bool after_median_time(std::uint32_t next_time) const;
     /// What is wrong with the next header's time or version, if anything.
     [[nodiscard]] std::optional<std::string> context_fault(const BlockHeader& header) const;
@@ -50,14 +52,19 @@ private:
     Height height_ = 0;
     BlockHash hash_;
     ChainWork work_;
-    std::uint32_t bits_;
+    Target target_;
     /// The latest times, each at its height modulo the span.
     std::array<std::uint32_t, median_span> times_{};
 
-    // Every block of a period carries the bits of its first, or else the limit.
+    /// The time from which this period is measured.
     std::uint32_t period_start_time_;
-    Target period_target_;
-    Target limit_;
+    /// Those of this period's first block. Outside an era, every other block carries these or the limit.
+    std::uint32_t period_bits_;
+
+    /// How far back any era's rule reads: 0 on a network without eras.
+    Height past_needed_;
+    /// At least that many of the latest blocks, or all from the anchor. The oldest is first.
+    std::vector<PastBlock> past_;
 
     /// The lowest anchor or known block above this one.
     std::optional<BlockRef> next_trusted_;

@@ -1,4 +1,4 @@
-// Checks on what people and apps supply: chain work as text, networks and checkpoints.
+// Checks on what people and apps supply: chain work as text, and networks.
 #include "petal/network.hpp"
 
 #include <algorithm>
@@ -7,18 +7,20 @@
 
 #include <fmt/core.h>
 
+#include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "chain/anchors.hpp"
+#include "chain/difficulty.hpp"
 #include "chain/work.hpp"
 #include "petal/endpoint.hpp"
 
 namespace petal {
 namespace {
 
-/// Leaves room above any anchor for more blocks than could ever be stored.
-constexpr Height max_anchor_height = 1'000'000'000;
 /// Times have 32 bits, so a longer period could never be measured.
 constexpr std::int64_t max_period_seconds = std::numeric_limits<std::uint32_t>::max();
+/// Bounds the size of a cursor, which holds what the rules read.
+constexpr Height max_rule_blocks = 10'000;
 constexpr std::size_t max_bech32_prefix = 83;  // BIP173
 
 /// What is wrong, if anything.
@@ -65,6 +67,43 @@ Fault rules_fault(const Network& network) {
     return std::nullopt;
 }
 
+Fault rule_fault(const ProofOfWork& pow, const DifficultyEra& era) {
+    const auto emergency = [&](const EmergencyRule&) -> Fault {
+        if (&era == &pow.eras.front() && pow.retarget_period != 0 && !pow.minimum_difficulty_rule)
+            return std::nullopt;
+        return "an emergency rule must come first, and needs a retarget_period and no "
+               "minimum_difficulty_rule";
+    };
+    const auto window = [](const WindowRule& rule) -> Fault {
+        // Any shorter, and its two ends could be the same block.
+        if (rule.blocks >= 3 && rule.blocks <= max_rule_blocks) return std::nullopt;
+        return fmt::format("a window must have 3 to {} blocks", max_rule_blocks);
+    };
+    const auto asert = [&](const AsertRule& rule) -> Fault {
+        if (rule.half_life_seconds <= 0) return "half_life_seconds must be positive";
+        if (chain::Target(rule.reference_bits).within(chain::Target(pow.limit_bits))) return std::nullopt;
+        return "reference_bits must be a target within the network's limit";
+    };
+    const auto own = [](const OwnRule& rule) -> Fault {
+        if (rule.bits && rule.past_blocks >= 1 && rule.past_blocks <= max_rule_blocks) return std::nullopt;
+        return fmt::format("an own rule needs a function, and 1 to {} past_blocks", max_rule_blocks);
+    };
+    return std::visit(Overloaded{emergency, window, asert, own}, era.rule);
+}
+
+Fault eras_fault(const Network& network) {
+    Height below = 0;
+    for (const DifficultyEra& era : network.pow.eras) {
+        Fault fault = rule_fault(network.pow, era);
+        if (!fault && era.first_height <= below) fault = "eras must ascend from height 1";
+        if (!fault && era.first_height < chain::past_needed(era))
+            fault = "its rule would read blocks before genesis";
+        if (fault) return fmt::format("the era from height {}: {}", era.first_height, *fault);
+        below = era.first_height;
+    }
+    return std::nullopt;
+}
+
 Fault address_fault(const Network& network) {
     const AddressFormat& format = network.addresses;
     if (format.p2sh_prefixes.empty()) return "addresses.p2sh_prefixes must not be empty";
@@ -83,35 +122,13 @@ Fault address_fault(const Network& network) {
     return std::nullopt;
 }
 
-/// Why the rules cannot start from this block.
-Fault anchor_fault(const Network& network, const Anchor& anchor) {
-    const Height period = network.pow.retarget_period;
-    if (anchor.height < 0 || anchor.height > max_anchor_height) {
-        return fmt::format("the height must be from 0 to {}", max_anchor_height);
-    }
-    if (period != 0 && !chain::opens_period(network.pow, anchor.height)) {
-        return fmt::format(
-            "the height must be a multiple of {}, such as {}, so that the next retarget can be "
-            "checked",
-            period, anchor.height - anchor.height % period);
-    }
-    if (!chain::Target(anchor.bits).within(chain::Target(network.pow.limit_bits))) {
-        return fmt::format("the bits {:08x} are not a target within the network's limit", anchor.bits);
-    }
-    if (period == 0 && !network.anchors.empty() && anchor.bits != network.anchors.front().bits) {
-        return fmt::format("the bits are {:08x}, but this network's never change from {:08x}", anchor.bits,
-                           network.anchors.front().bits);
-    }
-    return std::nullopt;
-}
-
 Fault trust_fault(const Network& network) {
     if (network.anchors.empty() || network.anchors.front().height != 0) {
         return "the first anchor must be the genesis block, at height 0";
     }
     const Anchor* below = nullptr;
     for (const Anchor& anchor : network.anchors) {
-        if (const Fault fault = anchor_fault(network, anchor)) {
+        if (const Fault fault = chain::anchor_fault(network, anchor)) {
             return fmt::format("anchor {}: {}", anchor.height, *fault);
         }
         if (below != nullptr && (anchor.height <= below->height || anchor.work <= below->work)) {
@@ -124,23 +141,6 @@ Fault trust_fault(const Network& network) {
         if (block.height < 0) return "a known block has a negative height";
         if (hashes.emplace(block.height, block.hash).first->second != block.hash) {
             return fmt::format("two different blocks are trusted at height {}", block.height);
-        }
-    }
-    return std::nullopt;
-}
-
-Fault checkpoint_fault(const Network& network, const Anchor& anchor, const BlockHeader& header) {
-    if (Fault fault = anchor_fault(network, anchor)) return fault;
-    if (!chain::meets_target(network, header)) {
-        return "the header does not meet its own target; check the network, and copy the header again";
-    }
-    for (const BlockRef& trusted : chain::trusted_blocks(network)) {
-        for (const BlockRef& claimed :
-             {BlockRef{anchor.height, anchor.hash}, {anchor.height - 1, header.previous}}) {
-            if ((claimed.height == trusted.height) != (claimed.hash == trusted.hash)) {
-                return fmt::format("it contradicts block {}, which is known to be {}", trusted.height,
-                                   trusted.hash.hex());
-            }
         }
     }
     return std::nullopt;
@@ -166,36 +166,13 @@ std::string ChainWork::hex() const {
 }
 
 Result<void> Network::validate() const {
-    for (const auto find_fault : {identity_fault, rules_fault, address_fault, trust_fault}) {
+    for (const auto find_fault : {identity_fault, rules_fault, eras_fault, address_fault, trust_fault}) {
         if (const Fault fault = find_fault(*this)) {
             return fail(ErrorCode::invalid_argument,
                         fmt::format("the network '{}' is not usable: {}", printable(name, 40), *fault));
         }
     }
     return {};
-}
-
-Result<Anchor> Network::parse_checkpoint(std::string_view text) const {
-    const auto refuse = [&](std::string_view why) {
-        return fail(ErrorCode::invalid_argument,
-                    fmt::format("the checkpoint cannot anchor {}: {}", printable(name, 40), why));
-    };
-    text = trim(text);
-    if (std::count(text.begin(), text.end(), ':') != 2) return refuse("write it as HEIGHT:HEADERHEX:WORKHEX");
-    const std::size_t first = text.find(':');
-    const std::size_t second = text.rfind(':');
-
-    const std::optional<Height> height = parse_number<Height>(text.substr(0, first));
-    if (!height) return refuse(fmt::format("the height must be a number from 0 to {}", max_anchor_height));
-    const Result<BlockHeader> header =
-        from_hex(text.substr(first + 1, second - first - 1)).and_then(BlockHeader::decode);
-    if (!header) return refuse("the header must be 160 hex digits, as from `getblockheader HASH false`");
-    const Result<ChainWork> work = ChainWork::from_hex(text.substr(second + 1));
-    if (!work) return refuse(work.error().message);
-
-    const Anchor anchor{*height, block_id(*header), header->time, header->bits, *work};
-    if (const Fault fault = checkpoint_fault(*this, anchor, *header)) return refuse(*fault);
-    return anchor;
 }
 
 }  // namespace petal

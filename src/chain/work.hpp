@@ -9,7 +9,10 @@
 
 namespace petal::chain {
 
-/// What a header's `bits` stand for. Making one costs a 256-bit division, so keep it while the bits last.
+/// How many blocks have a say in the median time.
+inline constexpr Height median_span = 11;
+
+/// What a header's `bits` stand for. Making one costs a division, so keep it while the bits last.
 class Target {
 public:
     explicit Target(std::uint32_t bits);
@@ -40,9 +43,19 @@ private:
     return pow.retarget_period != 0 && height % pow.retarget_period == 0;
 }
 
-/// The bits of a new period, given the times of the first and last blocks of the one that ends.
+// Each of these three rounds down, and keeps the target from 1 to the network's limit.
+
+/// The bits of a new period, given the times between which the one that ends is measured.
 [[nodiscard]] std::uint32_t retarget(const ProofOfWork& pow, std::uint32_t old_bits, std::uint32_t first_time,
                                      std::uint32_t last_time);
+
+/// The target times `factor`, times 2^`shift`.
+[[nodiscard]] std::uint32_t scale_bits(const ProofOfWork& pow, std::uint32_t bits, std::uint32_t factor,
+                                       std::int64_t shift);
+
+/// The target at which miners who took a chain `from` one work `to` another in `seconds` keep to the spacing.
+[[nodiscard]] std::uint32_t bits_for_rate(const ProofOfWork& pow, const ChainWork& from, const ChainWork& to,
+                                          std::int64_t seconds);
 
 /// Whether the header's own bits are within the network's limit, and its work hash meets them.
 [[nodiscard]] bool meets_target(const Network& network, const BlockHeader& header);
