@@ -34,7 +34,7 @@ struct Block {
     BlockHeader header;
     std::vector<Transaction> transactions;
 
-    [[nodiscard]] static Result<Block> decode(ByteView bytes);
+    [[nodiscard]] static Result<Block> decode(ByteView bytes, TxFormat format = TxFormat::plain);
     [[nodiscard]] Bytes encode(Witness witness = Witness::keep) const;
     [[nodiscard]] std::vector<Txid> txids() const;
 };

@@ -108,7 +108,8 @@ Result<void> HeaderCursor::advance(const BlockHeader& header, const BlockHash& i
     if (const std::optional<std::string> fault = context_fault(header)) return refuse(*fault);
     const bool at_trusted_height = next_trusted_ && next_trusted_->height == height;
     if (at_trusted_height && next_trusted_->hash != its_hash) {
-        return refuse(fmt::format("is not the known block {}", next_trusted_->hash.hex()));
+        return refuse(fmt::format("is not the known block {}", next_trusted_->hash.hex()),
+                      ErrorCode::wrong_network);
     }
     // Last, so that only a header with nothing else wrong is excused.
     if (const auto ahead = UnixTime(std::chrono::seconds(header.time)) - now; ahead > max_time_ahead) {

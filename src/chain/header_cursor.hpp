@@ -28,7 +28,8 @@ public:
     /// Steps onto the header if it breaks no rule, and else stays unchanged. `its_hash` is taken on trust.
     ///
     /// A header that is only too far ahead of `now` gives `timed_out`: it may become valid, and the fault may
-    /// be the local clock's. Every other refusal is `invalid_header`.
+    /// be the local clock's. One that is sound but not the known block of its height gives `wrong_network`.
+    /// Every other refusal is `invalid_header`.
     ///
     /// An anchor has no past, and real headers fail a partial median, so above any anchor but genesis the
     /// median-time rule waits until 11 times are known.

@@ -21,6 +21,8 @@ namespace {
 constexpr std::int64_t max_period_seconds = std::numeric_limits<std::uint32_t>::max();
 /// Bounds the size of a cursor, which holds what the rules read.
 constexpr Height max_rule_blocks = 10'000;
+/// One input and one output, both with empty scripts.
+constexpr std::uint32_t least_transaction_bytes = 60;
 constexpr std::size_t max_bech32_prefix = 83;  // BIP173
 
 /// What is wrong, if anything.
@@ -65,6 +67,16 @@ Fault rules_fault(const Network& network) {
         if (rate < 0 || rate > satoshis_per_coin) return "each relay rate must be from 0 to 100,000,000";
     }
     return std::nullopt;
+}
+
+Fault protocol_fault(const Network& network) {
+    const PeerProtocol& protocol = network.protocol;
+    if (std::min({protocol.max_block_bytes, protocol.max_transaction_bytes, protocol.max_held_bytes}) >=
+        least_transaction_bytes)
+        return std::nullopt;
+    return fmt::format(
+        "protocol.max_block_bytes, max_transaction_bytes and max_held_bytes must each be at least {}",
+        least_transaction_bytes);
 }
 
 Fault rule_fault(const ProofOfWork& pow, const DifficultyEra& era) {
@@ -166,7 +178,8 @@ std::string ChainWork::hex() const {
 }
 
 Result<void> Network::validate() const {
-    for (const auto find_fault : {identity_fault, rules_fault, eras_fault, address_fault, trust_fault}) {
+    for (const auto find_fault :
+         {identity_fault, rules_fault, eras_fault, protocol_fault, address_fault, trust_fault}) {
         if (const Fault fault = find_fault(*this)) {
             return fail(ErrorCode::invalid_argument,
                         fmt::format("the network '{}' is not usable: {}", printable(name, 40), *fault));

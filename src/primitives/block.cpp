@@ -13,6 +13,8 @@ namespace {
 
 /// One input with an empty script, and no output.
 constexpr std::size_t min_transaction_size = 51;
+/// No input, no output and an empty payload.
+constexpr std::size_t min_typed_transaction_size = 11;
 
 // The fields lie in memory as they do on the wire, so a header is encoded by copying it.
 static_assert(sizeof(BlockHeader) == BlockHeader::size);
@@ -39,14 +41,15 @@ BlockHash BlockHeader::hash() const {
     return {crypto::sha256d(encode())};
 }
 
-Result<Block> Block::decode(ByteView bytes) {
+Result<Block> Block::decode(ByteView bytes, TxFormat format) {
     Reader reader(bytes);
     Block block{BlockHeader::read(reader), {}};
-    const std::size_t count = reader.count(min_transaction_size);
+    const std::size_t count =
+        reader.count(format == TxFormat::typed ? min_typed_transaction_size : min_transaction_size);
     if (count == 0) return fail(ErrorCode::malformed, "a block is cut short, or has no transactions");
-    block.transactions.reserve(count);
+    block.transactions.reserve(std::min(count, bytes.size() / min_transaction_size));
     for (std::size_t i = 0; i < count; ++i) {
-        Result<Transaction> tx = Transaction::read(reader);
+        Result<Transaction> tx = Transaction::read(reader, format);
         if (!tx) return fail(tx.error());
         block.transactions.push_back(std::move(*tx));
     }

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "chain/miner.hpp"
+#include "crypto/hash.hpp"
 
 namespace petal::chain {
 namespace {
@@ -25,13 +26,12 @@ struct MemoryPages final : HeaderPages {
     int writes = 0;
 };
 
-/// Retargets and minimum-difficulty blocks, with a work hash that every header passes.
+/// Retargets and minimum-difficulty blocks.
 Network free_network() {
-    Network network = easy_network();
+    Network network = without_mining(easy_network());
     network.pow.retarget_period = 360;
     network.pow.minimum_difficulty_rule = true;
     network.pow.bip94 = true;
-    network.pow.work_hash = [](const BlockHeader&) { return Hash256{}; };
     return network;
 }
 
@@ -41,7 +41,7 @@ protected:
         const std::size_t old_size = headers.size();
         while (headers.size() < old_size + blocks) {
             HeaderCursor next = cursors.back();
-            const BlockHeader header = draft(next, static_cast<int>(random() % 2'400) - 600);
+            const BlockHeader header = draft(next, (static_cast<int>(random() % 2'400) - 600) * pace);
             if (!step(next, header)) continue;
             headers.push_back(header);
             cursors.push_back(next);
@@ -56,6 +56,29 @@ protected:
     }
 
     void reopen() { chain.emplace(network, anchor, pages); }
+
+    /// For use after a change to the network or the anchor.
+    void start_afresh() {
+        pages = {};
+        headers.clear();
+        cursors = {HeaderCursor(network, anchor)};
+        reopen();
+    }
+
+    /// Steps back through the chain as reorgs and restarts would, checking the rebuilt cursor at each stop.
+    void expect_same_through_reorgs() {
+        grow(900);
+        for (std::size_t size = 900; size > 0 && !HasFailure();
+             size -= std::min<std::size_t>(size, 1 + random() % 40)) {
+            SCOPED_TRACE(size);
+            cut_to(size);
+            expect_same_at(size);
+            grow(30);
+            reopen();
+            expect_same_at(size + 30);
+            expect_same_at(size - std::min<std::size_t>(size, random() % 200));
+        }
+    }
 
     /// The rebuilt cursor must judge what follows as the one that was there did.
     void expect_same_at(std::size_t index) {
@@ -85,6 +108,8 @@ protected:
     MemoryPages pages;
     std::optional<HeaderChain> chain{std::in_place, network, anchor, pages};
     std::mt19937 random{7};
+    /// How many times ten minutes lie between blocks, on average.
+    std::int64_t pace = 1;
 
     // The naive model: every header, and the cursor that stood on the anchor and on each of them.
     std::vector<BlockHeader> headers;
@@ -122,6 +147,61 @@ TEST_F(StoredChain, EqualsAVectorThroughAppendsTruncationsAndReopenings) {
             expect_same_at(std::min(index, headers.size()));
         }
     }
+}
+
+TEST_F(StoredChain, CursorsAreRebuiltInEveryEra) {
+    // Every field of every block that it is shown has a say.
+    const auto mixture = [](Height height, std::uint32_t, std::span<const PastBlock> past) {
+        std::uint32_t sum = height;
+        for (const PastBlock& block : past) sum = sum * 31 + block.time + block.bits + block.work.bytes[31];
+        return 0x1a010000 + sum % 0x10000;
+    };
+    pace = 10;
+    anchor.bits = 0x18010000;
+    network.pow.spacing_seconds = 6'000;
+    network.pow.minimum_difficulty_rule = false;
+    network.pow.bip94 = false;
+    network.pow.eras = {{737, EmergencyRule{}},
+                        {1'100, WindowRule{}},
+                        {1'300, OwnRule{30, mixture}},
+                        {1'450, AsertRule{0x1a010000, easy_start_time + 730 * 6'000}}};
+    test::must(network.validate());
+    start_afresh();
+    grow(350);
+    EXPECT_GT(headers.back().bits, anchor.bits) << "there should have been an emergency";
+    cut_to(0);
+    expect_same_through_reorgs();
+}
+
+TEST_F(StoredChain, CursorsAreRebuiltWherePeriodsAreMeasuredWhole) {
+    network.pow.retarget_period = 60;
+    network.pow.bip94 = network.pow.minimum_difficulty_rule = false;
+    network.pow.whole_period = true;
+    anchor.height = 719;
+    anchor.bits = 0x1b010000;
+    start_afresh();
+    expect_same_through_reorgs();
+}
+
+TEST_F(StoredChain, BlocksAreLinkedAndJudgedByTheNetworksOwnId) {
+    network = easy_network();
+    network.pow.retarget_period = 0;
+    network.pow.id_hash = [](const BlockHeader& header) {
+        return BlockHash{crypto::sha3_256(header.encode())};
+    };
+    anchor = network.anchors.front();
+    start_afresh();
+    HeaderCursor cursor = chain->tip();
+    for (int i = 0; i < 5; ++i) {
+        headers.push_back(solved(network, draft(cursor, 600)));
+        test::must(cursor.advance(headers.back(), network.block_id(headers.back()), far_future));
+    }
+    chain->append(headers, cursor);
+    reopen();
+    const BlockHash id{crypto::sha3_256(headers.back().encode())};
+    EXPECT_TRUE(Target(easy_start_bits).is_met_by(id.bytes));
+    EXPECT_EQ(chain->tip().hash(), id);
+    EXPECT_EQ(test::must(network.parse_checkpoint(checkpoint(5, headers.back()))).hash, id);
 }
 
 TEST_F(StoredChain, ARebuiltCursorStillMeetsKnownBlocks) {

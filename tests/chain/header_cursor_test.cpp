@@ -19,7 +19,9 @@ protected:
         HeaderCursor copy = cursor;
         const Result<void> result = step(copy, header);
         if (!result) {
-            EXPECT_EQ(result.error().code, ErrorCode::invalid_header);
+            const bool other_chain = result.error().message.find("known block") != std::string::npos;
+            EXPECT_EQ(result.error().code,
+                      other_chain ? ErrorCode::wrong_network : ErrorCode::invalid_header);
             EXPECT_EQ(std::tuple(copy.height(), copy.hash(), copy.time(), copy.work(), copy.next_bits(0)),
                       std::tuple(cursor.height(), cursor.hash(), cursor.time(), cursor.work(),
                                  cursor.next_bits(0)));

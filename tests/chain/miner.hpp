@@ -1,6 +1,7 @@
 // Purpose-built chains on a network where a block costs a few hundred hashes.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "chain/header_cursor.hpp"
@@ -17,13 +18,30 @@ inline ChainWork work_of(std::string_view hex) {
     return test::must(ChainWork::from_hex(hex));
 }
 
+inline Network named(std::string_view name) {
+    return test::must(Network::named(name));
+}
+
 /// Retargets every 20 blocks, aiming at 12,000 seconds.
 inline Network easy_network() {
-    Network network = test::must(Network::named("regtest"));
+    Network network = named("regtest");
     network.name = "easy";
     network.pow.retarget_period = 20;
     network.anchors = {{0, BlockHash{{1}}, easy_start_time, easy_start_bits, work_of("3f")}};
     return network;
+}
+
+/// The network with a work hash that every header passes, and no trusted block but genesis.
+inline Network without_mining(Network network) {
+    network.pow.work_hash = [](const BlockHeader&) { return Hash256{}; };
+    network.anchors.resize(1);
+    network.known_blocks.clear();
+    network.version_floors.clear();
+    return network;
+}
+
+inline std::string checkpoint(std::int64_t height, const BlockHeader& header, std::string_view work = "1") {
+    return fmt::format("{}:{}:{}", height, to_hex(header.encode()), work);
 }
 
 /// With the nonce changed until the header meets its target, or until it misses it.

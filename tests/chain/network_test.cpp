@@ -28,10 +28,6 @@ constexpr std::array<std::string_view, 5> litecoin_headers{
     "9e321ea01346dde3bd97a83f798481a5f5b0386bffff7f2003000000",
 };
 
-Network named(std::string_view name) {
-    return must(Network::named(name));
-}
-
 Anchor anchor_at(Height height, const BlockHeader& header, const ChainWork& work = {}) {
     return {height, header.hash(), header.time, header.bits, work};
 }
@@ -40,10 +36,6 @@ BlockHeader bitcoin_genesis(
     std::uint32_t time, std::uint32_t bits, std::uint32_t nonce,
     std::string_view root = "4a5e1e4baab89f3a32518a88c31bc87f618f76673e2cc77ab2127b7afdeda33b") {
     return {1, {}, must(from_display_hex(root)), time, bits, nonce};
-}
-
-std::string checkpoint(std::int64_t height, const BlockHeader& header, std::string_view work = "1") {
-    return fmt::format("{}:{}:{}", height, to_hex(header.encode()), work);
 }
 
 TEST(Network, BuiltInsAreValidAndStartAtTheirGenesis) {
@@ -55,6 +47,12 @@ TEST(Network, BuiltInsAreValidAndStartAtTheirGenesis) {
         {"signet", bitcoin_genesis(1598918400, 0x1e0377ae, 52613770)},
         {"regtest", bitcoin_genesis(1296688602, 0x207fffff, 2)},
         {"litecoin-regtest", must(BlockHeader::decode(test::hex(litecoin_headers[0])))},
+        {"litecoin-mainnet",
+         bitcoin_genesis(1317972665, 0x1e0ffff0, 2084524493,
+                         "97ddfbbae6be97fd6cdf3e7ca13232a3afff2353e29badfab7f73011edd4ced9")},
+        {"bch-mainnet", bitcoin_genesis(1231006505, 0x1d00ffff, 2083236893)},
+        {"bch-testnet4", bitcoin_genesis(1597811185, 0x1d00ffff, 114152193)},
+        {"bch-regtest", bitcoin_genesis(1296688602, 0x207fffff, 2)},
     };
     ASSERT_EQ(Network::built_in().size(), genesis.size());
     for (const auto& [name, header] : genesis) {
@@ -104,6 +102,40 @@ TEST(Network, ValidateNamesTheFault) {
         {"p2pkh_prefix", [](Network& n) { n.addresses.p2pkh_prefix = 5; }},
         {"bech32_prefix", [](Network& n) { n.addresses.bech32_prefix = "BC"; }},
         {"key prefixes", [](Network& n) { n.addresses.extended_public_prefix = 0x0488ade4; }},
+        {"max_held_bytes", [](Network& n) { n.protocol.max_held_bytes = 59; }},
+        {"eras must ascend",
+         [](Network& n) {
+             n.pow.eras = {{900'000, WindowRule{}}, {900'000, WindowRule{}}};
+         }},
+        {"before genesis",
+         [](Network& n) {
+             n.pow.eras = {{146, WindowRule{}}};
+         }},
+        {"must come first",
+         [](Network& n) {
+             n.pow.eras = {{900'000, WindowRule{}}, {950'000, EmergencyRule{}}};
+         }},
+        {"3 to 10000 blocks",
+         [](Network& n) {
+             n.pow.eras = {{900'000, WindowRule{2}}};
+         }},
+        {"reference_bits",
+         [](Network& n) {
+             n.pow.eras = {{900'000, AsertRule{}}};
+         }},
+        {"half_life_seconds",
+         [](Network& n) {
+             n.pow.eras = {{900'000, AsertRule{0x1d00ffff, 0, 0}}};
+         }},
+        {"needs a function",
+         [](Network& n) {
+             n.pow.eras = {{900'000, OwnRule{}}};
+         }},
+        {"anchor 878976: targets above",
+         [](Network& n) {
+             n.pow.eras = {{879'000, WindowRule{}}};
+         }},
+        {"one below a multiple", [](Network& n) { n.pow.whole_period = true; }},
         {"genesis", [](Network& n) { n.anchors.clear(); }},
         {"genesis", [](Network& n) { n.anchors.erase(n.anchors.begin()); }},
         {"multiple of 2016", [](Network& n) { ++n.anchors[1].height; }},
