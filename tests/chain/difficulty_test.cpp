@@ -46,8 +46,9 @@ TEST(Target, WorkAndItsSumsEqualPlainArithmetic) {
     std::mt19937 random(1);
     const auto plain = [](const ChainWork& work) { return uint512_t("0x" + work.hex()); };
     for (int i = 0; i < 3'000; ++i) {
-        const std::uint32_t size = 3 + random() % 30;
-        const std::uint32_t mantissa = i % 3 == 0 ? 1U << random() % 23 : 1 + random() % 0x7fffff;
+        const auto size = static_cast<std::uint32_t>(3 + random() % 30);
+        const auto mantissa =
+            static_cast<std::uint32_t>(i % 3 == 0 ? 1U << random() % 23 : 1 + random() % 0x7fffff);
         const uint512_t expected = (uint512_t(1) << 256) / ((uint512_t(mantissa) << 8 * (size - 3)) + 1);
         const ChainWork work = Target(size << 24 | mantissa).work();
         ASSERT_EQ(plain(work), expected) << std::hex << size << " " << mantissa;
