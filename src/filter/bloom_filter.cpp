@@ -32,7 +32,9 @@ std::uint32_t floor_at_most(double value, std::uint32_t limit) {
     return static_cast<std::uint32_t>(std::min<double>(value, limit));
 }
 
-filter::Hashing hashing_for(BloomSize size, std::uint32_t tweak) {
+}  // namespace
+
+filter::Hashing filter::hashing_for(BloomSize size, std::uint32_t tweak) {
     constexpr std::uint32_t seed_step = 0xfba4c795;  // BIP37
     filter::Hashing hashing{size.bytes * 8, 0, size.hash_functions, {}};
     if (size.bytes != 0)
@@ -42,8 +44,6 @@ filter::Hashing hashing_for(BloomSize size, std::uint32_t tweak) {
         hashing.seeds[i] = std::min(i, last) * seed_step + tweak;
     return hashing;
 }
-
-}  // namespace
 
 Result<BloomSize> BloomSize::for_elements(std::uint64_t elements, double rate) {
     if (elements == 0)
@@ -71,7 +71,7 @@ double BloomSize::expected_rate(std::uint64_t elements) const {
 BloomFilter::BloomFilter(BloomSize size, std::uint32_t tweak, std::uint8_t flags)
     : bits_(size.bytes),
       kernels_(filter::best_kernels()),
-      hashing_(hashing_for(size, tweak)),
+      hashing_(filter::hashing_for(size, tweak)),
       flags_(flags) {}
 
 Result<BloomFilter> BloomFilter::create(BloomSize size, std::uint32_t tweak, BloomUpdate update) {

@@ -5,6 +5,9 @@
 
 namespace petal::filter {
 
+/// The size may pass BIP37's limit on bytes, up to 2^25 of them.
+[[nodiscard]] Hashing hashing_for(BloomSize size, std::uint32_t tweak);
+
 /// One instruction set's loops. Those that hash need at least one byte of bits, and at least one function.
 struct Kernels {
     void (*insert)(const Hashing& hashing, ByteView element, std::uint8_t* bits);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
@@ -103,7 +104,8 @@ Negotiation::Negotiation(const Network& network, const Offer& offer)
       terms_{.xthin = false,
              .graphene = false,
              .segwit = network.payments.segwit,
-             .max_block_bytes = network.protocol.max_block_bytes} {}
+             .max_block_bytes = std::min(network.protocol.max_block_bytes, network.protocol.max_held_bytes)} {
+}
 
 std::uint64_t Negotiation::services() const {
     return (offer_.xthin ? xthin_service : 0) | (offer_.graphene ? graphene_service | extversion_service : 0);

@@ -151,13 +151,15 @@ private:
     Result<Message> reply_to(const GetGraphene& request) {
         if (!terms_.graphene) return whole_block();
         const std::uint64_t mempool_size = std::min(request.mempool_size, max_mempool_size);
-        const FirstRoundPlan plan = plan_first_round(transactions_.size(), mempool_size, terms_.filter);
+        const FilterPlan plan = plan_first_filter(transactions_.size(), mempool_size, terms_.filter);
+        TxidFilter filter(terms_.filter, plan, static_cast<std::uint32_t>(nonce_ >> 32U), transactions_);
+        const double rate = filter.rate();
+        const IbltShape shape = plan_first_table(transactions_.size(), mempool_size, plan, rate);
         const GrapheneKey key = graphene_key(block_.header, nonce_);
         ShortIds ids = graphene_ids(key, transactions_);
-        std::optional<Iblt> table = table_of(ids, plan.table, static_cast<std::uint32_t>(nonce_));
+        std::optional<Iblt> table = table_of(ids, shape, static_cast<std::uint32_t>(nonce_));
         if (!table || !all_distinct(ids)) return whole_block();
 
-        const auto tweak = static_cast<std::uint32_t>(nonce_ >> 32U);
         const bool sorted =
             std::is_sorted(block_.transactions.begin() + 1, block_.transactions.end(), sorts_before);
         Message reply = or_whole_block(encode(GrapheneBlock{
@@ -168,12 +170,12 @@ private:
             .transaction_count = ids.size(),
             .mempool_size = mempool_size,
             .ranks = sorted && !always_send_ranks_ ? std::vector<std::uint32_t>() : ranks_of(ids),
-            .filter = TxidFilter(terms_.filter, plan.filter, tweak, transactions_),
+            .filter = std::move(filter),
             .table = std::move(*table),
-            .rate = plan.filter.rate,
+            .rate = rate,
         }));
         if (reply.command == GrapheneBlock::command)
-            sent_ = Sent{std::move(ids), mempool_size, plan.filter.rate, static_cast<std::uint32_t>(key[0])};
+            sent_ = Sent{std::move(ids), mempool_size, rate, static_cast<std::uint32_t>(key[0])};
         return reply;
     }
 
