@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "petal/payment_rules.hpp"
 #include "petal/transaction.hpp"
 
 namespace petal {
@@ -86,7 +87,13 @@ public:
     [[nodiscard]] bool matches_script(ByteView script) const;
     /// Whether a node that holds this filter would send the transaction. Adds the outpoints that it would
     /// add.
-    bool match_and_update(const Transaction& tx);
+    bool match_and_update(const Transaction& tx, const PaymentRules& rules = {});
+    /// Its two halves. The first tries the txid and the outputs, less any token prefix.
+    bool match_outputs_and_update(const Transaction& tx, const PaymentRules& rules = {});
+    [[nodiscard]] bool match_inputs(const Transaction& tx) const;
+    /// The same for a block's transactions, in the node's order. Gives the positions that match, ascending.
+    std::vector<std::uint32_t> match_block(std::span<const Transaction> transactions,
+                                           const PaymentRules& rules = {});
 
     /// The chance that an element which was never inserted matches, from the bits now set.
     [[nodiscard]] double rate() const;

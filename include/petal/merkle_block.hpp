@@ -7,7 +7,6 @@
 
 #include "petal/block.hpp"
 #include "petal/bloom_filter.hpp"
-#include "petal/peer_protocol.hpp"
 
 namespace petal {
 
@@ -68,10 +67,7 @@ struct FilteredBlock {
     std::vector<std::uint32_t> positions;
 };
 
-/// Matches each transaction in turn and updates the filter, as a node does. The block has a transaction.
-[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter);
-/// The same, as a node of that chain does. Where blocks are sorted, a spend may match by a later output.
-[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter,
-                                         const PeerProtocol& protocol);
+/// Matches the transactions and updates the filter, as a node with these rules does. The block has a transaction.
+[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter, const PaymentRules& rules = {});
 
 }  // namespace petal

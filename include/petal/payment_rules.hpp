@@ -7,8 +7,17 @@
 #include <vector>
 
 #include "petal/types.hpp"
+#include "petal/watch.hpp"
 
 namespace petal {
+
+/// The two versions of one kind of extended key, as SLIP-132 lists them.
+struct ExtendedKeyVersion {
+    std::uint32_t public_prefix = 0;
+    std::uint32_t private_prefix = 0;
+    /// Unset if the version does not say what the key pays to.
+    std::optional<ScriptType> type;
+};
 
 struct AddressFormat {
     std::uint8_t p2pkh_prefix = 0;
@@ -22,6 +31,12 @@ struct AddressFormat {
     std::string uri_scheme = "bitcoin";
     /// If set, addresses are written in CashAddr. Base58 is still read.
     std::string cashaddr_prefix;
+    /// Read as the plain version is, and never written. The ypub and zpub families need no listing.
+    std::vector<ExtendedKeyVersion> other_extended_keys;
+    /// SLIP-44's number, under which signing looks for the accounts of a master key.
+    std::uint32_t coin_type = 0;
+    /// Addresses with this prefix are refused with the reason: their payments lie in extension blocks.
+    std::string mweb_prefix;
 };
 
 /// What the network's nodes ask by default before they relay, in satoshis per 1,000 virtual bytes.
@@ -41,6 +56,11 @@ struct PaymentRules {
     std::optional<std::uint32_t> fork_id;
     /// CashTokens: an output's script field may start with a token prefix.
     bool tokens = false;
+    /// An output with a token prefix in an earlier block can never be spent.
+    Height first_token_height = 0;
+    /// Blocks are sorted by txid, so a spend may come before its parent. To filter one, a node matches every
+    /// output before any input.
+    bool sorted_blocks = false;
 };
 
 }  // namespace petal

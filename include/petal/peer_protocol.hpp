@@ -22,9 +22,6 @@ struct PeerProtocol {
     /// The most that is taken of one block from one peer: the transactions that match, or all of them in the
     /// rare case that a proof will not do. A block may be larger, as long as no more of it matches.
     std::uint32_t max_held_bytes = 64'000'000;
-    /// Blocks are sorted by txid, so a spend may come before its parent. Nodes match a filter against all of
-    /// a block's outputs, and then against its inputs.
-    bool sorted_blocks = false;
     /// False if some nodes work on several of a peer's messages at once. Each filter and each request for
     /// blocks is then seen through before the next is sent.
     bool answers_in_order = true;

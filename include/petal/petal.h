@@ -90,7 +90,8 @@ typedef struct petal_balance {
     int64_t spendable;
     int64_t pending;
     int64_t immature;
-    bool complete; /* If false, the figures may be too high or too low. */
+    bool complete;       /* If false, the figures may be too high or too low. */
+    int64_t with_tokens; /* The part of `confirmed` in coins that carry tokens, which is not spendable. */
 } petal_balance;
 
 enum { PETAL_TX_CONFIRMED = 0, PETAL_TX_PENDING = 1, PETAL_TX_CONFLICTED = 2, PETAL_TX_EXPIRED = 3 };
@@ -111,6 +112,15 @@ typedef struct petal_history_page {
     const char* next;                          /* The next page's cursor; NULL if this is the last. */
 } petal_history_page;
 
+enum { PETAL_NFT_IMMUTABLE = 0, PETAL_NFT_MUTABLE = 1, PETAL_NFT_MINTING = 2 };
+
+typedef struct petal_token {
+    const char* category;
+    int64_t amount;             /* Of fungible tokens; 0 if there are none. */
+    int32_t nft_capability;     /* PETAL_NONE if there is no NFT. */
+    const char* nft_commitment; /* Hex; NULL if there is no NFT. */
+} petal_token;
+
 typedef struct petal_coin {
     const char* txid;
     uint32_t index;
@@ -120,6 +130,7 @@ typedef struct petal_coin {
     const char* address; /* NULL if the script has none. */
     bool mature;
     bool locked;
+    const petal_token* token; /* NULL for a plain coin. Petal never spends any other. */
 } petal_coin;
 
 typedef struct petal_coins {

@@ -61,10 +61,11 @@ struct SignedPsbt {
 
 /// Adds every signature that the keys can make, and finalizes the inputs that then have enough. `keys` holds
 /// private descriptors, one a line, or a master extended key. Petal wipes its copies before it returns, and
-/// stores none; the caller wipes its own.
+/// stores none; the caller wipes its own. A PSBT that asks for another network's kind of signature gives
+/// `wrong_network`. A coin that carries tokens is never signed for.
 [[nodiscard]] Result<SignedPsbt> sign_psbt(std::string_view psbt, std::string_view keys,
                                            const Network& network);
-/// The same, for the keys of any built-in network.
+/// The same, for the keys of any built-in network that signs as the PSBT asks: with a fork ID, or without.
 [[nodiscard]] Result<SignedPsbt> sign_psbt(std::string_view psbt, std::string_view keys);
 
 /// The transaction in a fully signed PSBT, finalized first if need be, or in a raw transaction's hex.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "petal/privacy.hpp"
+#include "petal/token.hpp"
 #include "petal/types.hpp"
 
 namespace petal {
@@ -22,8 +23,10 @@ struct Balance {
     /// False while blocks remain to be scanned, and once the tip has grown stale: the figures may then be
     /// too high or too low.
     bool complete = false;
-    /// `confirmed`, less the coins that are locked.
+    /// `confirmed`, less the coins that are locked or carry tokens.
     Amount spendable = 0;
+    /// The part of `confirmed` that lies in coins with tokens. Only a wallet that handles tokens can move it.
+    Amount with_tokens = 0;
 
     friend bool operator==(const Balance&, const Balance&) = default;
 };
@@ -65,6 +68,7 @@ struct Coin {
     OutPoint outpoint;
     Amount value = 0;
     Height height = 0;
+    /// Without any token prefix.
     Bytes script;
     /// Unset for scripts that have none, such as bare keys.
     std::optional<std::string> address;
@@ -72,6 +76,8 @@ struct Coin {
     bool mature = true;
     /// A broadcast of the app's, which may yet confirm, spends it. A peer's word never locks a coin.
     bool locked = false;
+    /// Petal never spends a coin that has one.
+    std::optional<Token> token;
 
     friend bool operator==(const Coin&, const Coin&) = default;
 };

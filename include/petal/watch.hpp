@@ -28,7 +28,7 @@ struct Watch {
     /// those, one a line; or the JSON of Bitcoin Core's `listdescriptors`. Private keys are reduced to public
     /// ones.
     std::vector<std::string> items;
-    /// Required for a bare `xpub` or `tpub`.
+    /// Required for a bare `xpub` or `tpub`, except on a network without segwit, where it is `pkh`.
     std::optional<ScriptType> type;
     std::optional<Birthday> birthday;
 };

@@ -20,6 +20,8 @@ static_assert(number(BroadcastState::delivered) == PETAL_BROADCAST_DELIVERED &&
               number(BroadcastState::seen) == PETAL_BROADCAST_SEEN &&
               number(BroadcastState::confirmed) == PETAL_BROADCAST_CONFIRMED &&
               number(BroadcastState::conflicted) == PETAL_BROADCAST_CONFLICTED);
+static_assert(number(NftCapability::mutating) == PETAL_NFT_MUTABLE &&
+              number(NftCapability::minting) == PETAL_NFT_MINTING);
 static_assert(number(Encryption::require) == PETAL_ENCRYPTION_REQUIRE &&
               number(Encryption::off) == PETAL_ENCRYPTION_OFF);
 static_assert(number(LogLevel::info) == PETAL_LOG_INFO && number(LogLevel::error) == PETAL_LOG_ERROR);
@@ -48,8 +50,8 @@ public:
                                    filter.hash_functions, filter.scripts, filter.rate});
     }
     const petal_balance* add(const Balance& balance) {
-        return keep<petal_balance>(
-            {balance.confirmed, balance.spendable, balance.pending, balance.immature, balance.complete});
+        return keep<petal_balance>({balance.confirmed, balance.spendable, balance.pending, balance.immature,
+                                    balance.complete, balance.with_tokens});
     }
     const petal_history_entry* add(const HistoryEntry& entry) {
         return keep<petal_history_entry>({add(entry.txid), number(entry.state),
@@ -61,9 +63,15 @@ public:
         return keep<petal_history_page>({page.entries.size(), list<petal_history_entry>(page.entries),
                                          page.next.empty() ? nullptr : add(page.next)});
     }
+    const petal_token* add(const Token& token) {
+        return keep<petal_token>({add(token.category), token.amount,
+                                  token.nft ? number(token.nft->capability) : PETAL_NONE,
+                                  token.nft ? add(to_hex(token.nft->commitment)) : nullptr});
+    }
     const petal_coin* add(const Coin& coin) {
         return keep<petal_coin>({add(coin.outpoint.txid), coin.outpoint.index, coin.value, coin.height,
-                                 add(to_hex(coin.script)), add(coin.address), coin.mature, coin.locked});
+                                 add(to_hex(coin.script)), add(coin.address), coin.mature, coin.locked,
+                                 coin.token ? add(*coin.token) : nullptr});
     }
     const petal_coins* add(const std::vector<Coin>& coins) {
         return keep<petal_coins>({coins.size(), list<petal_coin>(coins)});

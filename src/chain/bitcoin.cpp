@@ -17,6 +17,7 @@ Network test_network(std::string name, std::array<std::uint8_t, 4> magic, std::u
     network.port = port;
     network.version_floors = {{1, 4}};
     network.addresses = {0x6f, {0xc4}, 0xef, "tb", 0x043587cf, 0x04358394};
+    network.addresses.coin_type = 1;
     return network;
 }
 

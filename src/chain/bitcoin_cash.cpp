@@ -17,13 +17,12 @@ Network forked(Network network, std::string name, std::array<std::uint8_t, 4> ma
     network.addresses.uri_scheme = cashaddr_prefix;
     network.addresses.cashaddr_prefix = cashaddr_prefix;
     network.relay.replace_by_fee = false;
-    network.payments = {.segwit = false, .fork_id = 0, .tokens = true};
+    network.payments = {.segwit = false, .fork_id = 0, .tokens = true, .sorted_blocks = true};
     // The limit on blocks adapts, from 32 MB up to this. Bitcoin Unlimited's threads answer in any order.
     network.protocol = {.max_block_bytes = 2'000'000'000,
                         .chain_services = node_bitcoin_cash,
                         .compact_filters = false,
                         .v2_transport = false,
-                        .sorted_blocks = true,
                         .answers_in_order = false,
                         .bitcoin_traffic = false};
     return network;
@@ -33,6 +32,8 @@ Network forked(Network network, std::string name, std::array<std::uint8_t, 4> ma
 
 Network bitcoin_cash_mainnet() {
     Network network = forked(bitcoin_mainnet(), "bch-mainnet", {0xe3, 0xe1, 0xf3, 0xe8}, "bitcoincash");
+    network.addresses.coin_type = 145;
+    network.payments.first_token_height = 792'773;
     network.dns_seeds = {
         {"seed.flowee.cash", {}},
         {"seed-bch.bitcoinforks.org", {}},
@@ -56,6 +57,7 @@ Network bitcoin_cash_mainnet() {
 
 Network bitcoin_cash_testnet4() {
     Network network = forked(bitcoin_testnet4(), "bch-testnet4", {0xe2, 0xb7, 0xda, 0xaf}, "bchtest");
+    network.payments.first_token_height = 148'044;
     network.port = 28333;
     network.dns_seeds = {
         {"testnet4-seed-bch.toom.im", {}},

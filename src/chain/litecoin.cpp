@@ -41,6 +41,11 @@ Network litecoin_mainnet() {
     network.addresses.p2sh_prefixes = {0x32, 0x05};
     network.addresses.wif_prefix = 0xb0;
     network.addresses.bech32_prefix = "ltc";
+    // Ltub and Mtub. Like an xpub, an Ltub is given out for every script type.
+    network.addresses.other_extended_keys = {{0x019da462, 0x019d9cfe, std::nullopt},
+                                             {0x01b26ef6, 0x01b26792, ScriptType::sh_wpkh}};
+    network.addresses.coin_type = 2;
+    network.addresses.mweb_prefix = "ltcmweb";
     network.relay.replace_by_fee = false;  // Its nodes replace only with -mempoolreplacement.
     return network;
 }
@@ -51,6 +56,7 @@ Network litecoin_regtest() {
     set_trust(network, litecoin_regtest_rows(), "0");
     network.addresses.p2sh_prefixes = {0x3a, 0xc4};
     network.addresses.bech32_prefix = "rltc";
+    network.addresses.mweb_prefix = "tmweb";
     return network;
 }
 

@@ -98,7 +98,7 @@ Result<Broadcast> Client::broadcast(const Transaction& tx, const SyncOptions& op
         return writer
             .write([&](Store& store) {
                 address_book = store.address_book();
-                return wallet::queue_broadcast(store, tx, impl->network.max_money, net::Driver::now().wall);
+                return wallet::queue_broadcast(store, tx, impl->network, net::Driver::now().wall);
             })
             .and_then([&] { return deliver(tx.txid(), impl->network, address_book, *how, driver, writer); });
     });
@@ -109,7 +109,7 @@ Result<Broadcast> Client::queue_broadcast(const Transaction& tx) {
         OutboxWriter writer(impl_->directory, impl_->runner, impl_->events);
         return writer
             .write([&](Store& store) {
-                return wallet::queue_broadcast(store, tx, network().max_money, net::Driver::now().wall)
+                return wallet::queue_broadcast(store, tx, network(), net::Driver::now().wall)
                     .map([&] { wallet::request_sending(store, tx.txid()); });
             })
             .map([&] { return writer.outbox().find(tx.txid())->summary(); });

@@ -14,7 +14,7 @@ namespace petal {
 class Client::Impl : public std::enable_shared_from_this<Impl> {
 public:
     Impl(const std::filesystem::path& path, Network its_network)
-        : directory(path), network(std::move(its_network)) {}
+        : directory(path, its_network.payments), network(std::move(its_network)) {}
 
     /// Each query has a connection of its own, so none waits for another, and none outlasts a repair.
     template <typename Read>

@@ -1,9 +1,10 @@
 // Which transactions a node sends for a filter, and what it adds to the filter as it goes. The rules are
-// those of Bitcoin Core's `IsRelevantAndUpdate` and `Solver`.
+// those of Bitcoin Core's `IsRelevantAndUpdate` and `Solver`, which Bitcoin Cash Node splits in two halves.
 #include <algorithm>
 #include <optional>
 
 #include "petal/bloom_filter.hpp"
+#include "petal/token.hpp"
 #include "primitives/script.hpp"
 
 namespace petal {
@@ -53,18 +54,26 @@ bool BloomFilter::matches_script(ByteView script) const {
     return script::any_push(script, [this](ByteView data) { return contains(data); });
 }
 
-bool BloomFilter::match_and_update(const Transaction& tx) {
+bool BloomFilter::match_and_update(const Transaction& tx, const PaymentRules& rules) {
+    return match_outputs_and_update(tx, rules) || match_inputs(tx);
+}
+
+bool BloomFilter::match_outputs_and_update(const Transaction& tx, const PaymentRules& rules) {
     bool matched = contains(tx.txid().bytes);
     // Every output is tried even after a match, and each sees the outpoints that those before it added.
     for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
-        const Bytes& output = tx.outputs()[index].script;
+        const ByteView output = locking_script(tx.outputs()[index].script, rules);
         if (!matches_script(output)) continue;
         matched = true;
         if (adds_outpoint(update(), output)) insert(OutPoint{tx.txid(), index});
     }
-    return matched || std::any_of(tx.inputs().begin(), tx.inputs().end(), [this](const TxInput& input) {
-               return contains(input.previous) || matches_script(input.script);
-           });
+    return matched;
+}
+
+bool BloomFilter::match_inputs(const Transaction& tx) const {
+    return std::any_of(tx.inputs().begin(), tx.inputs().end(), [this](const TxInput& input) {
+        return contains(input.previous) || matches_script(input.script);
+    });
 }
 
 }  // namespace petal

@@ -60,7 +60,7 @@ public:
     std::vector<Bytes> outputs(const Expression& node) {
         std::vector<Bytes> scripts;
         if (node.function == Function::combo) {
-            scripts = combo(node.keys[0]);
+            scripts = combo(node.keys[0], node.segwit);
         } else {
             scripts.push_back(script_of(node, Keys::as_written));
         }
@@ -91,9 +91,10 @@ private:
     }
 
     /// BIP384's scripts, with the cheapest to spend last.
-    std::vector<Bytes> combo(const KeyExpression& expression) {
+    std::vector<Bytes> combo(const KeyExpression& expression, bool with_segwit) {
         const Bytes key = key_bytes(expression, Keys::as_written);
-        if (expression.form() == KeyForm::uncompressed) return {pay_to_key(key), pay_to_key_hash(key)};
+        if (!with_segwit || expression.form() == KeyForm::uncompressed)
+            return {pay_to_key(key), pay_to_key_hash(key)};
         const Bytes segwit = pay_to_witness_key_hash(key);
         return {pay_to_key(key), pay_to_key_hash(key), pay_to_script_hash(segwit), segwit};
     }

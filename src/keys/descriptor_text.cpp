@@ -137,7 +137,7 @@ private:
             return invalid(fmt::format("{}() cannot stand {}", rule->name, place_of(context)));
         }
         if (!take('(')) return expected("'('");
-        Expression node{rule->function};
+        Expression node{.function = rule->function, .segwit = !format_.bech32_prefix.empty()};
         if (const Result<void> read = arguments(node, context); !read) return fail(read.error());
         if (!take(')')) return expected("')'");
         return node;
@@ -260,7 +260,7 @@ private:
         if (!key) return fail(key.error());
         if (key->type) {
             return invalid(
-                "a descriptor takes only xpub or tpub keys; give a ypub, zpub, upub or vpub on its own");
+                "a descriptor takes only xpub or tpub keys; give a ypub, zpub or their like on its own");
         }
         keys_.push_back(std::move(*key));
         return {};
@@ -314,11 +314,20 @@ void write(std::string& out, const Expression& node) {
 }  // namespace
 
 Result<Expression> address_expression(std::string_view text, const AddressFormat& format) {
-    return decode_address(text, format).map([&](Bytes script) {
-        std::string address = encode_address(script, format).value_or(std::string(text));
+    Result<Bytes> script = decode_address(text, format);
+    if (script) {
+        std::string address = encode_address(*script, format).value_or(std::string(text));
         return Expression{
-            .function = Function::addr, .script = std::move(script), .address = std::move(address)};
-    });
+            .function = Function::addr, .script = std::move(*script), .address = std::move(address)};
+    }
+    const auto knows_it = [&](const Network& network) {
+        const Result<Bytes> read = decode_address(text, network.addresses);
+        return read || read.error().code == ErrorCode::unsupported;
+    };
+    const std::vector<Network>& networks = Network::built_in();
+    const bool foreign = script.error().code == ErrorCode::invalid_argument &&
+                         std::any_of(networks.begin(), networks.end(), knows_it);
+    return fail(foreign ? foreign_address_error() : script.error());
 }
 
 Result<std::vector<Expression>> parse_descriptor(std::string_view text, const AddressFormat& format) {

@@ -41,6 +41,8 @@ struct Expression {
     Bytes script;
     /// For `addr`, in its canonical form.
     std::string address;
+    /// For `combo`: false on a network without segwit, where it stands for its legacy scripts alone.
+    bool segwit = true;
 
     [[nodiscard]] bool sorts_keys() const {
         return function == Function::sortedmulti || function == Function::sortedmulti_a;
@@ -49,7 +51,8 @@ struct Expression {
     [[nodiscard]] std::vector<const KeyExpression*> all_keys() const;
 };
 
-/// `addr(text)`. It fails as `decode_address` does.
+/// `addr(text)`. It fails as `decode_address` does, but gives `wrong_network` also where only a built-in
+/// network's prefix shows the text to be an address, as for a CashAddr written without one.
 [[nodiscard]] Result<Expression> address_expression(std::string_view text, const AddressFormat& format);
 
 /// The work of `Descriptor::parse` and `Descriptor::text`.

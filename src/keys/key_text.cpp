@@ -54,6 +54,10 @@ Result<DecodedKey> decode_extended(ByteView payload, const AddressFormat& format
     if (version == format.extended_public_prefix || version == format.extended_private_prefix) {
         return decode(format.extended_private_prefix, std::nullopt);
     }
+    for (const ExtendedKeyVersion& other : format.other_extended_keys) {
+        if (version == other.public_prefix || version == other.private_prefix)
+            return decode(other.private_prefix, other.type);
+    }
     for (const Slip132Version& known : slip132_versions) {
         if (known.family != format.extended_public_prefix) continue;
         if (version != known.public_version && version != known.private_version) continue;

@@ -6,6 +6,9 @@
 
 #include "base/text.hpp"
 #include "keys/descriptor_tree.hpp"
+#include "keys/other_networks.hpp"
+#include "petal/token.hpp"
+#include "primitives/address.hpp"
 #include "primitives/script.hpp"
 
 namespace petal::keys {
@@ -30,13 +33,18 @@ tl::unexpected<Error> lone_key_error() {
         "pkh(KEY), or give its address");
 }
 
+bool is_uri(std::string_view text) {
+    return text.find(':') < text.find('(');
+}
+
 Result<Descriptors> parse_address(std::string_view text, const AddressFormat& format) {
     return address_expression(text, format).map([](Expression tree) {
         return Descriptors{Descriptor(std::move(tree))};
     });
 }
 
-/// BIP21. The parameters describe a payment, so none of them bears on watching.
+/// BIP21. The parameters describe a payment, so none of them bears on watching. A CashAddr with its prefix is
+/// such a URI.
 Result<Descriptors> parse_uri(std::string_view uri, const AddressFormat& format) {
     const std::size_t colon = uri.find(':');
     std::string_view address = uri.substr(colon + 1);
@@ -48,6 +56,9 @@ Result<Descriptors> parse_uri(std::string_view uri, const AddressFormat& format)
         if (address.empty()) return invalid("the payment URI holds no on-chain address");
         return parsed;
     }
+    // A CashAddr's prefix need not be its network's scheme, nor that of any built-in network.
+    Result<Descriptors> whole = parse_address(uri.substr(0, uri.find('?')), format);
+    if (whole || whole.error().code == ErrorCode::wrong_network) return whole;
     const bool holds_address = parsed || parsed.error().code == ErrorCode::wrong_network;
     return fail(holds_address ? ErrorCode::wrong_network : ErrorCode::invalid_argument,
                 fmt::format("a payment URI must start with '{}:'", printable(format.uri_scheme)));
@@ -69,7 +80,8 @@ std::uint32_t purpose_of(const KeyExpression& key) {
     return origin->path[0] - hardened;
 }
 
-Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType> given) {
+Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType> given,
+                                  const AddressFormat& format) {
     const std::uint32_t purpose = purpose_of(key.alternatives[0]);
     if (purpose == 45 || purpose == 48 || purpose == 87) return fail(cosigner_key_error());
     if (key.type && given && key.type != given) {
@@ -84,6 +96,8 @@ Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType
     if (purpose == 49) return ScriptType::sh_wpkh;
     if (purpose == 84) return ScriptType::wpkh;
     if (purpose == 86) return ScriptType::tr;
+    // Without segwit, one key has only one kind of address.
+    if (format.bech32_prefix.empty()) return ScriptType::pkh;
     return invalid(
         "a bare xpub or tpub does not say what it pays to; add --type with pkh (legacy), sh-wpkh "
         "(nested segwit), wpkh (native segwit) or tr (taproot), or give a descriptor");
@@ -119,7 +133,7 @@ Result<Descriptors> parse_bare_key(std::string_view text, std::optional<ScriptTy
     const Result<ParsedKey> key = parse_key_expression(text, format);
     if (!key) return fail(key.error());
     if (key->alternatives[0].derived() == nullptr) return lone_key_error();
-    const Result<ScriptType> type = script_type_of(*key, given);
+    const Result<ScriptType> type = script_type_of(*key, given, format);
     if (!type) return fail(type.error());
     return chains_of(*key).map([&](const std::vector<KeyExpression>& chains) {
         Descriptors descriptors;
@@ -142,13 +156,15 @@ Result<Descriptors> parse_any_form(std::string_view item, std::optional<ScriptTy
                                    const AddressFormat& format) {
     // Before the test for a URI, whose parameters would swallow a second item.
     if (item.find(' ') != npos) return several_words_error(item);
-    const std::size_t mark = item.find_first_of(":(");
-    if (mark != npos) return item[mark] == ':' ? parse_uri(item, format) : Descriptor::parse(item, format);
-    if (item.size() > max_address_length || item.starts_with('[')) return parse_bare_key(item, type, format);
+    if (is_uri(item)) return parse_uri(item, format);
+    if (item.find('(') != npos) return Descriptor::parse(item, format);
 
     Result<Descriptors> address = parse_address(item, format);
-    if (!address && parse_key_expression(item, format)) return lone_key_error();
-    return address;
+    if (address || address.error().code != ErrorCode::invalid_argument) return address;
+    if (item.size() > max_address_length || item.starts_with('[')) return parse_bare_key(item, type, format);
+    const Result<ParsedKey> key = parse_key_expression(item, format);
+    if (key) return lone_key_error();
+    return key.error().code == ErrorCode::wrong_network ? fail(key.error()) : address;
 }
 
 /// Whether it has a wildcard, and each one follows the step /1, be that in the path or in the key itself.
@@ -166,14 +182,53 @@ bool filter_can_match(const Expression& tree) {
     return tree.function != Function::raw || script::any_push(tree.script, [](ByteView) { return true; });
 }
 
+bool needs_segwit(const Expression& node) {
+    return node.function == Function::wpkh || node.function == Function::wsh ||
+           node.function == Function::tr || node.function == Function::rawtr ||
+           script::witness_version(node.script) ||
+           std::any_of(node.children.begin(), node.children.end(), needs_segwit);
+}
+
+Result<Descriptors> parse_for(std::string_view item, std::optional<ScriptType> type, const Network& network) {
+    Result<Descriptors> alternatives = parse_any_form(item, type, network.addresses);
+    if (!alternatives) return alternatives;
+    const Expression& tree = alternatives->front().tree();
+    if (!network.payments.segwit && needs_segwit(tree)) return fail(no_segwit_error());
+    if (network.payments.tokens && !tree.script.empty() && tree.script.front() == Token::marker) {
+        return invalid(
+            "the script starts as a token prefix does; give only the script that follows the prefix");
+    }
+    return alternatives;
+}
+
+/// `parse` takes a network.
+template <typename Parse>
+Result<Descriptors> naming_both(const Network& network, Parse parse) {
+    return parse(network).map_error([&](const Error& error) {
+        return naming_networks(error, wallet_is_on(network), [&](const Network& other) {
+            return parse(other).map([](const Descriptors&) {});
+        });
+    });
+}
+
 }  // namespace
 
+Result<Bytes> parse_payee(std::string_view text, const Network& network) {
+    const auto parse = [&](const Network& on) {
+        return is_uri(text) ? parse_uri(text, on.addresses) : parse_address(text, on.addresses);
+    };
+    return naming_both(network, parse).map([](const Descriptors& read) {
+        return read.front().tree().script;
+    });
+}
+
 Result<std::vector<WatchEntry>> parse_watch_item(std::string_view item, std::optional<ScriptType> type,
-                                                 const AddressFormat& format) {
+                                                 const Network& network) {
     if (item.size() > Descriptor::max_length) {
         return invalid(fmt::format("an item may have at most {} characters", Descriptor::max_length));
     }
-    const Result<Descriptors> alternatives = parse_any_form(item, type, format);
+    const Result<Descriptors> alternatives =
+        naming_both(network, [&](const Network& on) { return parse_for(item, type, on); });
     if (!alternatives) return fail(alternatives.error());
 
     std::vector<WatchEntry> entries;

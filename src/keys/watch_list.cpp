@@ -23,7 +23,7 @@ std::size_t detail_of(const Descriptor& descriptor) {
 
 class ListBuilder {
 public:
-    ListBuilder(std::optional<ScriptType> type, const AddressFormat& format) : type_(type), format_(format) {}
+    ListBuilder(std::optional<ScriptType> type, const Network& network) : type_(type), network_(network) {}
 
     /// One item, or the contents of a file.
     Result<void> add(std::string_view raw) {
@@ -50,7 +50,7 @@ private:
     }
 
     Result<void> add_item(std::string_view item, std::optional<bool> change, std::uint32_t next_index) {
-        Result<std::vector<WatchEntry>> entries = parse_watch_item(item, type_, format_);
+        Result<std::vector<WatchEntry>> entries = parse_watch_item(item, type_, network_);
         if (!entries) return fail(entries.error());
         for (WatchEntry& entry : *entries) {
             if (change && entries->size() == 1) entry.change = *change;
@@ -77,7 +77,7 @@ private:
     }
 
     std::optional<ScriptType> type_;
-    const AddressFormat& format_;
+    const Network& network_;
     std::vector<WatchEntry> entries_;
     std::unordered_map<Hash256, std::size_t, DigestHash> places_;
 };
@@ -94,15 +94,11 @@ Result<std::vector<WatchEntry>> parse_watch_list(const Watch& watch, const Netwo
                         max_watch_bytes >> 20));
     }
 
-    ListBuilder list(watch.type, network.addresses);
+    ListBuilder list(watch.type, network);
     for (std::size_t i = 0; i < watch.items.size(); ++i) {
         const Result<void> added = list.add(watch.items[i]);
         if (added) continue;
-        Error error = added.error();
-        if (error.code == ErrorCode::wrong_network) {
-            error.message += fmt::format("; this wallet is on {}", printable(network.name));
-        }
-        return watch.items.size() == 1 ? fail(error) : located("item", i + 1, error);
+        return watch.items.size() == 1 ? fail(added.error()) : located("item", i + 1, added.error());
     }
     std::vector<WatchEntry> entries = list.take();
     if (entries.empty()) {

@@ -48,30 +48,47 @@ bool has_any_in(std::string_view text, char first, char last) {
 
 }  // namespace
 
-std::string encode(const Message& message) {
-    std::string text = message.prefix + separator;
-    for (const std::uint8_t symbol : message.symbols) text += alphabet[symbol];
-    return text + checksum_of(message);
-}
-
-std::optional<Message> decode(std::string_view text) {
-    if (text.size() > max_length || (has_any_in(text, 'a', 'z') && has_any_in(text, 'A', 'Z')) ||
+std::optional<std::string> fold_case(std::string_view text) {
+    if ((has_any_in(text, 'a', 'z') && has_any_in(text, 'A', 'Z')) ||
         !std::all_of(text.begin(), text.end(), [](char c) { return c >= '!' && c <= '~'; })) {
         return std::nullopt;
     }
-    const std::string lower = to_lower(text);
+    return to_lower(text);
+}
+
+std::string spell(ByteView symbols) {
+    std::string text;
+    for (const std::uint8_t symbol : symbols) text += alphabet[symbol];
+    return text;
+}
+
+std::optional<Bytes> read_symbols(std::string_view text) {
+    Bytes symbols;
+    symbols.reserve(text.size());
+    for (const char character : text) {
+        const std::size_t symbol = alphabet.find(character);
+        if (symbol == std::string_view::npos) return std::nullopt;
+        symbols.push_back(static_cast<std::uint8_t>(symbol));
+    }
+    return symbols;
+}
+
+std::string encode(const Message& message) {
+    return message.prefix + separator + spell(message.symbols) + checksum_of(message);
+}
+
+std::optional<Message> decode(std::string_view text) {
+    if (text.size() > max_length) return std::nullopt;
+    const std::string lower = fold_case(text).value_or("");
     const std::size_t split = lower.rfind(separator);
     if (split == std::string::npos || split == 0 || lower.size() - split <= checksum_length) {
         return std::nullopt;
     }
+    std::optional<Bytes> symbols =
+        read_symbols(std::string_view(lower).substr(split + 1, lower.size() - split - 1 - checksum_length));
+    if (!symbols) return std::nullopt;
 
-    Message message{Variant::bech32, lower.substr(0, split), {}};
-    message.symbols.reserve(lower.size());
-    for (std::size_t i = split + 1; i < lower.size() - checksum_length; ++i) {
-        const std::size_t symbol = alphabet.find(lower[i]);
-        if (symbol == std::string_view::npos) return std::nullopt;
-        message.symbols.push_back(static_cast<std::uint8_t>(symbol));
-    }
+    Message message{Variant::bech32, lower.substr(0, split), std::move(*symbols)};
     for (const Variant variant : {Variant::bech32, Variant::bech32m}) {
         message.variant = variant;
         if (lower.ends_with(checksum_of(message))) return message;

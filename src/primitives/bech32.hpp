@@ -13,8 +13,8 @@ namespace petal::bech32 {
 
 inline constexpr std::string_view alphabet = "qpzry9x8gf2tvdw0s3jn54khce6mua7l";
 
-/// A checksum over 5-bit symbols, `Length` symbols long. Descriptors use the same code with another
-/// generator.
+/// A checksum over 5-bit symbols, `Length` symbols long. Descriptors and CashAddr use the same code with
+/// another generator.
 template <std::size_t Length>
 class Checksum {
 public:
@@ -57,6 +57,13 @@ struct Message {
 [[nodiscard]] std::string encode(const Message& message);
 /// Takes at most 90 characters, all in one letter case.
 [[nodiscard]] std::optional<Message> decode(std::string_view text);
+
+/// In lower case; nothing unless the text is printable ASCII with no blank, and all in one letter case.
+[[nodiscard]] std::optional<std::string> fold_case(std::string_view text);
+/// A character of the alphabet for each symbol.
+[[nodiscard]] std::string spell(ByteView symbols);
+/// The reverse; nothing at a character outside the alphabet.
+[[nodiscard]] std::optional<Bytes> read_symbols(std::string_view text);
 
 /// Regroups bytes as 5-bit symbols, padding the last with zeros.
 [[nodiscard]] Bytes to_symbols(ByteView bytes);

@@ -45,11 +45,24 @@ Bytes pay_to_script_hash(ByteView hash160) {
     return script;
 }
 
+Bytes pay_to_long_script_hash(ByteView hash256) {
+    Bytes script = pay_to_script_hash(hash256);
+    script.front() = op_hash256;
+    return script;
+}
+
 Bytes pay_to_witness(std::uint8_t version, ByteView program) {
     Bytes script;
     append_number(script, version);
     append_push(script, program);
     return script;
+}
+
+std::optional<unsigned> witness_version(ByteView script) {
+    if (script.size() < 4 || script.size() > 42 || script[1] != script.size() - 2) return std::nullopt;
+    if (script[0] == op_0) return 0;
+    if (script[0] < op_1 || script[0] > op_16) return std::nullopt;
+    return script[0] - op_1 + 1;
 }
 
 }  // namespace petal::script

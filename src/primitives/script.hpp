@@ -21,10 +21,14 @@ enum Opcode : std::uint8_t {
     op_equalverify = 0x88,
     op_numequal = 0x9c,
     op_hash160 = 0xa9,
+    op_hash256 = 0xaa,
     op_checksig = 0xac,
     op_checkmultisig = 0xae,
     op_checksigadd = 0xba,
 };
+
+/// Set in the last byte of a signature that commits to a fork ID.
+inline constexpr std::uint8_t sighash_fork_id = 0x40;
 
 struct Operation {
     std::uint8_t opcode = op_0;
@@ -63,6 +67,11 @@ void append_number(Bytes& script, std::uint32_t number);
 
 [[nodiscard]] Bytes pay_to_key_hash(ByteView hash160);
 [[nodiscard]] Bytes pay_to_script_hash(ByteView hash160);
+/// Bitcoin Cash's P2SH32.
+[[nodiscard]] Bytes pay_to_long_script_hash(ByteView hash256);
 [[nodiscard]] Bytes pay_to_witness(std::uint8_t version, ByteView program);
+
+/// BIP141's version, if the script is a witness program.
+[[nodiscard]] std::optional<unsigned> witness_version(ByteView script);
 
 }  // namespace petal::script

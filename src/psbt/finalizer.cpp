@@ -8,6 +8,9 @@
 namespace petal::psbt {
 namespace {
 
+/// Bitcoin Cash takes any signature of this size, type included, for one of its own Schnorr kind.
+constexpr std::size_t typed_schnorr_size = 65;
+
 /// BIP174: a final input keeps only its coin, what makes up the transaction, and fields that are unknown.
 bool serves_signing(std::uint8_t type) {
     const auto within = [&](In first, In last) { return In{type} >= first && In{type} <= last; };
@@ -20,20 +23,23 @@ Result<void> finalize_input(const Verifier& verifier, std::size_t index, Input& 
     const Result<Lock> lock = verifier.lock(index, input);
     if (!lock) return fail(lock.error());
     std::vector<Bytes> signatures;
-    bool any_invalid = false;
+    std::string_view flaw;
     for (const Bytes& key : lock->keys) {
         const Bytes* signature = signature_of(input, *lock, key);
         if (signature == nullptr || signatures.size() == lock->threshold) continue;
         if (verifier.signed_by(index, input, *lock, key)) {
             signatures.push_back(*signature);
+        } else if (verifier.fork_id() && signature->size() == typed_schnorr_size) {
+            flaw =
+                ", and a Schnorr signature, which Petal cannot check; have that wallet sign with ECDSA, or "
+                "finalize it there";
         } else {
-            any_invalid = true;
+            flaw = ", and one that is not valid for this transaction";
         }
     }
     if (signatures.size() < lock->threshold) {
         return fail(ErrorCode::not_found,
-                    fmt::format("it has {} of {} signatures{}", signatures.size(), lock->threshold,
-                                any_invalid ? ", and one that is not valid for this transaction" : ""));
+                    fmt::format("it has {} of {} signatures{}", signatures.size(), lock->threshold, flaw));
     }
     const TxInput unlocked = lock->unlock(std::move(signatures));
     std::erase_if(input.records, [](const auto& record) { return serves_signing(record.first[0]); });

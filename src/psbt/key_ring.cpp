@@ -7,6 +7,7 @@
 #include "base/codec.hpp"
 #include "keys/core_export.hpp"
 #include "keys/descriptor_tree.hpp"
+#include "keys/other_networks.hpp"
 #include "keys/text_file.hpp"
 
 namespace petal::psbt {
@@ -57,10 +58,11 @@ bool is_key_of(const keys::KeyPair& pair, ByteView key) {
     return keys::serialize(pair.public_key, form) == to_bytes(key);
 }
 
-/// Those of BIPs 44, 45, 48, 49, 84, 86 and 87 for Bitcoin, its test networks and Litecoin, and Electrum's.
-std::vector<KeyPath> usual_account_paths() {
+/// Those of BIPs 44, 45, 48, 49, 84, 86 and 87 for these coin types, and Electrum's.
+std::vector<KeyPath> usual_account_paths(const std::set<std::uint32_t>& coin_types) {
     std::vector<KeyPath> paths{{hardened}, {1 | hardened}, {45 | hardened}};
-    for (std::uint32_t coin = hardened; coin <= hardened + 2; ++coin) {
+    for (const std::uint32_t coin_type : coin_types) {
+        const std::uint32_t coin = coin_type | hardened;
         for (std::uint32_t account = hardened; account < hardened + usual_accounts; ++account) {
             for (const std::uint32_t purpose : {44, 49, 84, 86, 87})
                 paths.push_back({purpose | hardened, coin, account});
@@ -71,7 +73,9 @@ std::vector<KeyPath> usual_account_paths() {
     return paths;
 }
 
-void add_usual_descriptors(const KeyExpression& key, std::vector<keys::Descriptor>& descriptors) {
+void add_usual_descriptors(const KeyExpression& key,
+                           const std::map<std::uint32_t, std::set<std::uint32_t>>& coin_types,
+                           std::vector<keys::Descriptor>& descriptors) {
     const auto add = [&](Function function, const KeyExpression& inner) {
         descriptors.emplace_back(keys::Expression{function, {inner}});
     };
@@ -92,10 +96,11 @@ void add_usual_descriptors(const KeyExpression& key, std::vector<keys::Descripto
     add_account(Function::combo, {});
     add_account(Function::tr, {});
     if (derived->root.depth > 0 || !derived->path.empty()) return;
-    const std::uint32_t coin = derived->public_version == mainnet_public_version ? 0 : 1;
-    for (const std::uint32_t purpose : {44, 49, 84, 86}) {
-        add_account(purpose == 86 ? Function::tr : Function::combo,
-                    {purpose | hardened, coin | hardened, hardened});
+    for (const std::uint32_t coin : coin_types.at(derived->public_version)) {
+        for (const std::uint32_t purpose : {44, 49, 84, 86}) {
+            add_account(purpose == 86 ? Function::tr : Function::combo,
+                        {purpose | hardened, coin | hardened, hardened});
+        }
     }
 }
 
@@ -107,11 +112,22 @@ Result<KeyRing> KeyRing::parse(std::string_view text, std::span<const Network> n
                                    max_bytes / 1'000'000));
     }
     KeyRing ring;
+    for (const Network& network : networks) {
+        // Wallets on other chains often keep Bitcoin's number.
+        const std::uint32_t version = network.addresses.extended_public_prefix;
+        ring.coin_types_[version].insert(
+            {network.addresses.coin_type, version == mainnet_public_version ? 0U : 1U});
+    }
     const auto add = [&](std::string_view item) {
         Result<void> added;
         for (const Network& network : networks) {
             added = ring.add_item(item, network.addresses);
             if (added || added.error().code != ErrorCode::wrong_network) break;
+        }
+        if (!added) {
+            added = fail(keys::naming_networks(
+                added.error(), "the PSBT is being signed for " + keys::names_of(networks),
+                [&](const Network& other) { return KeyRing().add_item(item, other.addresses); }));
         }
         if (ring.keys_read_ > max_keys) added = invalid(fmt::format("there are more than {} keys", max_keys));
         return added;
@@ -165,7 +181,9 @@ void KeyRing::add_bare_key(const KeyExpression& key) {
 
 void KeyRing::add_usual_accounts() {
     usual_accounts_.emplace();
-    const std::vector<KeyPath> paths = usual_account_paths();
+    std::set<std::uint32_t> coin_types{0, 1, 2};  // Bitcoin, test networks and Litecoin.
+    for (const auto& [version, types] : coin_types_) coin_types.insert(types.begin(), types.end());
+    const std::vector<KeyPath> paths = usual_account_paths(coin_types);
     for (Root& root : roots_) {
         if (root.key.depth > 0) continue;
         for (const KeyPath& path : paths) {
@@ -221,7 +239,7 @@ std::shared_ptr<const crypto::SecretKey> KeyRing::find(ByteView key,
 std::vector<keys::Descriptor> KeyRing::descriptors_to_search() const {
     std::vector<keys::Descriptor> descriptors = descriptors_;
     for (const KeyExpression& key : bare_keys_) {
-        if (descriptors.size() < max_searched_keys) add_usual_descriptors(key, descriptors);
+        if (descriptors.size() < max_searched_keys) add_usual_descriptors(key, coin_types_, descriptors);
     }
     return descriptors;
 }

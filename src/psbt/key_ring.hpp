@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -69,6 +70,8 @@ private:
     std::vector<keys::Descriptor> descriptors_;
     std::vector<keys::KeyExpression> bare_keys_;
     std::optional<std::map<Bytes, Source>> sources_;
+    /// By the version of extended public keys: the SLIP-44 numbers of the networks that have it.
+    std::map<std::uint32_t, std::set<std::uint32_t>> coin_types_;
     std::size_t keys_read_ = 0;
     std::size_t derivations_ = 0;
 };

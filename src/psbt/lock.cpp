@@ -51,7 +51,7 @@ std::vector<Bytes> key_named_for(const Bytes& key_hash_script, const Input& inpu
 }  // namespace
 
 Result<Lock> Lock::of(const Bytes& coin_script, const Input& input) {
-    if (witness_version(coin_script) == 1U && coin_script.size() == 34) {
+    if (script::witness_version(coin_script) == 1U && coin_script.size() == 34) {
         return Lock{.rules = Rules::taproot, .keys = {to_bytes(ByteView(coin_script).last(32))}};
     }
     Bytes script = coin_script;
@@ -61,7 +61,7 @@ Result<Lock> Lock::of(const Bytes& coin_script, const Input& input) {
         if (!inner) return fail(inner.error());
         redeem = script = *inner;
     }
-    const bool segwit = witness_version(script) == 0U;
+    const bool segwit = script::witness_version(script) == 0U;
     if (segwit && script.size() == 22) {
         script = script::pay_to_key_hash(ByteView(script).last(20));
     } else if (segwit) {
@@ -119,13 +119,6 @@ std::optional<Lock> read_bare_script(const Bytes& script) {
         lock.keys.push_back(to_bytes(step.data));
     }
     return lock;
-}
-
-std::optional<unsigned> witness_version(ByteView script) {
-    if (script.size() < 4 || script.size() > 42 || script[1] != script.size() - 2) return std::nullopt;
-    if (script[0] == script::op_0) return 0;
-    if (script[0] < script::op_1 || script[0] > script::op_16) return std::nullopt;
-    return script[0] - script::op_1 + 1;
 }
 
 Bytes encode_witness(const std::vector<Bytes>& items) {

@@ -32,8 +32,6 @@ struct Lock {
 
 /// The script's form alone, with nothing looked up: `rules` is always `legacy`.
 [[nodiscard]] std::optional<Lock> read_bare_script(const Bytes& script);
-/// BIP141's version, if the script is a witness program.
-[[nodiscard]] std::optional<unsigned> witness_version(ByteView script);
 
 /// A witness stack in wire form.
 [[nodiscard]] Bytes encode_witness(const std::vector<Bytes>& items);

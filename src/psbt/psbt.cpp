@@ -85,8 +85,8 @@ Result<Transaction> assemble_version_2(const Psbt& psbt) {
 Result<void> check_previous_transactions(const Psbt& psbt) {
     for (std::size_t i = 0; i < psbt.inputs.size(); ++i) {
         const Bytes* bytes = psbt.inputs[i].find(In::previous_tx);
-        if (bytes == nullptr) continue;
-        const Result<Transaction> previous = Transaction::decode(*bytes);
+        if (bytes == nullptr || bare_coin(psbt.inputs[i])) continue;
+        const Result<Transaction> previous = Transaction::decode_stored(*bytes);
         if (!previous) return keys::located("input", i, previous.error());
         const OutPoint& coin = psbt.tx.inputs()[i].previous;
         if (previous->txid() != coin.txid || coin.index >= previous->outputs().size()) {
@@ -217,6 +217,15 @@ Bytes Psbt::encode() const {
 
 std::string Psbt::text() const {
     return crypto::to_base64(encode());
+}
+
+std::optional<TxOutput> bare_coin(const Input& input) {
+    const Bytes* bytes = input.find(In::previous_tx);
+    if (bytes == nullptr) return std::nullopt;
+    Reader reader(*bytes);
+    TxOutput coin = read_output(reader);
+    if (!reader.finished() || Transaction::decode_stored(*bytes)) return std::nullopt;
+    return coin;
 }
 
 Result<Bytes> pasted_bytes(std::string_view text) {

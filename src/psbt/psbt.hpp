@@ -98,6 +98,9 @@ struct Fields {
     }
 
     void put(Type type, ByteView value) { put(type, {}, value); }
+    void put_number(Type type, std::uint32_t value) {
+        put(type, std::bit_cast<std::array<std::uint8_t, 4>>(value));
+    }
     void put(Type type, ByteView key_data, ByteView value) {
         records[key_of(type, key_data)] = to_bytes(value);
     }
@@ -118,7 +121,7 @@ using Input = Fields<In>;
 using Output = Fields<Out>;
 
 /// Every field of a type named above has the form that its BIP gives it, and each previous transaction is the
-/// one that its input names.
+/// one that its input names, or else is a `bare_coin`.
 struct Psbt {
     /// Version 0, with no other field. The transaction has no scripts or witnesses in its inputs.
     [[nodiscard]] static Psbt of(Transaction unsigned_tx);
@@ -139,6 +142,10 @@ struct Psbt {
     std::vector<Input> inputs;
     std::vector<Output> outputs;
 };
+
+/// Bitcoin Cash Node writes only the coin where BIP174 has the previous transaction. Nothing for any other
+/// input.
+[[nodiscard]] std::optional<TxOutput> bare_coin(const Input& input);
 
 /// The bytes that pasted text stands for: itself if it is a binary PSBT, and else its hex or base64.
 [[nodiscard]] Result<Bytes> pasted_bytes(std::string_view text);

@@ -1,10 +1,12 @@
-// What a signature signs: before segwit, under BIP143, and for BIP341's key path.
+// What a signature signs: before segwit, under BIP143 (which signatures with a fork ID use too), and for
+// BIP341's key path.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "petal/transaction.hpp"
+#include "primitives/script.hpp"
 
 namespace petal::psbt {
 
@@ -16,6 +18,13 @@ enum SighashType : std::uint32_t {
     sighash_single = 3,
     sighash_anyone_can_pay = 0x80,
 };
+
+/// A signature ends in the low byte of its type, and its digest covers the rest, which is the fork ID.
+inline constexpr unsigned fork_id_shift = 8;
+
+[[nodiscard]] constexpr std::uint32_t sighash_all_with(std::uint32_t fork_id) {
+    return fork_id << fork_id_shift | script::sighash_fork_id | sighash_all;
+}
 
 /// Hashes once what all of a transaction's inputs share. Each `index` is that of an input.
 class Sighashes {

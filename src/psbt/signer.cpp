@@ -67,9 +67,9 @@ private:
     Result<void> add_signature(std::size_t index, Input& input, const Lock& lock, const Bytes& key,
                                const crypto::SecretKey& secret) {
         const bool taproot = lock.rules == Lock::Rules::taproot;
-        const std::uint32_t usual = taproot ? sighash_default : sighash_all;
+        const std::uint32_t usual = taproot ? sighash_default : verifier_.usual_type();
         const std::uint32_t type = input.number(In::sighash_type).value_or(usual);
-        if (type != usual && type != sighash_all) {
+        if (type != usual && type != verifier_.usual_type()) {
             return fail(ErrorCode::invalid_argument,
                         fmt::format("it asks for sighash type {:#x}; Petal signs only with SIGHASH_ALL, "
                                     "under which nobody can change the payment",
@@ -113,6 +113,9 @@ Result<Psbt> sign(Psbt psbt, KeyRing& keys) {
     std::optional<Error> first_reason;
     for (std::size_t i = 0; i < psbt.inputs.size(); ++i) {
         if (is_final(psbt.inputs[i])) continue;
+        // Finalizing clears an input's type, so each must have its own for the next signer to find one.
+        if (verifier->fork_id() && !psbt.inputs[i].has(In::sighash_type))
+            psbt.inputs[i].put_number(In::sighash_type, verifier->usual_type());
         const Result<void> outcome = signer.sign(i, psbt.inputs[i]);
         if (keys.exhausted()) {
             return fail(

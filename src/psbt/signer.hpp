@@ -7,7 +7,8 @@
 namespace petal::psbt {
 
 /// Adds every signature that the keys can make, over all inputs and outputs. It fails if it can add none, if
-/// the PSBT contradicts itself, or if it asks these keys for any other sighash type.
+/// the PSBT contradicts itself, or if it asks these keys for any other sighash type. The signatures
+/// have a fork ID if the PSBT asks for one.
 [[nodiscard]] Result<Psbt> sign(Psbt psbt, KeyRing& keys);
 
 /// Finalizes each input that has enough signatures which verify. Gives what the first other input lacks, or

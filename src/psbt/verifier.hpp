@@ -6,14 +6,23 @@
 
 namespace petal::psbt {
 
+/// The fork ID that the PSBT's signatures commit to, if some input's sighash type or `bare_coin` says so.
+[[nodiscard]] std::optional<std::uint32_t> fork_id_of(const Psbt& psbt);
+
 class Verifier {
 public:
     /// Fails if an input's two accounts of its coin differ, or the transaction could never be valid.
     [[nodiscard]] static Result<Verifier> of(const Psbt& psbt);
 
+    [[nodiscard]] const std::optional<std::uint32_t>& fork_id() const { return fork_id_; }
+    /// The sighash type of an input that names none, unless it is taproot.
+    [[nodiscard]] std::uint32_t usual_type() const {
+        return fork_id_ ? sighash_all_with(*fork_id_) : sighash_all;
+    }
     /// Null if the PSBT does not give it.
     [[nodiscard]] const TxOutput* coin(std::size_t index) const;
     /// Fails as `Lock::of` does, and with `not_found` if the PSBT lacks a coin that a signature would cover.
+    /// Under a fork ID, a coin with tokens or with a segwit script is `unsupported`.
     [[nodiscard]] Result<Lock> lock(std::size_t index, const Input& input) const;
     /// Nothing if the lock's rules forbid the type.
     [[nodiscard]] std::optional<Hash256> digest(std::size_t index, const Lock& lock,
@@ -23,9 +32,11 @@ public:
     [[nodiscard]] bool signed_by(std::size_t index, const Input& input, const Lock& lock, ByteView key) const;
 
 private:
-    explicit Verifier(Sighashes sighashes) : sighashes_(std::move(sighashes)) {}
+    Verifier(Sighashes sighashes, std::optional<std::uint32_t> fork_id)
+        : sighashes_(std::move(sighashes)), fork_id_(fork_id) {}
 
     Sighashes sighashes_;
+    std::optional<std::uint32_t> fork_id_;
 };
 
 [[nodiscard]] inline bool is_final(const Input& input) {

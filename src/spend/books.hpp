@@ -12,7 +12,9 @@ namespace petal::spend {
 
 struct OwnCoin {
     OutPoint outpoint;
+    /// With its token prefix, if it has one.
     TxOutput output;
+    /// Means nothing for a coin with tokens.
     wallet::ScriptOrigin origin;
     bool mature = true;
 };

@@ -10,10 +10,14 @@ namespace {
 
 using Coins = std::vector<const OwnCoin*>;
 
-std::string_view why_unspendable(Standing standing) {
+std::string_view why_unspendable(Standing standing, const RelayPolicy& relay) {
     switch (standing) {
         case Standing::locked:
-            return "being spent by a broadcast, which can be bumped or abandoned";
+            return relay.replace_by_fee ? "being spent by a broadcast, which can be bumped or abandoned"
+                                        : "being spent by a broadcast, which can be abandoned";
+        case Standing::carries_tokens:
+            return "carrying tokens, which spending would destroy; a wallet that handles tokens can move "
+                   "them";
         case Standing::immature:
             return "mined too recently to be spent";
         case Standing::unknown_script:
@@ -49,7 +53,7 @@ private:
         };
         for (const OwnCoin& coin : purse_.coins) {
             if (wanted.erase(coin.outpoint) == 0) continue;
-            const std::string_view why = why_unspendable(purse_.standing(coin));
+            const std::string_view why = why_unspendable(purse_.standing(coin), purse_.network.relay);
             if (!why.empty()) return refuse(ErrorCode::invalid_argument, coin.outpoint, why);
             draft_.inputs.push_back(coin);
         }
@@ -70,7 +74,7 @@ private:
         usable.insert(usable.end(), contested.begin(), contested.end());
         std::vector<std::string> left_out;
         for (const auto& [standing, some] : coins) {
-            const std::string_view why = why_unspendable(standing);
+            const std::string_view why = why_unspendable(standing, purse_.network.relay);
             if (!why.empty()) left_out.push_back(fmt::format("left out: {}, {}", describe_coins(some), why));
         }
         if (rest_ && sweep(usable)) {
@@ -126,10 +130,10 @@ private:
             if (coin.output.value <= draft_.rule.cost(purse_.bundle(coin).size)) losing.push_back(&coin);
         }
         if (!contested.empty()) {
-            draft_.warnings.push_back(
-                fmt::format("included: {}, which a peer says a pending transaction spends; this one may "
-                            "replace it, or fail",
-                            describe_coins(contested)));
+            draft_.warnings.push_back(fmt::format(
+                "included: {}, which a peer says a pending transaction spends; {}", describe_coins(contested),
+                purse_.network.relay.replace_by_fee ? "this one may replace it, or fail"
+                                                    : "nodes that hold that one will refuse this one"));
         }
         if (!losing.empty()) {
             draft_.warnings.push_back(fmt::format("included: {}, less than the fee for spending {}",

@@ -188,6 +188,13 @@ private:
 Result<Spend> bump(Books& books, const Network& network, const Random& random, const Txid& txid, FeeRate rate,
                    bool allow_high_fee) {
     if (const Result<void> valid = check_rate(rate, allow_high_fee); !valid) return fail(valid.error());
+    if (!network.relay.replace_by_fee) {
+        return fail(
+            ErrorCode::unsupported,
+            fmt::format("cannot bump {}: {} has no replace-by-fee, as its nodes keep the first spend of a "
+                        "coin that they see; wait for it to confirm, or abandon it if no node took it",
+                        txid.hex(), printable(network.name)));
+    }
     Purse purse(books, network, random);
     if (const Pending* original = purse.find_pending(txid))
         return Bumper(purse, *original, rate).bump(allow_high_fee);

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "psbt/lock.hpp"
+#include "primitives/script.hpp"
+#include "psbt/sighash.hpp"
 #include "psbt/updater.hpp"
 
 namespace petal::spend {
@@ -22,6 +23,8 @@ constexpr Amount high_fee = satoshis_per_coin / 10;
 constexpr Amount small_fee = 10'000;
 /// BIP125's signal, which also lets the lock time count.
 constexpr std::uint32_t replaceable_sequence = 0xfffffffd;
+/// Signals nothing, and still lets the lock time count.
+constexpr std::uint32_t lasting_sequence = 0xfffffffe;
 
 tl::unexpected<Error> too_high(std::string_view why) {
     return fail(ErrorCode::fee_too_high,
@@ -41,15 +44,23 @@ void shuffle(std::vector<T>& items, const Random& random) {
 }
 
 bool is_taproot(const OwnCoin& coin) {
-    return psbt::witness_version(coin.output.script) == 1U;
+    return script::witness_version(coin.output.script) == 1U;
 }
 
 }  // namespace
 
+Size Draft::size_of_output(const Bytes& script) const {
+    Size size = output_size(script);
+    // Nodes without segwit charge for bytes alone. In an input, bytes always outweigh signature operations.
+    if (!purse_.network.payments.segwit) size.sigop_cost = 0;
+    return size;
+}
+
 Bundle Draft::bundle() const {
     Bundle sum;
     for (const OwnCoin& input : inputs) sum = sum + purse_.bundle(input);
-    for (const TxOutput& payment : payments) sum = sum + Bundle{-payment.value, output_size(payment.script)};
+    for (const TxOutput& payment : payments)
+        sum = sum + Bundle{-payment.value, size_of_output(payment.script)};
     return sum;
 }
 
@@ -64,7 +75,7 @@ Goal Draft::goal_for(const std::vector<const OwnCoin*>& coins) const {
     std::set<std::size_t> lengths_seen;
     const auto allow_for = [&](const Bytes& script) {
         if (!lengths_seen.insert(script.size()).second) return;
-        const Size size = output_size(script);
+        const Size size = size_of_output(script);
         goal.change.value = std::min(goal.change.value, -dust_limit(script, purse_.network.relay));
         goal.change.size.weight = std::max(goal.change.size.weight, size.weight);
         goal.change.size.sigop_cost = std::max(goal.change.size.sigop_cost, size.sigop_cost);
@@ -142,7 +153,9 @@ Result<std::string> Draft::write_psbt(Amount change_value) {
     shuffle(inputs, purse_.random);
     std::vector<TxInput> tx_inputs;
     tx_inputs.reserve(inputs.size());
-    for (const OwnCoin& coin : inputs) tx_inputs.push_back({coin.outpoint, {}, replaceable_sequence});
+    const std::uint32_t sequence =
+        purse_.network.relay.replace_by_fee ? replaceable_sequence : lasting_sequence;
+    for (const OwnCoin& coin : inputs) tx_inputs.push_back({coin.outpoint, {}, sequence});
     psbt::Psbt made = psbt::Psbt::of(Transaction(std::move(tx_inputs), outputs, version, lock_time()));
 
     // Only taproot signatures cover every amount. For the others, a signer must check the fee for itself.
@@ -154,6 +167,9 @@ Result<std::string> Draft::write_psbt(Amount change_value) {
         psbt::Input& input = made.inputs[i];
         psbt::describe(input, purse_.descriptor(coin.origin.keychain), coin.origin.index, coin.output.script);
         keychains.insert(coin.origin.keychain);
+        // This is all that tells a signer, who knows no wallet, which kind of signature the network takes.
+        if (const std::optional<std::uint32_t> fork_id = purse_.network.payments.fork_id)
+            input.put_number(In::sighash_type, psbt::sighash_all_with(*fork_id));
         if (purse_.bundle(coin).size.witness_inputs > 0)
             input.put(In::witness_utxo, psbt::encode_output(coin.output));
         if (!needs_previous) continue;
@@ -186,7 +202,7 @@ Result<Spend> Draft::finish(bool allow_high_fee) {
     const auto by_value = [](const OwnCoin& a, const OwnCoin& b) { return a.output.value < b.output.value; };
     if (!change) change = purse_.fresh_change(*std::max_element(inputs.begin(), inputs.end(), by_value));
     const Bundle sum = bundle();
-    Size size = sum.size + output_size(change->script);
+    Size size = sum.size + size_of_output(change->script);
     Amount change_value = sum.value - rule.fee(size);
     if (change_value < dust_limit(change->script, purse_.network.relay)) {
         change.reset();

@@ -49,6 +49,7 @@ Purse::Purse(Books& its_books, const Network& its_network, const Random& its_ran
 }
 
 Standing Purse::standing(const OwnCoin& coin) {
+    if (token_in(coin.output.script, network.payments)) return Standing::carries_tokens;
     if (!coin.mature) return Standing::immature;
     if (locked_.contains(coin.outpoint)) return Standing::locked;
     if (!input_size(coin)) return Standing::unknown_script;
@@ -100,7 +101,8 @@ std::uint32_t Purse::fresh_index(const wallet::Keychain& keychain) {
     std::set<std::uint32_t> paid;
     for (const Pending& spend : pending) {
         for (const TxOutput& output : spend.tx.outputs()) {
-            const std::optional<wallet::ScriptOrigin> origin = books.find_script(output.script);
+            const std::optional<wallet::ScriptOrigin> origin =
+                books.find_script(locking_script(output.script, network.payments));
             if (origin && origin->keychain == keychain.id) paid.insert(origin->index);
         }
     }

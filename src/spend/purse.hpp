@@ -18,6 +18,8 @@ enum class Standing {
     /// One of the app's broadcasts spends it.
     locked,
     immature,
+    /// Spending it as a plain coin would destroy them.
+    carries_tokens,
     /// The wallet watches the hash of its script, and does not know the script.
     unknown_script,
 };
@@ -33,7 +35,7 @@ public:
 
     [[nodiscard]] Standing standing(const OwnCoin& coin);
     [[nodiscard]] const keys::Descriptor& descriptor(std::int64_t keychain);
-    /// Nothing for `Standing::unknown_script`.
+    /// Nothing for `Standing::unknown_script`. The coin carries no tokens.
     [[nodiscard]] const std::optional<Size>& input_size(const OwnCoin& coin);
     /// The coin's size is known.
     [[nodiscard]] Bundle bundle(const OwnCoin& coin) { return {coin.output.value, input_size(coin).value()}; }

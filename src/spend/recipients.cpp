@@ -6,7 +6,8 @@
 #include "keys/text_file.hpp"
 #include "keys/watch_item.hpp"
 #include "primitives/address.hpp"
-#include "psbt/lock.hpp"
+#include "primitives/base58.hpp"
+#include "primitives/script.hpp"
 #include "spend/size.hpp"
 
 namespace petal {
@@ -41,14 +42,15 @@ namespace spend {
 namespace {
 
 /// BIP21
-Result<Bytes> read_uri(std::string_view uri, const Recipient& recipient, const Network& network,
-                       Payees& payees) {
-    const std::size_t query = uri.find('?');
-    for (std::size_t start = query; start != npos;) {
+Result<void> read_parameters(std::string_view uri, const Recipient& recipient, const Network& network,
+                             Payees& payees) {
+    for (std::size_t start = uri.find('?'); start != npos;) {
         const std::size_t end = uri.find('&', ++start);
         const std::string parameter = to_lower(uri.substr(start, end - start));
         if (parameter.starts_with("req-"))
             return fail(ErrorCode::unsupported, "the payment URI requires a feature that Petal lacks");
+        if (network.payments.tokens && parameter.starts_with("c="))  // A token's category.
+            return fail(ErrorCode::unsupported, "the payment URI asks for tokens, which Petal does not send");
         if (parameter.starts_with("amount=")) {
             const std::optional<Amount> asked = parse_decimal(std::string_view(parameter).substr(7), 8);
             if (!asked) return invalid("the payment URI's amount is not a number of coins");
@@ -58,24 +60,25 @@ Result<Bytes> read_uri(std::string_view uri, const Recipient& recipient, const N
         }
         start = end;
     }
-    return keys::parse_watch_item(uri.substr(0, query), std::nullopt, network.addresses)
-        .map([](const std::vector<keys::WatchEntry>& entries) {
-            return entries.at(0).descriptor.scripts(0).at(0);
-        });
+    return {};
+}
+
+/// A network gives up a form of address because its parent chain has it too, and payments went astray.
+void warn_of_old_form(std::string_view text, const Bytes& script, const Network& network, Payees& payees) {
+    const std::string usual = encode_address(script, network.addresses).value_or("");
+    if (text == usual || !base58::decode_checked(text)) return;
+    payees.warnings.push_back(fmt::format(
+        "{} is in an old form that other chains use too; check that it is meant for {}, where it is {}", text,
+        printable(network.name), usual));
 }
 
 Result<void> add_recipient(const Recipient& recipient, const Network& network, Payees& payees) {
     const std::string_view text = trim(recipient.address);
-    const std::size_t mark = text.find_first_of(":(");
-    Result<Bytes> script = mark != npos && text[mark] == ':' ? read_uri(text, recipient, network, payees)
-                                                             : decode_address(text, network.addresses);
-    if (!script) {
-        Error error = script.error();
-        if (error.code == ErrorCode::wrong_network)
-            error.message += fmt::format("; this wallet is on {}", printable(network.name));
-        return fail(error);
-    }
-    const unsigned version = psbt::witness_version(*script).value_or(0);
+    Result<Bytes> script = keys::parse_payee(text, network);
+    if (!script) return fail(script.error());
+    if (Result<void> read = read_parameters(text, recipient, network, payees); !read) return read;
+    warn_of_old_form(text, *script, network, payees);
+    const unsigned version = script::witness_version(*script).value_or(0);
     if (version > 1 || (version == 1 && script->size() != 34)) {
         payees.warnings.emplace_back(
             "an address is of a kind that has no rules yet, so anyone could take what it is paid");

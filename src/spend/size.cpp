@@ -1,6 +1,7 @@
 #include "spend/size.hpp"
 
 #include "keys/descriptor_tree.hpp"
+#include "primitives/script.hpp"
 #include "psbt/lock.hpp"
 #include "psbt/updater.hpp"
 
@@ -75,7 +76,7 @@ Size output_size(const Bytes& script) {
 
 Amount dust_limit(const Bytes& script, const RelayPolicy& policy) {
     // Bitcoin Core's GetDustThreshold takes every input to be of one of two sizes.
-    const std::int64_t input = psbt::witness_version(script) ? 67 : 148;
+    const std::int64_t input = script::witness_version(script) ? 67 : 148;
     return fee_at({policy.dust_rate}, output_size(script).weight / 4 + input);
 }
 

@@ -24,16 +24,18 @@ void forget_scripts_and_decoys(Database& database) {
     database.run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
 }
 
-privacy::Census take_census(Database& database) {
+privacy::Census take_census(Store& store) {
     privacy::Census census;
-    Query rows = database.query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
+    Query rows =
+        store.database().query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
     while (rows.step()) {
         const auto txid = rows.next<Txid>();
         const auto rank = rows.next<std::int64_t>();
-        auto own_script = rows.next<std::optional<Bytes>>();
+        const auto own_script = rows.next<std::optional<Bytes>>();
         const auto spent_by = rows.next<std::optional<Txid>>();
         if (own_script) {
-            census.add_own(rank, std::move(*own_script), txid, spent_by);
+            census.add_own(rank, to_bytes(locking_script(*own_script, store.payment_rules())), txid,
+                           spent_by);
         } else {
             census.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
         }
@@ -83,9 +85,8 @@ PrivacyReport privacy_report(Store& store, const Network& network) {
     }
 
     const wallet::SharedKeys shared(store, store.all_keychains(), network.addresses);
-    take_census(store.database()).conclude(report, watch_set.base().rate(), [&](ByteView script) {
-        return shared.cover(script);
-    });
+    take_census(store).conclude(report, watch_set.base().rate(),
+                                [&](ByteView script) { return shared.cover(script); });
     for (ExposedScript& exposed : report.exposed)
         exposed.address = encode_address(exposed.script, network.addresses);
     report.advice = privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom,

@@ -6,7 +6,7 @@ namespace {
 #define BROADCAST_COLUMNS "tx, time, reach, note, replaced, rival, requests, handed_to"
 
 Transaction read_transaction(Query& row) {
-    Result<Transaction> tx = Transaction::decode(row.next<Bytes>());
+    Result<Transaction> tx = Transaction::decode_stored(row.next<Bytes>());
     if (!tx) throw damage("a transaction does not decode");
     return std::move(*tx);
 }

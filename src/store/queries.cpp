@@ -96,12 +96,24 @@ Balance balance(Store& store, const Network& network, UnixTime now) {
     for (const HistoryEntry& entry : outbox.unconfirmed_history(store)) {
         if (entry.state == TxState::pending) balance.pending += entry.amount;
     }
-    balance.spendable = balance.confirmed;
+    const bool tokens = network.payments.tokens;
+    if (tokens) {
+        balance.with_tokens =
+            store.database()
+                .query(
+                    "SELECT ifnull(sum(value), 0) FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT "
+                    "NULL "
+                    "AND spent_at IS NULL AND " PETAL_TOKEN_MARKED " AND (NOT coinbase OR height <= ?)",
+                    newest_mature)
+                .row()
+                .next<Amount>();
+    }
+    balance.spendable = balance.confirmed - balance.with_tokens;
     for (const OutPoint& locked : outbox.locked_coins()) {
         Query coin = store.database().query(
-            "SELECT ifnull(value, 0) FROM coins WHERE txid = ? AND output = ? AND (NOT coinbase OR height <= "
-            "?)",
-            locked, newest_mature);
+            "SELECT ifnull(value, 0) FROM coins WHERE txid = ? AND output = ? "
+            "AND (NOT coinbase OR height <= ?) AND NOT (? AND " PETAL_TOKEN_MARKED ")",
+            locked, newest_mature, tokens);
         if (coin.step()) balance.spendable -= coin.next<Amount>();
     }
     return balance;
@@ -168,6 +180,8 @@ std::vector<Coin> coins(Store& store, const Network& network) {
         Coin& coin = coins.emplace_back();
         rows.read_all(coin.outpoint, coin.value, coin.height, coin.script, coin.mature);
         coin.locked = locked.contains(coin.outpoint);
+        coin.token = token_in(coin.script, network.payments);
+        if (coin.token) coin.script = to_bytes(locking_script(coin.script, network.payments));
         coin.address = encode_address(coin.script, network.addresses);
     }
     return coins;

@@ -8,10 +8,12 @@ namespace petal::store {
 std::vector<spend::OwnCoin> SpendingBooks::coins() {
     std::vector<spend::OwnCoin> coins;
     Query rows = store_.database().query(
-        "SELECT txid, output, value, script, keychain, position, NOT coinbase OR height <= ? "
-        "FROM coins INDEXED BY own_unspent_coins CROSS JOIN scripts USING (script) "
-        "WHERE value IS NOT NULL AND spent_at IS NULL ORDER BY height",
-        newest_mature_coinbase(store_, network_));
+        "SELECT txid, output, value, script, ifnull(keychain, 0), ifnull(position, 0), "
+        "NOT coinbase OR height <= ? FROM coins INDEXED BY own_unspent_coins LEFT JOIN scripts USING "
+        "(script) "
+        "WHERE value IS NOT NULL AND spent_at IS NULL "
+        "AND (keychain IS NOT NULL OR ? AND " PETAL_TOKEN_MARKED ") ORDER BY height",
+        newest_mature_coinbase(store_, network_), network_.payments.tokens);
     while (rows.step()) {
         spend::OwnCoin& coin = coins.emplace_back();
         rows.read_all(coin.outpoint, coin.output.value, coin.output.script, coin.origin.keychain,
@@ -33,7 +35,7 @@ std::vector<spend::Pending> SpendingBooks::pending() {
     if (relayed.empty()) return pending;
     for (const wallet::UnconfirmedRecord& record : store_.unconfirmed()) {
         if (!relayed.contains(record.entry.txid)) continue;
-        if (Result<Transaction> tx = Transaction::decode(record.transaction))
+        if (Result<Transaction> tx = Transaction::decode_stored(record.transaction))
             pending.push_back({std::move(*tx), false});
     }
     return pending;

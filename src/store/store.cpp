@@ -23,8 +23,8 @@ std::vector<wallet::Keychain> read_keychains(Query rows) {
 
 }  // namespace
 
-Store::Store(Database database, Access access, std::optional<FileLock> turnstile)
-    : database_(std::move(database)), access_(access), turnstile_(std::move(turnstile)) {
+Store::Store(Database database, Access access, const PaymentRules& rules, std::optional<FileLock> turnstile)
+    : database_(std::move(database)), access_(access), rules_(rules), turnstile_(std::move(turnstile)) {
     if (access_ == Access::read) return;
     // Without spilling, readers are shut out only while a commit is being written. EXTRA syncs the directory
     // once the journal is gone, without which a power cut could undo a commit.

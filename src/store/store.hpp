@@ -25,7 +25,8 @@ enum class Access {
 class Store final : public sync::Storage {
 public:
     /// Writers pass through the turnstile, if there is one, so that a busy sync cannot starve the others.
-    Store(Database database, Access access, std::optional<FileLock> turnstile = {});
+    Store(Database database, Access access, const PaymentRules& rules = {},
+          std::optional<FileLock> turnstile = {});
 
     /// Lays out an empty database. `WatchSet::create` fills it.
     void initialise(const NetworkId& network, const wallet::Settings& settings, const sync::ScanState& state);
@@ -57,6 +58,7 @@ public:
     void erase_pages_from(std::int32_t index) override;
     std::int32_t page_count() override;
 
+    [[nodiscard]] const PaymentRules& payment_rules() const override { return rules_; }
     wallet::Settings settings() override;
     wallet::FilterRecord filter() override;
     void put_filter(const wallet::FilterRecord& record) override;
@@ -101,8 +103,13 @@ public:
 private:
     Database database_;
     Access access_;
+    PaymentRules rules_;
     std::optional<FileLock> turnstile_;
 };
+
+/// A condition on a row of `coins`: that its script field opens with a token's marker. A network with tokens
+/// watches no script that does, so there it tells the wallet's coins that carry them.
+#define PETAL_TOKEN_MARKED "(script >= x'ef' AND script < x'f0')"
 
 /// Reads the columns `txid, height, time, amount, fee` of `history`.
 [[nodiscard]] HistoryEntry read_confirmed(Query& row);

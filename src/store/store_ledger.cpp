@@ -117,8 +117,8 @@ std::optional<HistoryEntry> Store::find_confirmed(const Txid& txid) {
 
 void Store::put_confirmed(const wallet::ConfirmedRecord& record) {
     const HistoryEntry& entry = record.entry;
-    if (database().run("UPDATE history SET amount = ?, fee = ? WHERE txid = ?", entry.amount, entry.fee,
-                       entry.txid) > 0)
+    if (database().run("UPDATE history SET amount = ?, fee = ?, position = max(position, ?) WHERE txid = ?",
+                       entry.amount, entry.fee, record.position, entry.txid) > 0)
         return;
     database().run("INSERT INTO evidence VALUES (NULL, ?, ?)", record.transaction, record.proof);
     database().run("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, last_insert_rowid())", entry.height,
@@ -134,7 +134,7 @@ std::vector<wallet::ConfirmedRecord> Store::confirmed_above(Height height) {
         height);
     while (rows.step())
         records.push_back(
-            {read_confirmed(rows), rows.next<std::uint32_t>(), rows.next<Bytes>(), rows.next<Bytes>()});
+            {read_confirmed(rows), rows.next<std::int64_t>(), rows.next<Bytes>(), rows.next<Bytes>()});
     return records;
 }
 

@@ -48,7 +48,7 @@ Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
     remove_database(draft);
     Result<void> built = guarded([&] {
         (void)FileLock(draft);  // Makes it, for its owner alone.
-        Store store(Database(draft), Access::write);
+        Store store(Database(draft), Access::write, rules_);
         return build(store, blueprint);
     });
     if (!built) {
@@ -99,7 +99,7 @@ Store WalletDirectory::open(Access access) const {
     // replaced.
     std::optional<FileLock> turnstile;
     if (access == Access::write) turnstile.emplace(enter_turnstile());
-    Store store(open_database(), access, std::move(turnstile));
+    Store store(open_database(), access, rules_, std::move(turnstile));
 
     // The seal takes a read for each page, so it is checked once for each state of the file.
     const std::uint64_t commits = store.database().commit_count();
@@ -114,7 +114,7 @@ Store WalletDirectory::open_for_salvage(Access access) const {
     // It is SQLite's switch for reading a file that is shorter than its header says. Nothing is written.
     database.execute("PRAGMA writable_schema = ON");
     if (access == Access::write) database.run("BEGIN IMMEDIATE");
-    return {std::move(database), Access::read};
+    return {std::move(database), Access::read, rules_};
 }
 
 NetworkId WalletDirectory::network() const {

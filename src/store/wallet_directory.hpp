@@ -27,7 +27,9 @@ struct Blueprint {
 
 class WalletDirectory {
 public:
-    explicit WalletDirectory(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {}
+    /// The file does not hold the rules of its network, which every store opened here is given.
+    explicit WalletDirectory(const std::filesystem::path& path, const PaymentRules& rules = {})
+        : path_(std::filesystem::absolute(path)), rules_(rules) {}
 
     /// The wallet appears whole or not at all.
     [[nodiscard]] Result<void> create(const Blueprint& blueprint) const;
@@ -54,6 +56,7 @@ private:
     [[nodiscard]] Result<void> install(const Blueprint& blueprint) const;
 
     std::filesystem::path path_;
+    PaymentRules rules_;
     /// The file's commit count and time when its seal last held.
     std::shared_ptr<std::atomic<std::uint64_t>> sealed_state_ =
         std::make_shared<std::atomic<std::uint64_t>>();

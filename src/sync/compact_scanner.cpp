@@ -259,7 +259,7 @@ void CompactScanner::strike(const std::set<WitnessId>& liars) {
 }
 
 void CompactScanner::read_block(Height height, Due due) {
-    const wallet::BlockReader::Reading reading = reader_.read(*due.block, height);
+    const wallet::BlockReader::Reading reading = reader_.read(*due.block, {height, chain.hash_at(height)});
     const wallet::Findings findings = ledger.apply(reading.own);
     pool.on_block(due.block->transactions, height);
     report(reading.own, findings);

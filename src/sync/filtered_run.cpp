@@ -89,7 +89,7 @@ FilteredRun::Delivery FilteredRun::on_block(const Block& block) {
     if (const std::optional<std::string> fault = fault_in(block)) {
         return {misbehaved(fmt::format("its block {} {}", height, *fault))};
     }
-    return {serve(1), wallet::MatchedBlock::of(block, height, filter_block(block, mirror_).positions)};
+    return {serve(1), wallet::MatchedBlock::of(block, {height, chain_.hash_at(height)}, filter_block(block, mirror_).positions)};
 }
 
 void FilteredRun::add(const OutPoint& outpoint) {

@@ -28,15 +28,15 @@ const ScriptSet& BlockReader::scripts() {
     return scripts_;
 }
 
-BlockReader::Reading BlockReader::read(const Block& block, Height height) {
+BlockReader::Reading BlockReader::read(const Block& block, const BlockRef& place) {
     ScriptSet certain;
     std::vector<bool> own(block.transactions.size());
     std::unordered_set<std::uint64_t> paying_here;
     for (std::size_t i = 0; i < own.size(); ++i) {
         for (const TxOutput& output : block.transactions[i].outputs()) {
             if (CompactFilter::includes(output.script)) certain.add(output.script);
-            if (watch_set_.base().matches_script(output.script) && records_.find_script(output.script))
-                own[i] = true;
+            const ByteView script = locking_script(output.script, records_.payment_rules());
+            if (watch_set_.base().matches_script(script) && records_.find_script(script)) own[i] = true;
         }
         if (own[i]) paying_here.insert(start_of(block.transactions[i].txid()));
     }
@@ -54,7 +54,7 @@ BlockReader::Reading BlockReader::read(const Block& block, Height height) {
         }
         if (own[i]) positions.push_back(i);
     }
-    return {MatchedBlock::of(block, height, positions), std::move(certain)};
+    return {MatchedBlock::of(block, place, positions), std::move(certain)};
 }
 
 }  // namespace petal::wallet

@@ -22,7 +22,7 @@ public:
     /// Every script that is watched now.
     [[nodiscard]] const ScriptSet& scripts();
     /// The coins made before this block are in the ledger.
-    [[nodiscard]] Reading read(const Block& block, Height height);
+    [[nodiscard]] Reading read(const Block& block, const BlockRef& place);
 
 private:
     Records& records_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "wallet/tally.hpp"
 
@@ -17,6 +18,34 @@ bool lacks_any(const std::vector<Txid>& expected, const MatchedBlock& block) {
     return std::any_of(expected.begin(), expected.end(), [&](const Txid& txid) {
         return !std::binary_search(present.begin(), present.end(), txid);
     });
+}
+
+/// For each transaction, the length of its longest line of ancestors among the others.
+std::vector<std::int64_t> generations_of(const std::vector<const Transaction*>& transactions) {
+    std::map<Txid, std::size_t> places;
+    for (const Transaction* tx : transactions) places.emplace(tx->txid(), places.size());
+    std::vector<std::vector<std::size_t>> children(transactions.size());
+    std::vector<std::size_t> unplaced_parents(transactions.size());
+    std::vector<std::size_t> ready;
+    for (std::size_t i = 0; i < transactions.size(); ++i) {
+        for (const TxInput& input : transactions[i]->inputs()) {
+            const auto parent = places.find(input.previous.txid);
+            if (parent == places.end()) continue;
+            children[parent->second].push_back(i);
+            ++unplaced_parents[i];
+        }
+        if (unplaced_parents[i] == 0) ready.push_back(i);
+    }
+    std::vector<std::int64_t> generations(transactions.size());
+    while (!ready.empty()) {
+        const std::size_t parent = ready.back();
+        ready.pop_back();
+        for (const std::size_t child : children[parent]) {
+            generations[child] = std::max(generations[child], generations[parent] + 1);
+            if (--unplaced_parents[child] == 0) ready.push_back(child);
+        }
+    }
+    return generations;
 }
 
 /// Applies one block's matches to the records.
@@ -42,17 +71,23 @@ public:
 private:
     void add_outputs(const Transaction& tx, Tally& tally) {
         if (!creditable(tx, max_money_)) return;
+        const PaymentRules& rules = records_.payment_rules();
         bool pays_base = false;
         for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
             const TxOutput& output = tx.outputs()[index];
-            if (!watch_set_.base().matches_script(output.script)) continue;
+            const ByteView script = locking_script(output.script, rules);
+            if (!watch_set_.base().matches_script(script)) continue;
             pays_base = true;
             CoinRecord coin{{tx.txid(), index},
                             block_.block.height,
-                            watch_set_.settings().secret.rank(output.script),
+                            watch_set_.settings().secret.rank(script),
                             std::nullopt,
                             tx.is_coinbase()};
-            if (const std::optional<ScriptOrigin> origin = records_.find_script(output.script)) {
+            // Nodes match such an output all the same, so it is followed as a decoy is.
+            const bool unspendable =
+                script.size() != output.script.size() && block_.block.height < rules.first_token_height;
+            if (const std::optional<ScriptOrigin> origin = records_.find_script(script);
+                origin && !unspendable) {
                 coin.own = output;
                 tally.receive(output.value);
                 findings_.new_use |= records_.note_used(*origin);
@@ -76,11 +111,29 @@ private:
         }
     }
 
+    /// The indexes of the wallet's own matches, by their position in its history. In a sorted block that is
+    /// by generation first, so that the history never spends a coin before it has received it.
+    [[nodiscard]] std::map<std::int64_t, std::size_t> own_in_order() const {
+        std::vector<std::size_t> own;
+        std::vector<const Transaction*> transactions;
+        for (std::size_t i = 0; i < tallies_.size(); ++i) {
+            if (!tallies_[i].ours()) continue;
+            own.push_back(i);
+            transactions.push_back(&block_.transactions[i]);
+        }
+        const std::vector<std::int64_t> generations = records_.payment_rules().sorted_blocks
+                                                          ? generations_of(transactions)
+                                                          : std::vector<std::int64_t>(own.size());
+        std::map<std::int64_t, std::size_t> ordered;
+        for (std::size_t i = 0; i < own.size(); ++i)
+            ordered.emplace(generations[i] << 32 | block_.matches[own[i]].position, own[i]);
+        return ordered;
+    }
+
     void record_own() {
         std::vector<ConfirmedRecord> changed;
         std::vector<std::uint32_t> positions;
-        for (std::size_t i = 0; i < tallies_.size(); ++i) {
-            if (!tallies_[i].ours()) continue;
+        for (const auto& [order, i] : own_in_order()) {
             ++findings_.own_transactions;
             const Transaction& tx = block_.transactions[i];
             const HistoryEntry entry{tx.txid(),
@@ -90,9 +143,13 @@ private:
                                      0,
                                      tallies_[i].amount(),
                                      tallies_[i].fee(tx.inputs().size(), paid_out(tx, max_money_))};
-            if (records_.find_confirmed(tx.txid()) == entry) continue;
+            if (records_.find_confirmed(tx.txid()) == entry) {
+                // More of its ancestors may have turned out to be ours.
+                if (order != block_.matches[i].position) records_.put_confirmed({entry, order, {}, {}});
+                continue;
+            }
             positions.push_back(block_.matches[i].position);
-            changed.push_back({entry, positions.back(), tx.encode(Witness::strip), {}});
+            changed.push_back({entry, order, tx.encode(Witness::strip), {}});
         }
         if (changed.empty()) return;
 
@@ -115,8 +172,9 @@ private:
 
 }  // namespace
 
-MatchedBlock MatchedBlock::of(const Block& whole, Height height, std::span<const std::uint32_t> positions) {
-    MatchedBlock matched{{height, whole.header.hash()}};
+MatchedBlock MatchedBlock::of(const Block& whole, const BlockRef& block,
+                              std::span<const std::uint32_t> positions) {
+    MatchedBlock matched{block};
     if (!positions.empty()) matched.proof = MerkleBlock::build(whole.header, whole.txids(), positions);
     for (const std::uint32_t position : positions) {
         matched.matches.push_back({whole.transactions[position].txid(), position});

@@ -25,7 +25,7 @@ struct MatchedBlock {
     std::vector<Transaction> transactions;
 
     /// From a whole block, which has been checked, and the ascending positions of its matches.
-    [[nodiscard]] static MatchedBlock of(const Block& whole, Height height,
+    [[nodiscard]] static MatchedBlock of(const Block& whole, const BlockRef& block,
                                          std::span<const std::uint32_t> positions);
 };
 

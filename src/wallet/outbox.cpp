@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "keys/other_networks.hpp"
 #include "primitives/script.hpp"
 #include "wallet/tally.hpp"
 
@@ -78,6 +79,31 @@ std::optional<std::string> flaw_of(const Transaction& tx, Amount max_money) {
     if (tx.stripped_size() < min_stripped_size)
         return fmt::format("nodes relay nothing under {} bytes without witnesses", min_stripped_size);
     return std::nullopt;
+}
+
+/// Whether the script holds a DER signature with a fork ID, or one without.
+bool has_signature(ByteView script, bool with_fork_id) {
+    return script::any_push(script, [&](ByteView data) {
+        return data.size() > 8 && data[0] == 0x30 && data[1] == data.size() - 3 &&
+               ((data.back() & script::sighash_fork_id) != 0) == with_fork_id;
+    });
+}
+
+/// Chains that share a past share coins, so one of the wallet's may have been signed for on another.
+Result<void> check_network(const Transaction& tx, Records& records, const Network& network) {
+    const bool forked = network.payments.fork_id.has_value();
+    const bool foreign_signature =
+        std::any_of(tx.inputs().begin(), tx.inputs().end(), [&](const TxInput& in) {
+            return has_signature(in.script, !forked) &&
+                   records.find_coin(in.previous).value_or(CoinState{}).own_value;
+        });
+    if (!foreign_signature && (network.payments.segwit || !tx.has_witness())) return {};
+    const std::string theirs = keys::names_of_networks([&](const Network& other) {
+        return foreign_signature ? other.payments.fork_id.has_value() != forked : other.payments.segwit;
+    });
+    return fail(ErrorCode::wrong_network,
+                fmt::format("the transaction cannot be broadcast: it is signed as on {}, and {}", theirs,
+                            keys::wallet_is_on(network)));
 }
 
 /// Why it can never confirm, as far as the ledger shows.
@@ -171,10 +197,10 @@ void Outbox::describe(OutgoingRecord& outgoing, Records& records) const {
     const Transaction& tx = outgoing.transaction;
     Tally tally;
     for (const TxOutput& output : tx.outputs()) {
-        if (records.find_script(output.script)) tally.receive(output.value);
+        if (records.find_payee(output)) tally.receive(output.value);
     }
     const auto spend_output = [&](const Transaction& parent, std::uint32_t index) {
-        if (index < parent.outputs().size() && records.find_script(parent.outputs()[index].script))
+        if (index < parent.outputs().size() && records.find_payee(parent.outputs()[index]))
             tally.spend(parent.outputs()[index].value);
     };
     bool counts = outgoing.live();
@@ -186,7 +212,7 @@ void Outbox::describe(OutgoingRecord& outgoing, Records& records) const {
         } else if (const UnconfirmedRecord* parent = relayed(txid)) {
             // The balance leaves out a payment that is said to be replaced, so it must leave out its spend.
             counts &= parent->entry.state != TxState::conflicted;
-            if (const Result<Transaction> decoded = Transaction::decode(parent->transaction))
+            if (const Result<Transaction> decoded = Transaction::decode_stored(parent->transaction))
                 spend_output(*decoded, index);
         }
     }
@@ -263,11 +289,12 @@ std::vector<HistoryEntry> Outbox::unconfirmed_history(Records& records) const {
     return entries;
 }
 
-Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max_money, UnixTime now) {
+Result<void> queue_broadcast(Records& records, const Transaction& tx, const Network& network, UnixTime now) {
     const auto refuse = [](const std::string& reason) {
         return fail(ErrorCode::invalid_argument, "the transaction cannot be broadcast: " + reason);
     };
-    if (const std::optional<std::string> flaw = flaw_of(tx, max_money)) return refuse(*flaw);
+    if (const std::optional<std::string> flaw = flaw_of(tx, network.max_money)) return refuse(*flaw);
+    if (Result<void> ours = check_network(tx, records, network); !ours) return ours;
     if (const std::optional<std::string> conflict = conflict_of(tx, records)) return refuse(*conflict);
 
     const Outbox outbox(records);
@@ -294,7 +321,7 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max
     }
     records.put_broadcast(record);
     for (const TxOutput& output : tx.outputs()) {
-        if (const std::optional<ScriptOrigin> origin = records.find_script(output.script))
+        if (const std::optional<ScriptOrigin> origin = records.find_payee(output))
             records.note_offered(*origin);
     }
     const OutgoingRecord queued = *Outbox(records).find(tx.txid());
@@ -303,6 +330,13 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max
     // Nodes would keep the earlier one while the history showed it as replaced, and its bill might be paid
     // twice.
     for (const OutgoingRecord& earlier : displaced) {
+        if (!network.relay.replace_by_fee) {
+            return refuse(fmt::format(
+                "it spends a coin that {} is spending, and nodes on {} keep the first spend that they see, "
+                "whatever a later one pays. If both are to be paid, build this one again; if no node has "
+                "the other, abandon it first",
+                earlier.transaction.txid().hex(), printable(network.name)));
+        }
         if (!earlier.fee() || !queued.fee() || queued.fee() > earlier.fee()) continue;
         return refuse(fmt::format(
             "it spends a coin that {} is spending, and pays no higher a fee. If both are to be paid, "

@@ -60,8 +60,9 @@ private:
 };
 
 /// Stores a broadcast, which replaces each earlier one that spends one of its coins. Refuses a transaction
-/// that no node would relay, or whose coin is known to be spent; the caller must then not commit.
-[[nodiscard]] Result<void> queue_broadcast(Records& records, const Transaction& tx, Amount max_money,
+/// that no node would relay, whose coin is known to be spent, or that nodes would not take in place of a live
+/// one; the caller must then not commit.
+[[nodiscard]] Result<void> queue_broadcast(Records& records, const Transaction& tx, const Network& network,
                                            UnixTime now);
 /// Asks every sync, running or to come, to send it.
 void request_sending(Records& records, const Txid& txid);

@@ -74,7 +74,7 @@ struct CoinRecord {
     OutPoint outpoint;
     Height height = 0;
     std::int64_t rank = 0;
-    /// Set for the wallet's own. Of a decoy, nothing but its rank is kept.
+    /// Set for the wallet's own, with any token prefix. Of a decoy, nothing but its rank is kept.
     std::optional<TxOutput> own;
     bool coinbase = false;
 };
@@ -99,7 +99,8 @@ struct PaymentRecord {
 /// A confirmed transaction of the wallet's.
 struct ConfirmedRecord {
     HistoryEntry entry;
-    std::uint32_t position = 0;
+    /// Orders a block's transactions, each after those that it spends.
+    std::int64_t position = 0;
     Bytes transaction;
     Bytes proof;
 };
@@ -144,6 +145,8 @@ class Records {
 public:
     virtual ~Records() = default;
 
+    /// Of the wallet's network. They say how an output's script field is read.
+    [[nodiscard]] virtual const PaymentRules& payment_rules() const = 0;
     [[nodiscard]] virtual Settings settings() = 0;
     [[nodiscard]] virtual FilterRecord filter() = 0;
     virtual void put_filter(const FilterRecord& record) = 0;
@@ -160,6 +163,10 @@ public:
     [[nodiscard]] virtual std::uint32_t script_count() = 0;
     virtual void for_each_script(const std::function<void(ByteView)>& visit) = 0;
     [[nodiscard]] virtual std::optional<ScriptOrigin> find_script(ByteView script) = 0;
+    /// Where the script that an output pays is watched, whether or not tokens come with it.
+    [[nodiscard]] std::optional<ScriptOrigin> find_payee(const TxOutput& output) {
+        return find_script(locking_script(output.script, payment_rules()));
+    }
 
     /// Returns whether the coin is new. A decoy that turns out to be ours is made so, and carried again.
     virtual bool add_coin(const CoinRecord& coin) = 0;
@@ -177,6 +184,7 @@ public:
     [[nodiscard]] virtual std::vector<PaymentRecord> payments_between(Height first, Height last) = 0;
 
     [[nodiscard]] virtual std::optional<HistoryEntry> find_confirmed(const Txid& txid) = 0;
+    /// Of one that is there already, only the amount and the fee change, and the position may rise.
     virtual void put_confirmed(const ConfirmedRecord& record) = 0;
     /// In chain order.
     [[nodiscard]] virtual std::vector<ConfirmedRecord> confirmed_above(Height height) = 0;

@@ -50,9 +50,10 @@ UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, Unconfir
     if (!creditable(tx, max_money_)) return entry;
     for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
         const TxOutput& output = tx.outputs()[index];
-        if (!watch_set_.base().matches_script(output.script)) continue;
+        const ByteView script = locking_script(output.script, records_.payment_rules());
+        if (!watch_set_.base().matches_script(script)) continue;
         std::optional<Amount>& own_value = entry.matching_outputs[index];
-        if (const std::optional<ScriptOrigin> origin = records_.find_script(output.script)) {
+        if (const std::optional<ScriptOrigin> origin = records_.find_script(script)) {
             own_value = output.value;
             records_.note_offered(*origin);
         }
@@ -61,7 +62,7 @@ UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, Unconfir
 }
 
 UnconfirmedPool::Entry UnconfirmedPool::describe(UnconfirmedRecord record) {
-    const Result<Transaction> tx = Transaction::decode(record.transaction);
+    const Result<Transaction> tx = Transaction::decode_stored(record.transaction);
     return tx ? describe(*tx, std::move(record)) : Entry{std::move(record)};
 }
 
@@ -231,7 +232,7 @@ void UnconfirmedPool::on_reorg(Height fork_height, const Undone& undone, UnixTim
         UnconfirmedRecord record = new_record(own.entry.txid, 0, now);
         record.entry = own.entry;
         record.ours = true;
-        insert(describe(Transaction::decode(own.transaction).value(), std::move(record)));
+        insert(describe(Transaction::decode_stored(own.transaction).value(), std::move(record)));
     }
     for (const PaymentRecord& payment : undone.payments) {
         if (entries_.contains(payment.txid)) continue;
@@ -246,7 +247,7 @@ void UnconfirmedPool::on_reorg(Height fork_height, const Undone& undone, UnixTim
 std::optional<Transaction> UnconfirmedPool::find(const Txid& txid) const {
     const auto found = entries_.find(txid);
     if (found == entries_.end() || !held_alike(found->second.record)) return std::nullopt;
-    return Transaction::decode(found->second.record.transaction).value();
+    return Transaction::decode_stored(found->second.record.transaction).value();
 }
 
 std::vector<OutPoint> UnconfirmedPool::watched_inputs(const Entry& entry) {

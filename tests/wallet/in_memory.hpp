@@ -32,7 +32,8 @@ struct InMemory {
         const Block& block = *chain.block_at(height);
         std::vector<std::uint32_t> all;
         while (all.size() < block.transactions.size()) all.push_back(static_cast<std::uint32_t>(all.size()));
-        wallet::Findings findings = ledger.apply(wallet::MatchedBlock::of(block, height, all));
+        wallet::Findings findings =
+            ledger.apply(wallet::MatchedBlock::of(block, {height, block.header.hash()}, all));
         pool.on_block(block.transactions, height);
         return findings;
     }

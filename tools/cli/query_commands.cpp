@@ -48,6 +48,8 @@ void balance(const Arguments& arguments) {
     table.add({"Confirmed", fmt::format("{} {}", format_amount(now.confirmed), ticker)});
     if (now.spendable != now.confirmed)
         table.add({"Spendable", fmt::format("{} {}", format_amount(now.spendable), ticker)});
+    if (now.with_tokens != 0)
+        table.add({"Held with tokens", fmt::format("{} {}", format_amount(now.with_tokens), ticker)});
     table.add({"Pending", fmt::format("{} {}", format_change(now.pending), ticker)});
     table.add({"Immature", fmt::format("{} {}", format_amount(now.immature), ticker)});
     table.print();
@@ -84,15 +86,17 @@ void history(const Arguments& arguments) {
     warn_if_incomplete(client);
 }
 
+std::string note_on(const Coin& coin) {
+    if (coin.token) return "not spendable here: carries " + describe(*coin.token);
+    return coin.locked ? "locked" : coin.mature ? "" : "immature";
+}
+
 void print_coins(const std::vector<Coin>& coins, const Network& network) {
     Table table("rrlll");
     table.add({"Height", fmt::format("Value ({})", network.ticker), "Address", "Outpoint", ""});
     for (const Coin& coin : coins) {
         table.add({std::to_string(coin.height), format_amount(coin.value), coin.address.value_or("-"),
-                   fmt::format("{}:{}", coin.outpoint.txid.hex(), coin.outpoint.index),
-                   coin.locked   ? "locked"
-                   : coin.mature ? ""
-                                 : "immature"});
+                   fmt::format("{}:{}", coin.outpoint.txid.hex(), coin.outpoint.index), note_on(coin)});
     }
     table.print();
 }

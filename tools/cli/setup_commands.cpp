@@ -34,7 +34,7 @@ void print_outcome(const Arguments& arguments, Client& client, std::string_view 
 void init(const Arguments& arguments) {
     WalletOptions options{.network = usable("--network", Network::named(arguments.text("--network")))};
     if (arguments.has("--gap")) options.gap_limit = arguments.integer<std::uint32_t>("--gap", 1, 1'000'000);
-    options.privacy = arguments.parsed("--privacy", Privacy::parse).value_or(Privacy{});
+    options.privacy = arguments.parsed("--privacy", [&](const std::string& text) { return Privacy::parse_for(text, options.network); }).value_or(Privacy{});
     options.checkpoint = arguments.parsed(
         "--checkpoint", [&](const std::string& text) { return options.network.parse_checkpoint(text); });
     options.watch = read_watch(arguments);
@@ -62,12 +62,6 @@ void rescan(const Arguments& arguments) {
     print_outcome(arguments, client,
                   fmt::format("The wallet will be scanned again from {}.",
                               from ? fmt::format("height {}", *from) : "its birthday"));
-}
-
-std::string network_names() {
-    std::string names;
-    for (const Network& network : Network::built_in()) names += (names.empty() ? "" : ", ") + network.name;
-    return names;
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ FeeRate fee_rate(const Arguments& arguments) {
     return usable("--feerate", FeeRate::parse(arguments.text("--feerate")));
 }
 
-void print_spend(const Arguments& arguments, const Spend& spend) {
+void print_spend(const Arguments& arguments, const Spend& spend, const Network& network) {
     for (const std::string& warning : spend.warnings) report("Warning: " + warning);
     if (arguments.json()) {
         return print_json(Json::object({{"psbt", spend.psbt},
@@ -42,8 +42,9 @@ void print_spend(const Arguments& arguments, const Spend& spend) {
                                         {"change", spend.change},
                                         {"warnings", spend.warnings}}));
     }
-    report(fmt::format("Fee: {} sat for {} vB. Change: {} sat.", format_count(spend.fee),
-                       format_count(spend.virtual_size), format_count(spend.change)));
+    report(fmt::format("Fee: {} sat for {} {}. Change: {} sat.", format_count(spend.fee),
+                       format_count(spend.virtual_size), network.payments.segwit ? "vB" : "bytes",
+                       format_count(spend.change)));
     print_line(spend.psbt);
 }
 
@@ -56,24 +57,26 @@ void send(const Arguments& arguments) {
     for (std::size_t i = 0; i < addresses.size(); ++i)
         request.recipients.push_back({addresses[i], parse_amount(amounts[i])});
     for (const std::string& coin : arguments.all("--coin")) request.coins.push_back(parse_coin(coin));
-    print_spend(arguments, must(must(Client::open(arguments.wallet())).build_spend(request)));
+    Client client = must(Client::open(arguments.wallet()));
+    print_spend(arguments, must(client.build_spend(request)), client.network());
 }
 
 void bump(const Arguments& arguments) {
     const Txid txid = usable("TXID", Txid::from_hex(arguments.text("TXID")));
     const FeeRate rate = fee_rate(arguments);
-    print_spend(
-        arguments,
-        must(must(Client::open(arguments.wallet())).bump(txid, rate, arguments.has("--allow-high-fee"))));
+    Client client = must(Client::open(arguments.wallet()));
+    print_spend(arguments, must(client.bump(txid, rate, arguments.has("--allow-high-fee"))),
+                client.network());
 }
 
 void sign(const Arguments& arguments) {
     if (arguments.text("PSBT") == "-" && arguments.text("--key-file") == "-") {
         throw UsageError("the PSBT and the keys cannot both come from standard input");
     }
+    const std::optional<Network> network = arguments.parsed("--network", Network::named);
     const std::string psbt = read_pasted(arguments.text("PSBT"));
     std::string keys = read_input(arguments.text("--key-file"), max_key_megabytes);
-    Result<SignedPsbt> outcome = sign_psbt(psbt, keys);
+    Result<SignedPsbt> outcome = network ? sign_psbt(psbt, keys, *network) : sign_psbt(psbt, keys);
     explicit_bzero(keys.data(), keys.size());
     const SignedPsbt made = must(std::move(outcome));
 
@@ -102,7 +105,8 @@ std::vector<Command> spend_commands() {
         {"sign",
          "Sign a PSBT, with no need of a wallet",
          {{"PSBT", "", "Base64, a file, or - for standard input", Occurs::once},
-          {"--key-file", "FILE", "Private descriptors, extended keys or WIF keys, one a line", Occurs::once}},
+          {"--key-file", "FILE", "Private descriptors, extended keys or WIF keys, one a line", Occurs::once},
+          {"--network", "NET", "Refuse a PSBT or a key that is not for this one of " + network_names()}},
          sign},
         {"bump",
          "Print an unsigned PSBT that replaces a pending spend with one that pays more",

@@ -55,7 +55,8 @@ Json to_json(const Balance& balance) {
                          {"pending", balance.pending},
                          {"immature", balance.immature},
                          {"complete", balance.complete},
-                         {"spendable", balance.spendable}});
+                         {"spendable", balance.spendable},
+                         {"with_tokens", balance.with_tokens}});
 }
 
 Json to_json(const HistoryEntry& entry) {
@@ -68,6 +69,17 @@ Json to_json(const HistoryEntry& entry) {
                          {"state", std::string(to_string(entry.state))}});
 }
 
+Json to_json(const Token& token) {
+    std::optional<Json> nft;
+    if (token.nft) {
+        nft = Json::object({{"capability", std::string(to_string(token.nft->capability))},
+                            {"commitment", to_hex(token.nft->commitment)}});
+    }
+    // As text, since many readers of JSON round numbers of this size.
+    return Json::object(
+        {{"category", token.category.hex()}, {"amount", std::to_string(token.amount)}, {"nft", nft}});
+}
+
 Json to_json(const Coin& coin) {
     return Json::object({{"txid", coin.outpoint.txid.hex()},
                          {"vout", coin.outpoint.index},
@@ -76,7 +88,8 @@ Json to_json(const Coin& coin) {
                          {"address", coin.address},
                          {"script", to_hex(coin.script)},
                          {"mature", coin.mature},
-                         {"locked", coin.locked}});
+                         {"locked", coin.locked},
+                         {"token", coin.token ? std::optional(to_json(*coin.token)) : std::nullopt}});
 }
 
 Json to_json(const Broadcast& broadcast) {
@@ -102,6 +115,22 @@ std::string describe(const FilterSummary& filter) {
     return fmt::format("{}, {}, {}, false-positive rate {}", format_count(filter.bytes, "byte"),
                        format_count(filter.hash_functions, "hash function"),
                        format_count(filter.scripts, "script"), format_rate(filter.rate));
+}
+
+std::string describe(const Token& token) {
+    std::string held = token.amount == 0 ? "" : format_count(token.amount, "token");
+    if (token.nft) {
+        constexpr std::array<std::string_view, 3> kinds{"an NFT", "a mutable NFT", "a minting NFT"};
+        held.append(held.empty() ? "" : " and ")
+            .append(kinds.at(static_cast<std::size_t>(token.nft->capability)));
+    }
+    return fmt::format("{} of category {}", held, token.category.hex());
+}
+
+std::string network_names() {
+    std::string names;
+    for (const Network& network : Network::built_in()) names += (names.empty() ? "" : ", ") + network.name;
+    return names;
 }
 
 std::string describe(const Broadcast& broadcast) {

@@ -29,6 +29,7 @@ namespace petal::cli {
 [[nodiscard]] Json to_json(const Status& status);
 [[nodiscard]] Json to_json(const Balance& balance);
 [[nodiscard]] Json to_json(const HistoryEntry& entry);
+[[nodiscard]] Json to_json(const Token& token);
 [[nodiscard]] Json to_json(const Coin& coin);
 [[nodiscard]] Json to_json(const Broadcast& broadcast);
 [[nodiscard]] Json to_json(const std::vector<Txid>& txids);
@@ -38,6 +39,9 @@ void report_warnings(Client& client);
 
 [[nodiscard]] std::string describe(const FilterSummary& filter);
 [[nodiscard]] std::string describe(const Broadcast& broadcast);
+[[nodiscard]] std::string describe(const Token& token);
+/// Every built-in network, for an option's help.
+[[nodiscard]] std::string network_names();
 void print_history(const std::vector<HistoryEntry>& history, const Network& network,
                    std::string_view indent = {});
 
