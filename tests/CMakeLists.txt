@@ -40,12 +40,12 @@ petal_tests(client petal::client petal::store petal::loopback)
 petal_tests(dial petal::client petal::store petal::loopback)
 petal_tests(audit petal::audit)
 petal_tests(broadcast petal::client petal::store petal::loopback)
-petal_tests(cli petal::loopback petal::keys)
+petal_tests(cli petal::loopback petal::keys petal::relay_trial)
 petal_library(node_harness node/harness USES petal::test_support petal::client petal::loopback petal::keys)
 petal_tests(node petal::node_harness)
 petal_tests(replay petal::node_harness)
 
-petal_tests(relay petal::relay)
+petal_tests(relay petal::relay_trial)
 file(GLOB relay_node_sources CONFIGURE_DEPENDS relay_node/*.cpp)
 if(relay_node_sources)
     petal_tests(relay_node petal::relay petal::node_harness)
@@ -78,7 +78,7 @@ petal_tests(capi petal::c petal::client petal::keys petal::loopback)
 
 if(PETAL_INSTALL)
     # These install this build, and make apps of it with the same compiler and sanitizers.
-    petal_tests(package petal::client petal::keys petal::loopback)
+    petal_tests(package petal::relay_trial petal::client petal::keys petal::loopback)
     target_compile_definitions(package_tests PRIVATE PETAL_CMAKE="${CMAKE_COMMAND}" PETAL_BUILD="${PROJECT_BINARY_DIR}"
         PETAL_COMPILER="${CMAKE_CXX_COMPILER}" PETAL_FLAGS="${CMAKE_CXX_FLAGS}" PETAL_VERSION="${PROJECT_VERSION}")
     get_property(installed DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)

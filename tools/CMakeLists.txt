@@ -12,6 +12,12 @@ petal_program(privacy_audit audit/program petal::audit)
 
 if(PETAL_BUILD_RELAY)
     petal_program(iblt_table iblt_table petal::relay)
+    petal_library(relay_trial relay_trial USES petal::relay)
+    target_include_directories(petal_relay_trial PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(petal PRIVATE petal::relay_trial)
+    set_property(SOURCE cli/main.cpp APPEND PROPERTY COMPILE_DEFINITIONS PETAL_WITH_RELAY)
+else()
+    set_property(SOURCE cli/relay_commands.cpp PROPERTY HEADER_FILE_ONLY ON)
 endif()
 
 # Built as an app would build them, with the public headers alone. The package tests build restore.c.
@@ -22,6 +28,9 @@ endfunction()
 petal_example(restore client)
 petal_example(own_wallet peer_scan)
 petal_example(filter filter)
+if(PETAL_BUILD_RELAY)
+    petal_example(relay relay)
+endif()
 
 if(PETAL_BUILD_BENCHMARKS)
     add_subdirectory(bench)

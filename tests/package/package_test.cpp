@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "client/scene.hpp"
+#include "relay_trial/trial.hpp"
 #include "support/process.hpp"
 
 namespace petal::test {
@@ -102,6 +103,15 @@ TEST_F(Installed, ACAppRestoresAWallet) {
     for (const std::string package : {"petal", "petal-c"})
         expect_restores(
             with_pkg_config(Words{"cc"} + "-std=c99 -pedantic -Wall -Wextra -Werror", package, "restore.c"));
+}
+
+TEST_F(Installed, BlockRelayNeedsNoDatabase) {
+    const fs::path app = with_cmake("CXX", "relay", "relay.cpp", "-DCMAKE_DISABLE_FIND_PACKAGE_SQLite3=ON");
+    const Block block = relay_trial::made_up_block(20, 200, 1);
+    write_file(directory.path() / "block", block.encode());
+    const std::string out = output_of({app, directory.path() / "block"});
+    EXPECT_THAT(out, HasSubstr("get_grblktx -> grblktx"));
+    EXPECT_THAT(out, testing::EndsWith("rebuilt " + block.header.hash().hex() + "\n"));
 }
 
 TEST_F(Installed, TheFilterNeedsNoDatabase) {

@@ -10,6 +10,12 @@ add_executable(transport_bench transport_bench.cpp)
 petal_configure(transport_bench)
 target_link_libraries(transport_bench PRIVATE petal::wire benchmark::benchmark_main)
 
+if(PETAL_BUILD_RELAY)
+    add_executable(relay_bench relay_bench.cpp)
+    petal_configure(relay_bench)
+    target_link_libraries(relay_bench PRIVATE petal::relay_trial benchmark::benchmark_main)
+endif()
+
 # These start nodes and read files through the tests' harness.
 if(PETAL_BUILD_TESTS)
     petal_program(restore_bench restore petal::node_harness petal::store petal::c)

@@ -100,6 +100,8 @@ struct Command {
 [[nodiscard]] std::vector<Command> broadcast_commands();
 [[nodiscard]] std::vector<Command> demo_commands();
 [[nodiscard]] std::vector<Command> filter_commands();
+/// Only in a build with petal::relay.
+[[nodiscard]] std::vector<Command> relay_commands();
 
 inline constexpr std::string_view privacy_settings =
     "own-node, frugal, balanced (the default), wide, max, a false-positive rate, or a month's data, as 50MB";

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "block_file.hpp"
 #include "command.hpp"
 #include "filter_drawing.hpp"
 #include "petal/merkle_block.hpp"
@@ -57,22 +58,6 @@ std::vector<Bytes> read_elements(const Arguments& arguments) {
 
 BloomFilter read_filter(const Arguments& arguments) {
     return must(BloomFilter::decode(usable("FILTERHEX", from_hex(trim(arguments.text("FILTERHEX"))))));
-}
-
-Block read_block(const std::string& path) {
-    const std::string contents = read_input(path, max_block_file_megabytes);
-    // A raw block is never all hex digits: its coinbase spends an outpoint of zero bytes.
-    const Result<Bytes> unhexed = from_hex(trim(contents));
-    Result<Block> block = Block::decode(unhexed ? ByteView(*unhexed) : bytes_of(contents));
-    if (!block) {
-        throw Failure(fmt::format("'{}' is not one block, raw or in hex as 'getblock HASH 0' gives it: {}",
-                                  printable(path), block.error().message));
-    }
-    if (block->transactions.empty() || merkle_root(block->txids()) != block->header.merkle_root) {
-        throw Failure(fmt::format(
-            "the block in '{}' is damaged: its transactions do not give its Merkle root", printable(path)));
-    }
-    return std::move(*block);
 }
 
 void size(const Arguments& arguments) {
@@ -138,7 +123,7 @@ void test(const Arguments& arguments) {
 
 void match(const Arguments& arguments) {
     BloomFilter filter = read_filter(arguments);
-    const Block block = read_block(arguments.text("BLOCKFILE"));
+    const Block block = read_block(arguments.text("BLOCKFILE"), max_block_file_megabytes);
     const FilteredBlock filtered = filter_block(block, filter);
     const Bytes payload = filtered.proof.encode();
     std::vector<Txid> txids;

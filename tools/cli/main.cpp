@@ -46,6 +46,9 @@ public:
                                  spend_commands, broadcast_commands, demo_commands, filter_commands}) {
             for (const Command& command : group()) add(command);
         }
+#ifdef PETAL_WITH_RELAY
+        for (const Command& command : relay_commands()) add(command);
+#endif
     }
 
     void run(const std::vector<std::string>& typed) {
