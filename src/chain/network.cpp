@@ -128,6 +128,12 @@ Fault address_fault(const Network& network) {
         std::any_of(prefix.begin(), prefix.end(), [](char c) { return c >= 'A' && c <= 'Z'; })) {
         return "addresses.bech32_prefix must be 1 to 83 printable characters, none a capital";
     }
+    if (!std::all_of(format.cashaddr_prefix.begin(), format.cashaddr_prefix.end(),
+                     [](char c) { return c >= 'a' && c <= 'z'; })) {
+        return "addresses.cashaddr_prefix must be small letters alone";
+    }
+    if (format.coin_type > std::numeric_limits<std::int32_t>::max())
+        return "addresses.coin_type must be below 2^31";
     if (format.extended_public_prefix == format.extended_private_prefix) {
         return "the extended public and private key prefixes must differ";
     }

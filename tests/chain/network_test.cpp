@@ -101,6 +101,8 @@ TEST(Network, ValidateNamesTheFault) {
         {"p2sh_prefixes", [](Network& n) { n.addresses.p2sh_prefixes.clear(); }},
         {"p2pkh_prefix", [](Network& n) { n.addresses.p2pkh_prefix = 5; }},
         {"bech32_prefix", [](Network& n) { n.addresses.bech32_prefix = "BC"; }},
+        {"cashaddr_prefix", [](Network& n) { n.addresses.cashaddr_prefix = "cash:"; }},
+        {"coin_type", [](Network& n) { n.addresses.coin_type = 0x80000091; }},
         {"key prefixes", [](Network& n) { n.addresses.extended_public_prefix = 0x0488ade4; }},
         {"max_held_bytes", [](Network& n) { n.protocol.max_held_bytes = 59; }},
         {"eras must ascend",
