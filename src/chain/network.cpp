@@ -69,6 +69,16 @@ Fault rules_fault(const Network& network) {
     return std::nullopt;
 }
 
+Fault payments_fault(const Network& network) {
+    const PaymentRules& rules = network.payments;
+    // It shares 32 bits with the sighash type's byte.
+    if (rules.fork_id && (*rules.fork_id >> 24 != 0 || rules.segwit)) {
+        return "payments.fork_id must be below 2^24, and is for a chain without segwit";
+    }
+    if (rules.first_token_height < 0) return "payments.first_token_height must not be negative";
+    return std::nullopt;
+}
+
 Fault protocol_fault(const Network& network) {
     const PeerProtocol& protocol = network.protocol;
     if (std::min({protocol.max_block_bytes, protocol.max_transaction_bytes, protocol.max_held_bytes}) >=
@@ -123,14 +133,17 @@ Fault address_fault(const Network& network) {
         return "addresses.p2pkh_prefix must differ from every P2SH prefix";
     }
     const std::string& prefix = format.bech32_prefix;
+    if (!network.payments.segwit && !prefix.empty())
+        return "addresses.bech32_prefix must be empty without segwit";
     if ((prefix.empty() && network.payments.segwit) || prefix.size() > max_bech32_prefix ||
         !is_word(prefix) ||
         std::any_of(prefix.begin(), prefix.end(), [](char c) { return c >= 'A' && c <= 'Z'; })) {
         return "addresses.bech32_prefix must be 1 to 83 printable characters, none a capital";
     }
-    if (!std::all_of(format.cashaddr_prefix.begin(), format.cashaddr_prefix.end(),
-                     [](char c) { return c >= 'a' && c <= 'z'; })) {
-        return "addresses.cashaddr_prefix must be small letters alone";
+    if (format.cashaddr_prefix.size() > max_bech32_prefix ||
+        format.cashaddr_prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") !=
+            std::string::npos) {
+        return "addresses.cashaddr_prefix must be at most 83 small letters and digits";
     }
     if (format.coin_type > std::numeric_limits<std::int32_t>::max())
         return "addresses.coin_type must be below 2^31";
@@ -184,8 +197,8 @@ std::string ChainWork::hex() const {
 }
 
 Result<void> Network::validate() const {
-    for (const auto find_fault :
-         {identity_fault, rules_fault, eras_fault, protocol_fault, address_fault, trust_fault}) {
+    for (const auto find_fault : {identity_fault, rules_fault, eras_fault, payments_fault, protocol_fault,
+                                  address_fault, trust_fault}) {
         if (const Fault fault = find_fault(*this)) {
             return fail(ErrorCode::invalid_argument,
                         fmt::format("the network '{}' is not usable: {}", printable(name, 40), *fault));

@@ -62,7 +62,10 @@ Number widen(const Scaled& value) {
 
 Number widen(const ChainWork& work) {
     Number value;
-    import_bits(value, work.bytes.rbegin(), work.bytes.rend(), 8, false);
+    for (std::size_t i = 0; i < work.bytes.size(); i += 8) {
+        value <<= 64;
+        value |= boost::endian::load_big_u64(&work.bytes[i]);
+    }
     return value;
 }
 
