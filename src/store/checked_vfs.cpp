@@ -26,10 +26,17 @@ constexpr int page_count_offset = 28;
 /// It holds the bytes that are locked, and is never written.
 constexpr std::int64_t lock_page = (1 << 30) / page_size;
 
+/// Writing this much at once takes a third of the system's time for as many single pages.
+constexpr std::size_t gathered_bytes = std::size_t{16} * page_size;
+
 /// The commit that is being written.
 struct Commit {
     std::uint64_t seal = 0;
     std::int64_t pages_before = 0;
+    /// Consecutive pages that are yet to be written. They lie past the old end, so nothing reads them before
+    /// the sync, and a rollback can do without them.
+    Bytes gathered;
+    sqlite3_int64 gathered_offset = 0;
 };
 
 /// Follows the system layer's own file object. Only a few of its methods are replaced, so the rest need no
@@ -135,6 +142,28 @@ int begin_commit(sqlite3_file* file, const void* first_page) {
     return subtract_checksums(file, page_count(first_page), commit.pages_before, commit.seal);
 }
 
+int write_gathered(sqlite3_file* file, Commit& commit) {
+    if (commit.gathered.empty()) return SQLITE_OK;
+    const int result = write_through(file, commit.gathered.data(), static_cast<int>(commit.gathered.size()),
+                                     commit.gathered_offset);
+    commit.gathered.clear();
+    return result;
+}
+
+int gather(sqlite3_file* file, Commit& commit, ByteView page, sqlite3_int64 offset) {
+    if (commit.gathered.size() == gathered_bytes ||
+        offset != commit.gathered_offset + std::ssize(commit.gathered)) {
+        if (const int result = write_gathered(file, commit); result != SQLITE_OK) return result;
+        commit.gathered_offset = offset;
+    }
+    try {
+        commit.gathered.insert(commit.gathered.end(), page.begin(), page.end());
+    } catch (const std::bad_alloc&) {
+        return SQLITE_IOERR_NOMEM;
+    }
+    return SQLITE_OK;
+}
+
 /// Stamps SQLite's own copy, whose reserved bytes are ours, since that is what it later writes to the
 /// journal.
 int write_committed(sqlite3_file* file, Commit& commit, void* page, sqlite3_int64 offset) {
@@ -145,7 +174,8 @@ int write_committed(sqlite3_file* file, Commit& commit, void* page, sqlite3_int6
     set_field(page, number_offset, static_cast<std::uint32_t>(number));
     set_field(page, checksum_offset, checksum_of(page));
     commit.seal += field<std::uint64_t>(page, checksum_offset);
-    return write_through(file, page, page_size, offset);
+    if (number == 0 || number < commit.pages_before) return write_through(file, page, page_size, offset);
+    return gather(file, commit, {static_cast<const std::uint8_t*>(page), page_size}, offset);
 }
 
 int write_database(sqlite3_file* file, const void* buffer, int size, sqlite3_int64 offset) {
@@ -171,11 +201,19 @@ int write_database(sqlite3_file* file, const void* buffer, int size, sqlite3_int
 
 int sync_database(sqlite3_file* file, int flags) {
     Extension& extension = extension_of(file);
-    if (const std::optional<Commit> commit = std::exchange(extension.commit, std::nullopt)) {
-        const int result = write_through(file, &commit->seal, sizeof commit->seal, seal_offset);
+    if (std::optional<Commit> commit = std::exchange(extension.commit, std::nullopt)) {
+        int result = write_gathered(file, *commit);
+        if (result == SQLITE_OK)
+            result = write_through(file, &commit->seal, sizeof commit->seal, seal_offset);
         if (result != SQLITE_OK) return result;
     }
     return sync_through(file, flags);
+}
+
+int close_database(sqlite3_file* file) {
+    Extension& extension = extension_of(file);
+    extension.commit.reset();
+    return extension.inner->xClose(file);
 }
 
 /// Once a repair has replaced the file, the journal of that name is the new file's, and not to be played
@@ -217,6 +255,7 @@ int open_checked(sqlite3_vfs*, const char* name, sqlite3_file* file, int flags, 
         methods.xWrite = write_journal;
         methods.xSync = sync_through;
     } else {
+        methods.xClose = close_database;
         methods.xRead = read_database;
         methods.xWrite = write_database;
         methods.xSync = sync_database;

@@ -115,8 +115,11 @@ TEST(NewWallet, AFullDiskLeavesNoneBehind) {
 TEST_F(Wallet, AFullDiskDuringARepairLeavesItToBeRepairedLater) {
     EXPECT_EQ(must(client.reserve_address()).index, 0U);
     fs::resize_file(file(), fs::file_size(file()) - 1);
-    for (const int room : {0, 5, 25}) {
-        const WriteHook hook(failing_after(room));
+    for (const std::int64_t pages : {0, 5, 25}) {
+        const WriteHook hook([room = pages * 4096](std::size_t size) mutable {
+            room -= static_cast<std::int64_t>(size);
+            return room < 0 ? ENOSPC : 0;
+        });
         EXPECT_THAT(error_of(client.rescan()), HasSubstr("the disk is full"));
     }
     must(client.rescan());
