@@ -5,27 +5,33 @@
 namespace petal::relay {
 
 Draft::Draft(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes)
-    : header_(header), ids_(std::move(ids)), slots_(ids_.size()), order_(order), room_(max_bytes) {}
+    : header_(header), ids_(std::move(ids)), slots_(ids_.size(), gap), order_(order), room_(max_bytes) {}
 
 Draft::Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes)
-    : header_(header), ids_(txids.size()), txids_(std::move(txids)), slots_(txids_.size()), room_(max_bytes) {
+    : header_(header),
+      ids_(txids.size()),
+      txids_(std::move(txids)),
+      slots_(txids_.size(), gap),
+      room_(max_bytes) {
     std::transform(txids_.begin(), txids_.end(), ids_.begin(), xthin_id);
 }
 
 void Draft::fill(const TxIndex& index) {
+    found_.reserve(std::min(slots_.size(), found_.size() + index.size()));
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-        if (slots_[i]) continue;
+        if (slots_[i] != gap) continue;
         const Transaction* tx = txids_.empty() ? index.find(ids_[i]) : index.find(ids_[i], txids_[i]);
         if (tx == nullptr || tx->stripped_size() > room_) continue;
         room_ -= tx->stripped_size();
-        slots_[i] = *tx;
+        slots_[i] = static_cast<std::uint32_t>(found_.size());
+        found_.push_back(*tx);
     }
 }
 
 ShortIds Draft::missing() const {
     ShortIds gaps;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-        if (!slots_[i]) gaps.push_back(ids_[i]);
+        if (slots_[i] == gap) gaps.push_back(ids_[i]);
     }
     std::sort(gaps.begin(), gaps.end());
     gaps.erase(std::unique(gaps.begin(), gaps.end()), gaps.end());
@@ -35,9 +41,9 @@ ShortIds Draft::missing() const {
 std::optional<Block> Draft::finish() && {
     std::vector<Transaction*> order;
     order.reserve(slots_.size());
-    for (std::optional<Transaction>& slot : slots_) {
-        if (!slot) return std::nullopt;
-        order.push_back(&*slot);
+    for (const std::uint32_t slot : slots_) {
+        if (slot == gap) return std::nullopt;
+        order.push_back(&found_[slot]);
     }
     if (order_ == Order::by_txid) {
         const auto rest = std::partition(order.begin(), order.end(),

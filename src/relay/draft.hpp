@@ -25,11 +25,15 @@ public:
     [[nodiscard]] std::optional<Block> finish() &&;
 
 private:
+    static constexpr std::uint32_t gap = 0xffffffff;
+
     BlockHeader header_;
     ShortIds ids_;
     /// Empty unless they are known.
     std::vector<Txid> txids_;
-    std::vector<std::optional<Transaction>> slots_;
+    /// For each ID, its place in `found_`, or `gap`. Room for a transaction is taken only once it is there.
+    std::vector<std::uint32_t> slots_;
+    std::vector<Transaction> found_;
     Order order_ = Order::as_listed;
     std::size_t room_;
 };

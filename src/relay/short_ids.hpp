@@ -36,6 +36,7 @@ public:
     /// Null if no transaction has the ID, or if two different ones do.
     [[nodiscard]] const Transaction* find(ShortId id) const;
     [[nodiscard]] const Transaction* find(ShortId id, const Txid& txid) const;
+    [[nodiscard]] std::size_t size() const { return entries_.size(); }
     /// Ascending, and each once.
     [[nodiscard]] ShortIds ids() const;
 

@@ -72,5 +72,9 @@ TEST(Fuzz, Session) {
     replay(session_target(), 600);
 }
 
+TEST(Fuzz, Relay) {
+    replay(relay_target(), 10'000);
+}
+
 }  // namespace
 }  // namespace petal::fuzz

@@ -23,9 +23,10 @@ struct Target {
 [[nodiscard]] Target structures_target();
 [[nodiscard]] Target text_target();
 [[nodiscard]] Target session_target();
+[[nodiscard]] Target relay_target();
 
-[[nodiscard]] inline std::array<Target, 4> targets() {
-    return {wire_target(), structures_target(), text_target(), session_target()};
+[[nodiscard]] inline std::array<Target, 5> targets() {
+    return {wire_target(), structures_target(), text_target(), session_target(), relay_target()};
 }
 
 inline void require(bool holds, const char* property) {
