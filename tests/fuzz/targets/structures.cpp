@@ -9,6 +9,7 @@
 #include "loopback/chain.hpp"
 #include "petal/compact_filter.hpp"
 #include "petal/merkle_block.hpp"
+#include "petal/token.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "psbt/signer.hpp"
@@ -21,6 +22,8 @@ const Network& regtest() {
     static const Network network = Network::named("regtest").value();
     return network;
 }
+
+constexpr PaymentRules cash_rules{.tokens = true, .sorted_blocks = true};
 
 /// If it decodes, it encodes to the same bytes.
 template <typename T>
@@ -43,6 +46,18 @@ void transaction(ByteView input) {
 void output_script(ByteView input) {
     if (const std::optional<std::string> address = encode_address(input, regtest().addresses))
         PETAL_PROPERTY(decode_address(*address, regtest().addresses) == to_bytes(input));
+}
+
+void typed_transaction(ByteView input) {
+    const Result<Transaction> tx = Transaction::decode(input, TxFormat::typed);
+    if (accepted(tx)) PETAL_PROPERTY(tx->encode() == to_bytes(input) && tx->stripped_size() == input.size());
+}
+
+void token_prefix(ByteView input) {
+    const std::optional<Token> token = token_in(input, cash_rules);
+    Bytes joined = token ? token->prefix() : Bytes{};
+    Writer(joined).bytes(locking_script(input, cash_rules));
+    PETAL_PROPERTY(joined == to_bytes(input));
 }
 
 void header(ByteView input) {
@@ -71,10 +86,14 @@ void filtered_block(ByteView input) {
     const std::vector<Txid> txids = block->txids();
     if (!filter || std::set(txids.begin(), txids.end()).size() < txids.size()) return;
     block->header.merkle_root = merkle_root(txids);
-    const FilteredBlock filtered = filter_block(*block, *filter);
-    const std::vector<MerkleBlock::Match> matches = filtered.proof.verify().value();
-    PETAL_PROPERTY(matches.size() == filtered.positions.size());
-    for (const MerkleBlock::Match& match : matches) PETAL_PROPERTY(txids.at(match.position) == match.txid);
+    for (const PaymentRules& rules : {PaymentRules{}, cash_rules}) {
+        BloomFilter updated = *filter;
+        const FilteredBlock filtered = filter_block(*block, updated, rules);
+        const std::vector<MerkleBlock::Match> matches = filtered.proof.verify().value();
+        PETAL_PROPERTY(matches.size() == filtered.positions.size());
+        for (const MerkleBlock::Match& match : matches)
+            PETAL_PROPERTY(txids.at(match.position) == match.txid);
+    }
 }
 
 void bloom_filter(ByteView input) {
@@ -182,9 +201,10 @@ void partially_signed(ByteView input) {
     PETAL_PROPERTY(accepted(psbt::extract(finalized)) == missing->empty());
 }
 
-constexpr std::array<Case, 12> cases{transaction,      output_script, header,         filtered_block,
-                                     bloom_filter,     merkle_block,  compact_filter, address_book,
-                                     gossiped_address, coverage,      extended_key,   partially_signed};
+constexpr std::array<Case, 14> cases{transaction,       output_script, header,         filtered_block,
+                                     bloom_filter,      merkle_block,  compact_filter, address_book,
+                                     gossiped_address,  coverage,      extended_key,   partially_signed,
+                                     typed_transaction, token_prefix};
 
 Bytes sized(ByteView bytes) {
     Bytes out;
@@ -223,6 +243,9 @@ std::vector<Bytes> seeds() {
             seed_for(cases, transaction, {transactions.back().encode()}),
             seed_for(cases, output_script, {script}),
             seed_for(cases, output_script, {Bytes{0xa9, 20}, Bytes(20), Bytes{0x87}}),
+            seed_for(cases, typed_transaction, {Bytes{3, 0, 5, 0}, Bytes(6), sized(script)}),
+            seed_for(cases, token_prefix,
+                     {Bytes{Token::marker}, Bytes(32, 0xbb), Bytes{0x72, 2, 0xbe, 0xef, 5, 0x51}}),
             seed_for(cases, header, {block.header.encode()}),
             seed_for(cases, filtered_block, {sized(filter.encode()), block.encode()}),
             seed_for(cases, bloom_filter, {sized(script), filter.encode()}),

@@ -5,6 +5,7 @@
 #include "fuzz/targets/sample_psbt.hpp"
 #include "fuzz/targets/targets.hpp"
 #include "keys/key_text.hpp"
+#include "keys/watch_item.hpp"
 #include "keys/watch_list.hpp"
 #include "loopback/chain.hpp"
 #include "net/socks5.hpp"
@@ -13,6 +14,7 @@
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/bech32.hpp"
+#include "primitives/cashaddr.hpp"
 #include "primitives/script.hpp"
 #include "privacy/base_filter.hpp"
 #include "psbt/key_ring.hpp"
@@ -68,10 +70,10 @@ std::string with_keys(ByteView input) {
 }
 
 /// The store keeps this text, and must get the same scripts back from it.
-void check_stored_form(const keys::Descriptor& descriptor) {
+void check_stored_form(const keys::Descriptor& descriptor, const Network& network = regtest()) {
     const std::string text = descriptor.text();
     check_no_secret(text);
-    const std::vector<keys::Descriptor> again = keys::Descriptor::parse(text, regtest().addresses).value();
+    const std::vector<keys::Descriptor> again = keys::Descriptor::parse(text, network.addresses).value();
     PETAL_PROPERTY(again.size() == 1 && again[0].text() == text);
     PETAL_PROPERTY(again[0].identity() == descriptor.identity() &&
                    again[0].scripts(1) == descriptor.scripts(1));
@@ -88,13 +90,17 @@ void descriptor(ByteView input) {
 
 void watch_list(ByteView input) {
     Reader reader(input);
-    const int type = reader.integer<std::uint8_t>() % 5;
+    static const std::array networks{regtest(), Network::named("bch-regtest").value(),
+                                     Network::named("litecoin-mainnet").value()};
+    const auto choice = reader.integer<std::uint8_t>();
+    const Network& network = networks[choice / 5 % networks.size()];
+    const int type = choice % 5;
     const Watch watch{{with_keys(reader.rest())}, type == 4 ? std::nullopt : std::optional(ScriptType{type})};
-    const auto entries = keys::parse_watch_list(watch, regtest());
+    const auto entries = keys::parse_watch_list(watch, network);
     if (!accepted_discreetly(entries)) return;
     const keys::WatchEntry& entry = entries->at(entries->size() - 1);
     PETAL_PROPERTY(entry.next_index <= keys::max_next_index);
-    check_stored_form(entry.descriptor);
+    check_stored_form(entry.descriptor, network);
     const std::vector<Bytes> scripts = entry.descriptor.scripts(0);
     PETAL_PROPERTY(!scripts.empty());
     for (const Bytes& script : scripts) PETAL_PROPERTY(privacy::element_of(script));
@@ -104,6 +110,7 @@ void address_or_key(ByteView input) {
     const std::string_view text = text_of(input);
     for (const Network& network : Network::built_in()) {
         (void)accepted_discreetly(keys::decode_key(text, network.addresses));
+        (void)accepted_discreetly(keys::parse_payee(text, network));
         const Result<Bytes> script = decode_address(text, network.addresses);
         if (!accepted_discreetly(script)) continue;
         PETAL_PROPERTY(
@@ -112,6 +119,8 @@ void address_or_key(ByteView input) {
     if (const std::optional<Bytes> bytes = base58::decode(text))
         PETAL_PROPERTY(base58::encode(*bytes) == text);
     if (const auto message = bech32::decode(text)) PETAL_PROPERTY(bech32::encode(*message) == to_lower(text));
+    if (const auto address = cashaddr::decode(text, "bchreg"))
+        PETAL_PROPERTY(cashaddr::decode(cashaddr::encode(*address), "") == address);
 }
 
 /// The same, past the checksums.
@@ -122,6 +131,9 @@ void checksummed(ByteView input) {
                             bech32::to_symbols(input.subspan(1))};
     message.symbols.insert(message.symbols.begin(), input[0] % 32);
     address_or_key(bytes_of(bech32::encode(message)));
+    if (const ByteView hash = input.subspan(1); hash.size() == 20 || hash.size() == 32)
+        address_or_key(bytes_of(
+            cashaddr::encode({"bchreg", static_cast<cashaddr::Type>(input[0] % 16), to_bytes(hash)})));
 }
 
 void endpoint(ByteView input) {
@@ -229,7 +241,10 @@ std::vector<Bytes> seeds() {
          "\4{\"result\":{\"descriptors\":[{\"desc\":\"wpkh(\1/0/*)\",\"active\":true,\"internal\":false,"
          "\"range\":[0,9],\"next\":3,\"next_index\":3,\"timestamp\":1}]},\"error\":null}",
          "\4[{\"desc\":\"tr(\2/1/*)\"}]"});
-    add(address_or_key, {segwit, legacy, sample_tpub, sample_tprv, sample_wif()});
+    const std::string cash = "bchreg:qp75l2sh2ck3lcy907g2tl44uerargxhqvg48chgdw";
+    add(watch_list, {"\11" + cash + "?amount=1\n" + legacy, "\11pkh(\1/<0;1>/*)", "\11addr(" + cash + ")",
+                     "\16addr(" + legacy + ")"});
+    add(address_or_key, {cash, segwit, legacy, sample_tpub, sample_tprv, sample_wif()});
     for (const std::string& text : {legacy, sample_tpub, sample_tprv, sample_wif()})
         all.push_back(seed_for(cases, checksummed, {base58::decode_checked(text).value()}));
     all.push_back(seed_for(cases, checksummed, {Bytes{0}, Bytes(20, 1)}));
