@@ -123,7 +123,7 @@ TEST(RecordedGraphene, MakesWhatWasRecorded) {
         }
         ++checked;
     }
-    EXPECT_EQ(checked, 18);
+    EXPECT_EQ(checked, 19);
 }
 
 TEST(RecordedGraphene, NodeRecoversWithTheTransactionsThatTheReceiverHas) {
