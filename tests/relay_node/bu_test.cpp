@@ -204,6 +204,15 @@ TEST_F(Unlimited, PeelsALargeTableOfPetals) {
     EXPECT_GT(must(decode<GrapheneBlock>(first.payload, {})).table.shape().cells, 2048U);
 }
 
+TEST_F(Unlimited, RecoversAndThenAsksForWhatItsFilterHid) {
+    const Scene scene{.path = "get_grblk grblk get_grrec grrec get_grblktx grblktx",
+                      .lacked = 300,
+                      .block_size = 600,
+                      .others = 400};
+    prepare(scene);
+    serve_to_node(scene);
+}
+
 TEST_F(Unlimited, FailsMoreFirstRoundsThanPetal) {
     const Scene scene{.node_sends = true, .block_size = 2000, .others = 4000};
     prepare(scene);
