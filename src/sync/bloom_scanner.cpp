@@ -18,9 +18,9 @@ constexpr double density_weight = 1.0 / 64;
 
 Range BloomScanner::job_share(const Lane& lane, const Demand& demand, Range range) const {
     if (range.empty()) return range;
-    // Jobs shrink towards the end, so that the peers finish together.
+    // Jobs shrink towards the end, so that the peers finish together, but each must be worth a filter.
     const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * lanes_.size());
-    const Height size = std::max(std::min(fair, 4 * lane.window), tuning.first_window);
+    const Height size = std::max(std::clamp(fair, lane.window / 8, 4 * lane.window), tuning.first_window);
     return {range.first, std::min(range.last, range.first + size - 1)};
 }
 

@@ -109,7 +109,11 @@ Result<void> Scanner::advance(Now now, bool headers_settled) {
     went_parallel_ = wanted.parallel;
     for (auto& [id, lane] : lanes_) {
         const bool draining = lane.run && !lane.run->open() && !lane.run->drained();
-        if (lane.peer.serving(now.steady) && now.steady >= lane.resting_until && !draining)
+        // A node answers in order, so blocks asked of the peer that brings the headers would starve the rest.
+        const bool brings_headers = wanted.parallel && !headers_settled &&
+                                    lane.peer.known_height == chain.height() &&
+                                    lane.peer.version().height > chain.height();
+        if (lane.peer.serving(now.steady) && now.steady >= lane.resting_until && !draining && !brings_headers)
             plan(lane, wanted, now.steady);
     }
     return {};
