@@ -46,10 +46,7 @@ petal_tests(node petal::node_harness)
 petal_tests(replay petal::node_harness)
 
 petal_tests(relay petal::relay_trial)
-file(GLOB relay_node_sources CONFIGURE_DEPENDS relay_node/*.cpp)
-if(relay_node_sources)
-    petal_tests(relay_node petal::relay petal::node_harness)
-endif()
+petal_tests(relay_node petal::relay petal::node_harness)
 
 petal_library(fuzz_targets fuzz/targets USES petal::store petal::net petal::loopback petal::relay)
 target_include_directories(petal_fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
