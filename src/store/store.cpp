@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include <fmt/core.h>
+
 #include "store/schema.hpp"
 
 namespace petal::store {
@@ -40,6 +42,15 @@ Database& Store::database() {
         database_.run("BEGIN IMMEDIATE");
     }
     return database_;
+}
+
+void Store::fit_cache() {
+    constexpr std::uint32_t least_kilobytes = 2'000;
+    constexpr std::uint32_t most_kilobytes = 24'000;
+    constexpr std::uint32_t scripts_per_kilobyte = 8;
+    database().execute(
+        fmt::format("PRAGMA cache_size = -{}",
+                    std::min(least_kilobytes + script_count() / scripts_per_kilobyte, most_kilobytes)));
 }
 
 void Store::commit() {
@@ -263,6 +274,7 @@ void Store::add_scripts(std::vector<wallet::WatchedScript> scripts) {
             watched.script, origin.keychain, origin.index);
     }
     database().run("UPDATE filter SET scripts = scripts + ?", added);
+    fit_cache();
 }
 
 void Store::for_each_script(const std::function<void(ByteView)>& visit) {

@@ -43,6 +43,9 @@ public:
     /// Inside the transaction.
     [[nodiscard]] Database& database();
     void roll_back();
+    /// Scripts and coins are looked up by hash, so in no order, and a page is hashed each time that it is
+    /// read. This sizes the page cache by the wallet, and never by the chain.
+    void fit_cache();
 
     sync::ScanState scan_state() override;
     void put_scan_state(const sync::ScanState& state) override;

@@ -106,6 +106,7 @@ Store WalletDirectory::open(Access access) const {
     const std::uint64_t state = commits << 32 ^ fs::last_write_time(file()).time_since_epoch().count();
     if (*sealed_state_ != state) store.database().verify(Depth::seal);
     *sealed_state_ = state;
+    if (access == Access::write) store.fit_cache();
     return store;
 }
 
