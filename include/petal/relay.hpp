@@ -64,7 +64,10 @@ class Negotiation {
 public:
     explicit Negotiation(const Network& network, const Offer& offer = {});
 
-    /// The bits to add to the services in our `version`: 4 for Xthin, and 6 and 11 for Graphene.
+    /// The bits to add to the services in our `version`: 4 for Xthin, and 6 and 11 for Graphene. Where those
+    /// two
+    /// have other meanings, as on Bitcoin, Graphene is not offered: ends that know each other can set
+    /// `Terms`.
     [[nodiscard]] std::uint64_t services() const;
 
     /// Reads the peer's `version`, `extversion`, `verack` and `filtersizext`, and ignores any other message.

@@ -148,7 +148,7 @@ Result<std::vector<Message>> Negotiation::on_extversion(ByteView payload) {
 Result<std::vector<Message>> Negotiation::on_verack() {
     if (stage_ == Stage::version || stage_ == Stage::done) return out_of_turn("verack");
     std::vector<Message> replies;
-    // No `extversion` came, so bit 11 means something else to this peer, as it does to Bitcoin Core.
+    // No `extversion` came, so bit 11 means something else to this peer.
     if (stage_ == Stage::extversion) replies.push_back({"verack", {}});
     if (terms_.xthin) {
         replies.push_back({"filtersizext", {}});

@@ -3,7 +3,6 @@
 
 #include <gmock/gmock.h>
 
-#include "petal/network.hpp"
 #include "relay/sample_blocks.hpp"
 #include "support/data.hpp"
 
@@ -149,9 +148,7 @@ public:
 class Player {
 public:
     Player(const Scene& scene, Link& link) : scene_(scene), link_(link), block_(block_in(scene)) {
-        Network cash;
-        cash.payments.segwit = false;
-        Negotiation negotiation(cash, scene.offer);
+        Negotiation negotiation(cash_network(), scene.offer);
         // With Xthin on both sides, the node's `filtersizext` ends the handshake.
         for (bool sized = !scene.offer.xthin; !negotiation.done() || !sized;) {
             const Message message = link.receive().value();

@@ -2,14 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include "base/codec.hpp"
-#include "petal/network.hpp"
-#include "petal/relay.hpp"
+#include "relay/sample_blocks.hpp"
 #include "support/data.hpp"
 
 namespace petal::relay {
 namespace {
 
+using sample::cash_network;
 using test::error_of;
 using test::hex;
 using test::must;
@@ -31,7 +30,7 @@ struct Handshake {
 };
 
 Handshake shake(const Offer& first, const Offer& second) {
-    std::array ends{Negotiation({}, first), Negotiation({}, second)};
+    std::array ends{Negotiation(cash_network(), first), Negotiation(cash_network(), second)};
     std::deque<std::pair<std::size_t, Message>> in_flight{{0, version_with(ends[1].services())},
                                                           {1, version_with(ends[0].services())}};
     std::string sent;
@@ -48,7 +47,7 @@ Handshake shake(const Offer& first, const Offer& second) {
 }
 
 Result<Terms> terms_after(const Bytes& extversion, const Offer& offer = {}) {
-    Negotiation negotiation({}, offer);
+    Negotiation negotiation(cash_network(), offer);
     must(negotiation.receive(version_with(all_three)));
     return negotiation.receive({"extversion", extversion}).map([&](const auto&) {
         return negotiation.terms();
@@ -56,10 +55,10 @@ Result<Terms> terms_after(const Bytes& extversion, const Offer& offer = {}) {
 }
 
 TEST(Negotiation, AgreesOnWhatBothOffer) {
-    EXPECT_EQ(Negotiation({}).services(), all_three);
+    EXPECT_EQ(Negotiation(cash_network()).services(), all_three);
     const Handshake both = shake({}, {});
     EXPECT_EQ(both.sent, "extversion verack filtersizext");
-    EXPECT_EQ(both.terms, Terms{.max_block_bytes = 1'000'000});
+    EXPECT_EQ(both.terms, (Terms{.segwit = false, .max_block_bytes = 1'000'000}));
 
     const Handshake xthin = shake({}, {.graphene = false});
     EXPECT_EQ(xthin.sent, "verack filtersizext");
@@ -68,6 +67,13 @@ TEST(Negotiation, AgreesOnWhatBothOffer) {
     const Handshake graphene = shake({.xthin = false}, {});
     EXPECT_EQ(graphene.sent, "extversion verack");
     EXPECT_TRUE(!graphene.terms.xthin && graphene.terms.graphene);
+}
+
+TEST(Negotiation, ClaimsNoBitThatMeansSomethingElseOnBitcoin) {
+    Negotiation negotiation{Network{}};
+    EXPECT_EQ(negotiation.services(), 0x10U);
+    EXPECT_EQ(must(negotiation.receive(version_with(all_three))), std::vector{verack});
+    EXPECT_TRUE(negotiation.terms().xthin && negotiation.terms().segwit && !negotiation.terms().graphene);
 }
 
 TEST(Negotiation, AgreesOnAFilter) {
@@ -105,7 +111,7 @@ TEST(Negotiation, ReadsALiveNodesExtversion) {
 }
 
 TEST(Negotiation, FinishesWithAPeerWhoseBitsMeanOtherThings) {
-    Negotiation negotiation({});
+    Negotiation negotiation(cash_network());
     must(negotiation.receive(version_with(0x840)));
     EXPECT_EQ(must(negotiation.receive(verack)), std::vector{verack});
     EXPECT_TRUE(negotiation.done());
@@ -116,7 +122,7 @@ TEST(Negotiation, RefusesWhatIsMalformedOrOutOfTurn) {
     EXPECT_THAT(error_of(terms_after(hex("020001"))), HasSubstr("as many settings as it counts"));
     EXPECT_THAT(error_of(terms_after(Bytes(100'001))), HasSubstr("the limit is 100000"));
 
-    Negotiation negotiation({});
+    Negotiation negotiation(cash_network());
     EXPECT_THAT(error_of(negotiation.receive(verack)), HasSubstr("out of turn"));
     EXPECT_THAT(error_of(negotiation.receive({"version", Bytes(11)})), HasSubstr("cut short"));
     must(negotiation.receive(version_with(all_three)));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "crypto/hash.hpp"
+#include "petal/network.hpp"
 #include "primitives/script.hpp"
 #include "relay/messages.hpp"
 
@@ -17,6 +18,15 @@ inline constexpr Amount fee = 1000;
 inline constexpr std::uint32_t coin_count = 2500;
 inline constexpr Amount coin_value = (reward - 100 * fee) / coin_count;
 inline constexpr std::uint32_t start_time = 1'700'000'000;
+
+/// All that relay asks of a network, as Bitcoin Cash has it.
+inline Network cash_network() {
+    Network network;
+    network.payments.segwit = false;
+    network.protocol.compact_filters = false;
+    network.protocol.v2_transport = false;
+    return network;
+}
 
 inline const Bytes& anyones_script() {
     static const Bytes script = script::pay_to_script_hash(crypto::hash160(Bytes{script::op_1}));

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "fuzz/targets/targets.hpp"
-#include "petal/network.hpp"
 #include "relay/sample_blocks.hpp"
 
 namespace petal::fuzz {
@@ -113,7 +112,7 @@ void handshake(ByteView input) {
     const std::array<std::optional<FilterKind>, 3> filters{std::nullopt, FilterKind::regular,
                                                            FilterKind::fast};
     const Offer offer{(bits & 1U) != 0, (bits & 2U) != 0, filters[(bits >> 2U) % filters.size()]};
-    Negotiation negotiation({}, offer);
+    Negotiation negotiation(sample::cash_network(), offer);
     std::set<std::string> sent;
     for (const Message& message : messages_in(reader)) {
         const Result<std::vector<Message>> replies = negotiation.receive(message);
@@ -200,7 +199,7 @@ std::vector<Bytes> seeds() {
     }
 
     const Message version{"version", {0, 0, 0, 0, 0x50, 8, 0, 0, 0, 0, 0, 0}};
-    Negotiation other({});
+    Negotiation other(sample::cash_network());
     std::vector<Message> said{version};
     for (std::size_t i = 0; i < said.size(); ++i) {
         const std::vector<Message> replies = other.receive(said[i]).value();
