@@ -105,6 +105,7 @@ Negotiation::Negotiation(const Network& network, const Offer& offer)
              .graphene = false,
              .segwit = network.payments.segwit,
              .max_block_bytes = std::min(network.protocol.max_block_bytes, network.protocol.max_held_bytes)} {
+    if (network.protocol.compact_filters || network.protocol.v2_transport) offer_.graphene = false;
 }
 
 std::uint64_t Negotiation::services() const {
