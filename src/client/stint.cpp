@@ -64,8 +64,9 @@ Result<void> Stint::run_engine() {
                         "at own-node, or any rate under 1e-6, the filter hides nothing, so it goes only to "
                         "peers that you name (--connect)");
         }
+        if (Result<void> served = store.settings().privacy.validate_for(network_); !served) return served;
         const std::vector<ScanMode> modes =
-            sync::modes_for(store.settings().privacy, store.filter().base.filter.rate());
+            sync::modes_for(store.settings().privacy, store.filter().base.filter.rate(), network_.protocol);
         const Instant began = net::Driver::now().steady;
         sync::EngineOptions options = options_;
         options.mode = modes.front();

@@ -56,6 +56,7 @@ OpenPeers::OpenPeers(const Network& network, AddressBook& book, std::uint64_t re
                      const Random& random, Route route)
     : book_(&book),
       required_services_(required_services),
+      chain_services_(network.protocol.chain_services),
       route_(route),
       default_port_(network.port),
       slow_probe_(route.proxied ? slow_proxied_probe : slow_direct_probe),
@@ -307,7 +308,8 @@ void OpenPeers::hear(std::span<const wire::NetAddress> addresses, Group source, 
         if (!limit.permits(now.steady)) return;
         limit.spend(gossip_interval, now.steady);
         const std::optional<Address> address = Address::from_gossip(gossip);
-        if (address && reachable(*address) && offers_required(gossip.services)) {
+        const bool of_our_chain = (gossip.services & chain_services_) == chain_services_;
+        if (address && reachable(*address) && of_our_chain && offers_required(gossip.services)) {
             news_ |= book_->hear(*address, gossip.services, source, now.wall);
         }
     }

@@ -112,6 +112,7 @@ private:
 
     AddressBook* book_;
     std::uint64_t required_services_;
+    std::uint64_t chain_services_;
     Route route_;
     std::uint16_t default_port_;
     /// A probe this old has probably reached nobody, so others start beside it.

@@ -16,7 +16,13 @@ bool encryption_available() {
 namespace peer_scan {
 namespace {
 
-Result<void> check_route(const SyncOptions& options) {
+Result<void> check_route(const SyncOptions& options, const Network& network) {
+    if (options.encryption == Encryption::require && !network.protocol.v2_transport) {
+        return fail(ErrorCode::unsupported,
+                    fmt::format("encryption is required, but the nodes of {} do not speak BIP324; to hide "
+                                "the filter from the path, use a Tor proxy",
+                                printable(network.name)));
+    }
     if (options.encryption == Encryption::require && !encryption_available()) {
         return fail(
             ErrorCode::unsupported,
@@ -43,8 +49,9 @@ Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
 }  // namespace
 
 Result<Route> route_for(const SyncOptions& options, const Network& network) {
-    if (Result<void> valid = check_route(options); !valid) return fail(valid.error());
-    Route route{.encryption = encryption_available() ? options.encryption : Encryption::off,
+    if (Result<void> valid = check_route(options, network); !valid) return fail(valid.error());
+    Route route{.encryption = encryption_available() && network.protocol.v2_transport ? options.encryption
+                                                                                      : Encryption::off,
                 .proxied = options.proxy.has_value()};
     for (const std::string& peer : options.peers) {
         Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {

@@ -58,7 +58,8 @@ CompactRun::Delivery CompactRun::on_filter(wire::CFilter reply) {
 Run::Step CompactRun::on_block(const Block& block) {
     if (std::optional<Step> step = unwanted()) return std::move(*step);
     const Height height = next_due();
-    if (batches().front().pass != Pass::whole_blocks || block.header.hash() != chain_.hash_at(height))
+    if (batches().front().pass != Pass::whole_blocks ||
+        peer_.network().block_id(block.header) != chain_.hash_at(height))
         return gap();
     if (const std::optional<std::string> fault = fault_in(block)) {
         return misbehaved(fmt::format("its block {} {}", height, *fault));

@@ -2,15 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "sync/other_networks.hpp"
+
 namespace petal::sync {
 
-void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now) {
+void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
+                     std::optional<wire::Magic> posing_as) {
     const discovery::Briefing briefing = source_->briefing(dial.peer);
     const bool encrypted = routing_.encryption == Encryption::require ||
                            (routing_.encryption == Encryption::prefer && may_encrypt && briefing.may_encrypt);
     peers_.try_emplace(
         dial.peer, dial.peer, dial.endpoint, network_, mode_, now,
-        Link{encrypted, routing_.proxied, briefing.addresses_only, [this] { return random_(); }});
+        Link{encrypted, routing_.proxied, briefing.addresses_only, [this] { return random_(); }, posing_as});
     actions.emplace_back(std::move(dial));
 }
 
@@ -41,6 +44,17 @@ bool Connector::admit(Peer& peer, Now now) {
     return peer.ready();
 }
 
+/// A node says nothing to a peer of another network, so the only way to name its own is to greet it with that
+/// one's magic. Nodes may ban for a wrong magic, but one that hangs up twice has most likely been sent it
+/// already.
+std::optional<wire::Magic> Connector::next_guess(const Endpoint& spurning) {
+    constexpr std::size_t by_chance = 1;
+    const std::size_t earlier = spurned_[spurning]++;
+    const std::vector<wire::Magic> guesses = lookalike_magics(network_, spurning.port);
+    if (earlier < by_chance || earlier - by_chance >= guesses.size()) return std::nullopt;
+    return guesses[earlier - by_chance];
+}
+
 std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& actions, Now now) {
     actions.emplace_back(action::Close{peer.id()});
     Ending ending = peer.ending().value();
@@ -56,6 +70,16 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
             "encryption is required, and it did not answer the BIP324 handshake: {}; "
             "that takes Bitcoin Core 26 or later with -v2transport=1",
             ending.reason);
+    }
+    if (named() && peer.version().services != 0) answered_.insert(peer.dialled());
+    if (named() && peer.spurned_greeting() && !answered_.contains(peer.dialled())) {
+        if (const std::optional<wire::Magic> guess = next_guess(peer.dialled())) {
+            dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now.steady, guess);
+            return std::nullopt;
+        }
+        ending.reason +=
+            fmt::format(" without a word, as a node does that has no room, or is on another network than {}",
+                        printable(network_.name));
     }
     source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);
     return ending;

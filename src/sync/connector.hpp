@@ -43,7 +43,9 @@ public:
     std::optional<Ending> close(const Peer& peer, std::vector<Action>& actions, Now now);
 
 private:
-    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now);
+    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
+              std::optional<wire::Magic> posing_as = {});
+    [[nodiscard]] std::optional<wire::Magic> next_guess(const Endpoint& spurning);
     [[nodiscard]] bool named() const { return !routing_.pinned.empty(); }
 
     const Network& network_;
@@ -56,6 +58,9 @@ private:
     std::set<Endpoint> unencrypted_;
     /// Named peers that let an encrypted handshake time out.
     std::set<Endpoint> silent_;
+    /// How often each named peer has hung up on the greeting, and those that have ever answered it.
+    std::map<Endpoint, std::size_t> spurned_;
+    std::set<Endpoint> answered_;
 };
 
 }  // namespace petal::sync

@@ -59,6 +59,7 @@ Delivery::Delivery(const Network& network, const wallet::Outbox& outbox, wallet:
                    std::function<void(const Tiding&)> sink, Now now)
     : outgoing_(std::move(outgoing)),
       ancestors_(outbox.ancestors(outgoing_.transaction)),
+      replaceable_(network.relay.replace_by_fee),
       echo_wait_(options.echo_wait),
       random_(random),
       sink_(std::move(sink)),
@@ -128,6 +129,7 @@ void Delivery::on_message(Peer& peer, const wire::Message& message, Now now) {
                     if (names_transaction(item) && item.hash == txid().bytes) on_announced(peer);
                 }
             },
+            [&](const wire::Reject& reject) { on_reject(peer, talk, reject); },
             [&](const wire::Addr& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
             [&](const wire::AddrV2& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
             [](const auto&) {},
@@ -148,8 +150,9 @@ std::optional<std::string> Delivery::objection(Amount fee_floor) const {
     const std::optional<Amount> fee = outgoing_.fee();
     const Amount size = virtual_size(outgoing_.transaction);
     if (!fee || *fee >= (fee_floor * size + 999) / 1000) return std::nullopt;
-    return fmt::format("its fee floor (feefilter) is {}, and the transaction pays {}; bump the fee",
-                       rate_text(fee_floor), rate_text(*fee * 1000 / size));
+    return fmt::format("its fee floor (feefilter) is {}, and the transaction pays {}; {}",
+                       rate_text(fee_floor), rate_text(*fee * 1000 / size),
+                       replaceable_ ? "bump the fee" : "abandon it, and send again at a higher rate");
 }
 
 void Delivery::refuse(Peer& peer, Outcome outcome, const std::string& reason) {
@@ -183,6 +186,19 @@ void Delivery::on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant no
     if (talk.stage == Stage::announced) return send(peer, talk, now);
     // A request that comes before the pong has crossed the transaction.
     if (talk.stage == Stage::read) peer.send(wire::Tx{outgoing_.transaction});
+}
+
+void Delivery::on_reject(Peer& peer, const Talk& talk, const wire::Reject& reject) {
+    const Hash256& ours = txid().bytes;
+    if (talk.stage != Stage::sent || reject.command != "tx" ||
+        !std::equal(ours.begin(), ours.end(), reject.subject.begin(), reject.subject.end()))
+        return;
+    // One code covers both a rival and the transaction itself, as in "txn-already-in-mempool".
+    const bool has_it = reject.reason.find("already have") != std::string::npos ||
+                        reject.reason.find("already-") != std::string::npos ||
+                        reject.reason.find("already exists") != std::string::npos;
+    if (!has_it)
+        refuse(peer, Outcome::unsuitable, "it rejected the transaction: " + printable(reject.reason));
 }
 
 void Delivery::on_announced(const Peer& peer) {

@@ -72,6 +72,7 @@ private:
     void on_message(Peer& peer, const wire::Message& message, Now now);
     void on_pong(Peer& peer, Talk& talk, Instant now);
     void on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant now);
+    void on_reject(Peer& peer, const Talk& talk, const wire::Reject& reject);
     void on_announced(const Peer& peer);
     void ping(Peer& peer, Talk& talk, Instant now);
     void refuse(Peer& peer, Outcome outcome, const std::string& reason);
@@ -89,6 +90,7 @@ private:
 
     wallet::OutgoingRecord outgoing_;
     std::vector<Transaction> ancestors_;
+    bool replaceable_;
     Duration echo_wait_;
     const Random& random_;
     std::function<void(const Tiding&)> sink_;

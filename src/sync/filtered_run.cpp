@@ -24,10 +24,10 @@ std::string FilteredRun::expected() const {
 
 FilteredRun::Delivery FilteredRun::on_merkle_block(const MerkleBlock& proof) {
     if (std::optional<Step> step = unwanted()) return {std::move(*step)};
-    const BlockRef block{next_due(), proof.header.hash()};
+    const BlockRef block{next_due(), peer_.network().block_id(proof.header)};
     if (assembly_ || whole_block_ || block.hash != chain_.hash_at(block.height)) return {gap()};
 
-    Result<std::vector<MerkleBlock::Match>> matches = proof.verify();
+    Result<std::vector<MerkleBlock::Match>> matches = proof.verify(peer_.network());
     if (!matches && matches.error().code == ErrorCode::ambiguous_proof) {
         ambiguous_block_ = block.height;
         make_void();
@@ -58,8 +58,17 @@ FilteredRun::Delivery FilteredRun::on_transaction(const Transaction& tx) {
     const auto awaited = assembly_->awaited.find(tx.txid());
     if (awaited == assembly_->awaited.end()) return {};
     assembly_->bytes += tx.stripped_size();
-    if (assembly_->bytes > wire::max_stripped_block_size) {
+    if (assembly_->bytes > peer_.network().protocol.max_block_bytes) {
         return {misbehaved(fmt::format("its block {} is larger than any valid block", next_due()))};
+    }
+    if (assembly_->bytes > peer_.held_bytes()) {
+        peer_.drop(
+            Outcome::unsuitable,
+            fmt::format(
+                "more than {} bytes of block {} match the filter, which is the network's max_held_bytes",
+                peer_.held_bytes(), next_due()));
+        make_void();
+        return {};
     }
     // Witnesses are outside the proof, so they are neither trusted nor kept.
     assembly_->arrived[awaited->second] =
@@ -85,7 +94,7 @@ FilteredRun::Delivery FilteredRun::on_block(const Block& block) {
     if (!whole_block_) return {};
     if (std::optional<Step> step = unwanted()) return {std::move(*step)};
     const Height height = next_due();
-    if (block.header.hash() != chain_.hash_at(height)) return {gap()};
+    if (peer_.network().block_id(block.header) != chain_.hash_at(height)) return {gap()};
     if (const std::optional<std::string> fault = fault_in(block)) {
         return {misbehaved(fmt::format("its block {} {}", height, *fault))};
     }

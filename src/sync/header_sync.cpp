@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "sync/other_networks.hpp"
+
 namespace petal::sync {
 namespace {
 
@@ -31,15 +33,25 @@ constexpr Duration longest_silence = 150s;
 /// In case an announcement was lost.
 constexpr Duration poll_interval = 10min;
 
+std::string on_another_chain(const Peer& peer) {
+    return fmt::format("it calls itself {}, and is on another chain than {}",
+                       printable(peer.version().user_agent), printable(peer.network().name));
+}
+
 }  // namespace
 
 /// Advances the cursor as far as the headers are valid, and deals with the peer if they are not all so.
 std::size_t HeaderSync::validate(State& state, chain::HeaderCursor& cursor,
                                  std::span<const BlockHeader> headers, Now now) {
     for (std::size_t i = 0; i < headers.size(); ++i) {
-        const Result<void> valid = cursor.advance(headers[i], headers[i].hash(), now.wall);
+        const Result<void> valid =
+            cursor.advance(headers[i], state.peer->network().block_id(headers[i]), now.wall);
         if (valid) continue;
-        if (valid.error().code != ErrorCode::timed_out) {
+        if (valid.error().code == ErrorCode::wrong_network) {
+            // Chains that split keep their magic, so it may well be honest.
+            state.peer->drop(Outcome::unsuitable,
+                             fmt::format("{}: {}", on_another_chain(*state.peer), valid.error().message));
+        } else if (valid.error().code != ErrorCode::timed_out) {
             state.peer->drop(Outcome::misbehaved, valid.error().message);
         } else if (headers.size() - i > max_too_new) {
             state.peer->drop(Outcome::dropped, valid.error().message);
@@ -126,7 +138,7 @@ bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers,
     } else if (const std::optional<Height> parent = locate(state, headers.front().previous)) {
         gain = take(state, *parent, headers, now);
     } else {
-        on_unconnected(state, now);
+        on_unconnected(state, headers.front().previous, now);
         return false;
     }
     if (peer.ending()) return false;
@@ -143,7 +155,7 @@ bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers,
         } else if (!state.asked) {
             ask(state, now);
         }
-    } else if (state.asked && state.stop == headers.back().hash()) {
+    } else if (state.asked && state.stop == peer.network().block_id(headers.back())) {
         pause(state, now);
     } else if (!full || gain == Gain::too_new) {
         if (state.asked) {
@@ -161,7 +173,10 @@ void HeaderSync::on_pong(const Peer& peer, std::uint64_t nonce, Now now) {
     if (state.asked && nonce == state.nonce) end_request(state, now);
 }
 
-void HeaderSync::on_unconnected(State& state, Now now) {
+void HeaderSync::on_unconnected(State& state, const BlockHash& parent, Now now) {
+    // A node that knows nothing in the locator answers from its block 1.
+    if (std::optional<std::string> why = refusal_by_genesis(state.peer->network(), parent))
+        return state.peer->drop(Outcome::unsuitable, std::move(*why));
     const bool ever_connected = state.peer->known_height >= 0;
     if (++state.unconnected < (ever_connected ? max_unconnected : max_unconnected_at_first))
         return ask(state, now);
@@ -169,9 +184,8 @@ void HeaderSync::on_unconnected(State& state, Now now) {
         return state.peer->drop(Outcome::dropped, "it keeps sending headers that do not connect");
     state.peer->drop(
         Outcome::unsuitable,
-        fmt::format("its headers do not connect to block {} ({}): it is on another network or chain, "
-                    "or has not come that far",
-                    chain_.anchor().height, chain_.anchor().hash.hex()));
+        fmt::format("its headers do not connect to block {} ({}): {}, or has not come that far",
+                    chain_.anchor().height, chain_.anchor().hash.hex(), on_another_chain(*state.peer)));
 }
 
 HeaderSync::Gain HeaderSync::take(State& state, Height parent, std::span<const BlockHeader> headers,

@@ -102,7 +102,7 @@ private:
 
     void ask(State& state, Now now, std::optional<BlockHash> stop = {}, std::optional<Height> below = {});
     [[nodiscard]] std::optional<Height> locate(const State& state, const BlockHash& hash) const;
-    void on_unconnected(State& state, Now now);
+    void on_unconnected(State& state, const BlockHash& parent, Now now);
     Gain take(State& state, Height parent, std::span<const BlockHeader> headers, Now now);
     [[nodiscard]] static bool may_branch(State& state);
     static std::size_t validate(State& state, chain::HeaderCursor& cursor,

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "petal/peer_protocol.hpp"
 #include "petal/privacy.hpp"
 #include "wire/messages.hpp"
 
@@ -15,8 +16,10 @@ namespace petal::sync {
 }
 
 /// The mode to try first, and then the other one if it is allowed.
-[[nodiscard]] inline std::vector<ScanMode> modes_for(const Privacy& privacy, double base_rate) {
+[[nodiscard]] inline std::vector<ScanMode> modes_for(const Privacy& privacy, double base_rate,
+                                                     const PeerProtocol& protocol) {
     if (privacy.compact_only) return {ScanMode::compact};
+    if (!protocol.compact_filters) return {ScanMode::bloom};
     if (overfull(privacy, base_rate)) return {ScanMode::compact, ScanMode::bloom};
     return {ScanMode::bloom, ScanMode::compact};
 }

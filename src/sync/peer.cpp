@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "crypto/hash.hpp"
+#include "sync/other_networks.hpp"
 #include "wire/v2_transport.hpp"
 
 namespace petal::sync {
@@ -29,7 +30,7 @@ constexpr Duration patience_alone = 60s;
 constexpr std::size_t slowest_link = 100;
 
 // Traffic that brings no progress: a burst, and a steady rate. Each message counts as at least
-// `message_cost`.
+// `message_cost`. Where blocks are large, the burst is a block and this much more.
 constexpr double max_idle_bytes = 32e6;
 constexpr double idle_bytes_per_second = 100e3;
 constexpr double message_cost = 200;
@@ -37,12 +38,16 @@ constexpr double message_cost = 200;
 /// BIP159 promises 288. Two are left for blocks that the peer has and we have not heard of.
 constexpr Height pruned_depth = 286;
 
-std::vector<wire::Magic> magics_other_than(const wire::Magic& ours) {
-    std::vector<wire::Magic> others;
-    for (const Network& network : Network::built_in()) {
-        if (network.magic != ours) others.push_back(network.magic);
-    }
-    return others;
+std::uint64_t known_services(std::uint64_t services, const PeerProtocol& protocol) {
+    if (!protocol.compact_filters) services &= ~wire::service::compact_filters;
+    if (!protocol.v2_transport) services &= ~wire::service::p2p_v2;
+    return services;
+}
+
+bool asks_for_whole_block(const wire::Message& message) {
+    const auto* request = std::get_if<wire::GetData>(&message);
+    return request != nullptr && !request->items.empty() &&
+           request->items.front().type == wire::InvType::block;
 }
 
 }  // namespace
@@ -57,10 +62,10 @@ Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, std::opti
     : id_(id),
       dialled_(dialled),
       name_(printable(dialled.text())),
-      magic_(network.magic),
+      network_(&network),
       link_(std::move(link)),
       mode_(mode),
-      transport_(std::make_unique<wire::V1Transport>(network.magic)),
+      transport_(std::make_unique<wire::V1Transport>(link_.posing_as.value_or(network.magic))),
       last_progress_(now),
       last_heard_(now) {}
 
@@ -71,15 +76,27 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     // A slow dial must not leave so little time that the peer seems to ignore the handshake.
     if (link_.encrypted || link_.proxied) last_progress_ = now.steady;
     if (link_.encrypted) {
-        transport_ = std::make_unique<wire::V2Transport>(magic_, wire::V2Transport::Role::initiator,
-                                                         link_.random, magics_other_than(magic_));
+        transport_ = std::make_unique<wire::V2Transport>(network_->magic, wire::V2Transport::Role::initiator,
+                                                         link_.random, magics_other_than(*network_));
     }
+    transport_->set_dialect({network_->protocol});
     // btcd takes witness transactions only from peers that set the bit.
-    send(wire::Version{.services = wire::service::witness,
+    send(wire::Version{.services = network_->payments.segwit ? wire::service::witness : 0,
                        .time = now.wall.time_since_epoch().count(),
                        .nonce = nonce,
                        .user_agent = std::string(user_agent),
                        .relay = !mode_ && !link_.addresses_only});
+}
+
+void Peer::send(const wire::Message& message) {
+    if (asks_for_whole_block(message)) transport_->set_dialect({network_->protocol, true});
+    if (network_->protocol.answers_in_order) return transport_->send(message);
+    sequencer_.push(message);
+}
+
+Bytes Peer::take_output() {
+    for (const wire::Message& message : sequencer_.release()) transport_->send(message);
+    return transport_->take_output();
 }
 
 void Peer::receive(ByteView bytes, Instant now) {
@@ -92,22 +109,20 @@ void Peer::receive(ByteView bytes, Instant now) {
 }
 
 std::optional<wire::Message> Peer::next(Instant now) {
+    const auto large_block = static_cast<double>(held_bytes() > wire::max_payload_size ? held_bytes() : 0);
     while (!ending_) {
-        if (idle_bytes_ > max_idle_bytes) {
+        if (idle_bytes_ > max_idle_bytes + large_block) {
             drop(Outcome::dropped, "it floods the connection with messages that were not asked for");
             break;
         }
         Result<std::optional<wire::Message>> message = transport_->next();
         if (!message) {
-            // A damaged frame may be the link's fault, so the peer may come back.
-            const ErrorCode code = message.error().code;
-            const bool foreign =
-                (code == ErrorCode::wrong_network || code == ErrorCode::unsupported) && !ready_;
-            drop(foreign ? Outcome::unsuitable : Outcome::dropped, message.error().message);
+            on_bad_frame(message.error());
             break;
         }
         if (!*message) break;
         idle_bytes_ += message_cost;
+        sequencer_.on_message(**message);
 
         if (const auto* version = std::get_if<wire::Version>(&**message)) {
             if (!has_version_) on_version(*version, now);
@@ -118,12 +133,23 @@ std::optional<wire::Message> Peer::next(Instant now) {
             send(wire::GetAddr{});
             set_awaited("addresses", now);
         } else if (const auto* ping = std::get_if<wire::Ping>(&**message)) {
-            if (ready_) send(wire::Pong{ping->nonce});
+            if (ready_) transport_->send(wire::Pong{ping->nonce});
         } else if (ready_ && (!link_.addresses_only || take_addresses(**message))) {
             return std::move(*message);
         }
     }
     return std::nullopt;
+}
+
+void Peer::on_bad_frame(const Error& error) {
+    // A damaged frame may be the link's fault, so the peer may come back.
+    if (ready_ || (error.code != ErrorCode::wrong_network && error.code != ErrorCode::unsupported))
+        return drop(Outcome::dropped, error.message);
+    drop(Outcome::unsuitable,
+         refusal_by_magic(*network_, transport_->foreign_magic())
+             .value_or(error.code == ErrorCode::wrong_network
+                           ? fmt::format("{}, that of {}", error.message, printable(network_->name))
+                           : error.message));
 }
 
 /// Says whether the message holds addresses. The answer to `getaddr` ends the connection.
@@ -137,17 +163,28 @@ bool Peer::take_addresses(const wire::Message& message) {
 }
 
 void Peer::on_version(const wire::Version& version, Instant now) {
+    if (link_.posing_as)
+        return drop(Outcome::unsuitable, refusal_by_magic(*network_, *link_.posing_as).value());
+    const PeerProtocol& protocol = network_->protocol;
     has_version_ = true;
     version_ = version;
+    version_.services = known_services(version.services, protocol);
     round_trip_ = now - connected_at_;
     if (version.protocol < oldest_protocol) {
         return drop(Outcome::unsuitable,
                     fmt::format("its protocol version, {}, is too old", version.protocol));
     }
+    if (const std::uint64_t lacking = protocol.chain_services & ~version.services; lacking != 0) {
+        return drop(
+            Outcome::unsuitable,
+            fmt::format(
+                "it is on another chain than {}, whose nodes all set service bits {:#x}; it calls itself {}",
+                printable(network_->name), lacking, printable(version.user_agent)));
+    }
     if (!mode_ && !link_.addresses_only && !version.relay)
         return drop(Outcome::unsuitable, "it takes no transactions; start the node without -blocksonly");
     const bool must_serve = mode_ && !link_.addresses_only;
-    if (must_serve && (version.services & service_for(*mode_)) == 0)
+    if (must_serve && (version_.services & service_for(*mode_)) == 0)
         return drop(Outcome::unsuitable, std::string(lack_of(*mode_)));
     if (must_serve && (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
         return drop(Outcome::unsuitable, "it serves no blocks");

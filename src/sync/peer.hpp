@@ -14,6 +14,7 @@
 #include "petal/network.hpp"
 #include "sync/coverage.hpp"
 #include "sync/modes.hpp"
+#include "sync/sequencer.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::sync {
@@ -33,6 +34,8 @@ struct Link {
     bool addresses_only = false;
     /// For the key and the garbage of an encrypted link.
     Random random;
+    /// It is greeted with another network's magic, only to learn whether it is on that one.
+    std::optional<wire::Magic> posing_as;
 };
 
 /// The name under which the node at this address vouches for blocks.
@@ -44,7 +47,7 @@ public:
     static constexpr Duration stall_timeout = std::chrono::seconds(10);
 
     /// With no mode, it is for broadcasting: it need serve nothing, and is asked to announce every
-    /// transaction.
+    /// transaction. The network must outlive it.
     Peer(PeerId id, const Endpoint& dialled, const Network& network, std::optional<ScanMode> mode,
          Instant now, Link link = {});
 
@@ -54,8 +57,9 @@ public:
     /// that completes the handshake is passed on.
     [[nodiscard]] std::optional<wire::Message> next(Instant now);
 
-    void send(const wire::Message& message) { transport_->send(message); }
-    [[nodiscard]] Bytes take_output() { return transport_->take_output(); }
+    /// The node deals with messages in the order given here, on any chain.
+    void send(const wire::Message& message);
+    [[nodiscard]] Bytes take_output();
 
     /// The first reason stands.
     void drop(Outcome outcome, std::string reason);
@@ -74,17 +78,24 @@ public:
     /// It was sent the encrypted handshake, and has not sent one byte. If it ends so, by hanging up or by
     /// silence, Bitcoin Core would dial it again without encryption.
     [[nodiscard]] bool ignores_encryption() const { return link_.encrypted && connected_ && !heard_; }
+    /// It was greeted in clear, and hung up without a byte, as a node of another network does.
+    [[nodiscard]] bool spurned_greeting() const {
+        return !link_.encrypted && connected_ && !heard_ && !timed_out_;
+    }
     [[nodiscard]] bool serving(Instant now) const {
         return ready() && (awaited_.empty() || now < last_progress_ + stall_timeout);
     }
 
     [[nodiscard]] PeerId id() const { return id_; }
+    [[nodiscard]] const Network& network() const { return *network_; }
+    /// The most of one block that is taken from it.
+    [[nodiscard]] std::size_t held_bytes() const { return transport_->dialect().held_bytes(); }
     [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
     [[nodiscard]] const Link& link() const { return link_; }
     [[nodiscard]] WitnessId witness() const { return witness_; }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::string_view awaited() const { return awaited_; }
-    /// What it says of itself, none of it verified.
+    /// What it says of itself, none of it verified, less the service bits that its chain has other uses for.
     [[nodiscard]] const wire::Version& version() const { return version_; }
     /// As measured in the handshake.
     [[nodiscard]] Duration round_trip() const { return round_trip_; }
@@ -96,6 +107,7 @@ public:
     Height known_height = -1;
 
 private:
+    void on_bad_frame(const Error& error);
     void on_version(const wire::Version& version, Instant now);
     [[nodiscard]] bool take_addresses(const wire::Message& message);
     [[nodiscard]] Instant give_up_time(bool others_serving) const;
@@ -103,11 +115,13 @@ private:
     PeerId id_;
     Endpoint dialled_;
     std::string name_;
-    wire::Magic magic_;
+    const Network* network_;
     Link link_;
     std::optional<ScanMode> mode_;
     WitnessId witness_{};
     std::unique_ptr<wire::Transport> transport_;
+    /// Used where the chain's nodes may answer out of order.
+    Sequencer sequencer_;
     bool connected_ = false;
     bool heard_ = false;
     bool has_version_ = false;

@@ -41,7 +41,8 @@ template <typename T>
 inline constexpr auto wrap = [](auto field) { return T{std::move(field)}; };
 
 /// All that is particular to a message: its `command`, the `max_size` of its payload, and how to `read` and
-/// `write` it. `read` may report a fault either in its result or by failing the reader.
+/// `write` it. `read` may report a fault either in its result or by failing the reader. Where chains differ,
+/// `max_size` is a function of the `Dialect`, and `read` may take that too.
 template <typename T>
 struct Codec;
 
@@ -202,6 +203,28 @@ inline ByteView take_rest(Reader& reader) {
 }
 
 template <>
+struct Codec<Reject> {
+    static constexpr auto command = "reject";
+    /// Nodes cut the reason to 111 bytes, but not all of them.
+    static constexpr std::size_t max_size = 4096;
+
+    static Result<Reject> read(Reader& reader) {
+        const auto read_text = [&] {
+            const ByteView text = reader.sized_bytes();
+            return std::string(text.begin(), text.end());
+        };
+        return Reject{read_text(), reader.integer<std::uint8_t>(), read_text(), to_bytes(take_rest(reader))};
+    }
+
+    static void write(Writer& writer, const Reject& message) {
+        writer.sized_bytes(bytes_of(message.command));
+        writer.integer(message.code);
+        writer.sized_bytes(bytes_of(message.reason));
+        writer.bytes(message.subject);
+    }
+};
+
+template <>
 struct Codec<FilterLoad> {
     static constexpr auto command = "filterload";
     static constexpr std::size_t max_size = count_size + BloomFilter::max_bytes + 4 + 4 + 1;
@@ -225,9 +248,11 @@ template <>
 struct Codec<MerkleBlock> {
     static constexpr auto command = "merkleblock";
     /// A hash for every transaction, and a flag bit for every node: under three for each transaction.
-    static constexpr std::size_t max_size = BlockHeader::size + 4 + 2 * count_size +
-                                            MerkleBlock::max_transactions * hash_size +
-                                            MerkleBlock::max_transactions * 3 / 8;
+    static std::size_t max_size(const Dialect& dialect) {
+        const std::size_t transactions = dialect.held_bytes() / MerkleBlock::min_transaction_size;
+        const std::size_t count = transactions > UINT16_MAX ? 5 : count_size;
+        return BlockHeader::size + 4 + 2 * count + transactions * hash_size + transactions * 3 / 8;
+    }
 
     static Result<MerkleBlock> read(Reader& reader) { return MerkleBlock::decode(take_rest(reader)); }
     static void write(Writer& writer, const MerkleBlock& message) { writer.bytes(message.encode()); }
@@ -236,18 +261,26 @@ struct Codec<MerkleBlock> {
 template <>
 struct Codec<Tx> {
     static constexpr auto command = "tx";
-    static constexpr std::size_t max_size = max_payload_size;
+    static std::size_t max_size(const Dialect& dialect) {
+        return std::max<std::size_t>(max_payload_size, dialect.protocol.max_transaction_bytes);
+    }
 
-    static Result<Tx> read(Reader& reader) { return Transaction::read(reader).map(wrap<Tx>); }
+    static Result<Tx> read(Reader& reader, const Dialect& dialect) {
+        return Transaction::read(reader, dialect.protocol.transactions).map(wrap<Tx>);
+    }
     static void write(Writer& writer, const Tx& message) { message.tx.write(writer); }
 };
 
 template <>
 struct Codec<Block> {
     static constexpr auto command = "block";
-    static constexpr std::size_t max_size = max_stripped_block_size;
+    static std::size_t max_size(const Dialect& dialect) {
+        return dialect.block_requested ? dialect.held_bytes() : max_stripped_block_size;
+    }
 
-    static Result<Block> read(Reader& reader) { return Block::decode(take_rest(reader)); }
+    static Result<Block> read(Reader& reader, const Dialect& dialect) {
+        return Block::decode(take_rest(reader), dialect.protocol.transactions);
+    }
     static void write(Writer& writer, const Block& message) { writer.bytes(message.encode()); }
 };
 

@@ -12,16 +12,34 @@ namespace {
 /// A codec, with its type erased.
 struct Kind {
     std::string_view command;
-    std::size_t max_size;
-    Result<Message> (*read)(Reader&);
+    std::size_t (*max_size)(const Dialect&);
+    Result<Message> (*read)(Reader&, const Dialect&);
     void (*write)(Writer&, const Message&);
 };
 
 template <typename T>
+std::size_t max_size_of(const Dialect& dialect) {
+    if constexpr (requires { Codec<T>::max_size(dialect); }) {
+        return Codec<T>::max_size(dialect);
+    } else {
+        return Codec<T>::max_size;
+    }
+}
+
+template <typename T>
+Result<T> read_as(Reader& reader, const Dialect& dialect) {
+    if constexpr (requires { Codec<T>::read(reader, dialect); }) {
+        return Codec<T>::read(reader, dialect);
+    } else {
+        return Codec<T>::read(reader);
+    }
+}
+
+template <typename T>
 constexpr Kind kind_of() {
-    return {Codec<T>::command, Codec<T>::max_size,
-            [](Reader& reader) -> Result<Message> {
-                Result<T> message = Codec<T>::read(reader);
+    return {Codec<T>::command, max_size_of<T>,
+            [](Reader& reader, const Dialect& dialect) -> Result<Message> {
+                Result<T> message = read_as<T>(reader, dialect);
                 if (!message) return fail(std::move(message.error()));
                 return Message(std::move(*message));
             },
@@ -45,6 +63,11 @@ const Kind* find_kind(std::string_view command) {
     return nullptr;
 }
 
+/// A version, two counts of zero and a lock time.
+bool is_empty_transaction(std::string_view command, ByteView payload) {
+    return payload.size() == 10 && command == Codec<Tx>::command && payload[4] == 0 && payload[5] == 0;
+}
+
 }  // namespace
 
 bool NetAddress::is_ip() const {
@@ -57,10 +80,10 @@ std::string_view command_of(const Message& message) {
     return kinds[message.index()].command;
 }
 
-std::optional<std::size_t> payload_limit(std::string_view command) {
+std::optional<std::size_t> payload_limit(std::string_view command, const Dialect& dialect) {
     const Kind* kind = find_kind(command);
     if (kind == nullptr) return std::nullopt;
-    return kind->max_size;
+    return kind->max_size(dialect);
 }
 
 void append_payload(Bytes& out, const Message& message) {
@@ -75,18 +98,18 @@ Bytes encode_payload(const Message& message) {
     return payload;
 }
 
-Result<Message> decode_payload(std::string_view command, ByteView payload) {
+Result<Message> decode_payload(std::string_view command, ByteView payload, const Dialect& dialect) {
     const Kind* kind = find_kind(command);
-    if (kind == nullptr) return Unknown{std::string(command)};
+    if (kind == nullptr || is_empty_transaction(command, payload)) return Unknown{std::string(command)};
 
     const auto refuse = [&](std::string_view why) {
         return fail(ErrorCode::malformed, fmt::format("malformed '{}' message: {}", command, why));
     };
-    if (payload.size() > kind->max_size) {
-        return refuse(fmt::format("it has {} bytes, and the limit is {}", payload.size(), kind->max_size));
+    if (const std::size_t limit = kind->max_size(dialect); payload.size() > limit) {
+        return refuse(fmt::format("it has {} bytes, and the limit is {}", payload.size(), limit));
     }
     Reader reader(payload);
-    Result<Message> message = kind->read(reader);
+    Result<Message> message = kind->read(reader, dialect);
     if (!message) return refuse(message.error().message);
     if (!reader.ok()) return refuse("it is cut short, or has a bad count or size");
     if (!reader.finished()) return refuse("bytes follow its end");

@@ -2,6 +2,7 @@
 // To add one, put its struct in `Message` and give it a `Codec` in codecs.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "petal/bloom_filter.hpp"
 #include "petal/compact_filter.hpp"
 #include "petal/merkle_block.hpp"
+#include "petal/peer_protocol.hpp"
 
 namespace petal::wire {
 
@@ -40,9 +42,20 @@ inline constexpr std::size_t max_filter_element_size = BloomFilter::max_element_
 /// The most blocks that one `getcfilters`, and one `getcfheaders`, may cover (BIP157).
 inline constexpr std::size_t max_cfilters = 1'000;
 inline constexpr std::size_t max_cfheaders = 2'000;
-/// The consensus limit on a block without its witnesses. Petal asks for no other kind, so it takes no larger
-/// `block`.
+/// Bitcoin's limit on a block without its witnesses. Petal asks for no other kind, and on any chain it takes
+/// no larger `block` from a peer that was asked for none.
 inline constexpr std::size_t max_stripped_block_size = 1'000'000;
+
+/// What decoding needs to know of a connection. The default is Bitcoin's.
+struct Dialect {
+    PeerProtocol protocol;
+    bool block_requested = false;
+
+    /// The most of one block that is taken from a peer.
+    [[nodiscard]] std::size_t held_bytes() const {
+        return std::min(protocol.max_block_bytes, protocol.max_held_bytes);
+    }
+};
 
 /// Both of its addresses are sent as zeros, and ignored on arrival.
 struct Version {
@@ -74,6 +87,15 @@ struct Pong {
 
 struct FeeFilter {
     std::int64_t sat_per_kvb = 0;
+};
+
+/// BIP61, which Bitcoin Core has dropped. Pass the text through `printable`.
+struct Reject {
+    std::string command;
+    std::uint8_t code = 0;
+    std::string reason;
+    /// Of a transaction or a block, its hash.
+    Bytes subject;
 };
 
 /// Any other value may arrive too.
@@ -198,13 +220,13 @@ struct Unknown {
 using Message =
     std::variant<Version, Verack, SendAddrV2, SendHeaders, GetAddr, Mempool, FilterClear, Ping, Pong,
                  FeeFilter, Inv, GetData, NotFound, GetHeaders, Headers, FilterLoad, FilterAdd, MerkleBlock,
-                 Tx, Block, GetCFilters, CFilter, GetCFHeaders, CFHeaders, Addr, AddrV2, Unknown>;
+                 Tx, Block, GetCFilters, CFilter, GetCFHeaders, CFHeaders, Addr, AddrV2, Reject, Unknown>;
 
 /// For `Unknown`, the view lives as long as the message.
 [[nodiscard]] std::string_view command_of(const Message& message);
 
 /// The longest payload that can decode under this command, or nothing if the command is unknown.
-[[nodiscard]] std::optional<std::size_t> payload_limit(std::string_view command);
+[[nodiscard]] std::optional<std::size_t> payload_limit(std::string_view command, const Dialect& dialect = {});
 
 /// Checks no limit: keeping within them is the sender's job.
 [[nodiscard]] Bytes encode_payload(const Message& message);
@@ -212,7 +234,10 @@ using Message =
 void append_payload(Bytes& out, const Message& message);
 
 /// Fails with `ErrorCode::malformed` past a limit above, and on bytes missing or left over; only `version`
-/// may be longer or shorter. Memory is reserved only for items whose bytes are there.
-[[nodiscard]] Result<Message> decode_payload(std::string_view command, ByteView payload);
+/// may be longer or shorter. Memory is reserved only for items whose bytes are there. A `tx` with neither
+/// inputs nor outputs gives `Unknown`: that is all a Litecoin node shows of one that lies in an extension
+/// block.
+[[nodiscard]] Result<Message> decode_payload(std::string_view command, ByteView payload,
+                                             const Dialect& dialect = {});
 
 }  // namespace petal::wire

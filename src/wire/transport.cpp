@@ -49,8 +49,8 @@ std::optional<std::string> read_command(ByteView field) {
     return std::string(field.begin(), end);
 }
 
-Result<bool> check_payload_size(std::string_view command, std::size_t size) {
-    const std::optional<std::size_t> known_limit = payload_limit(command);
+Result<bool> check_payload_size(std::string_view command, std::size_t size, const Dialect& dialect) {
+    const std::optional<std::size_t> known_limit = payload_limit(command, dialect);
     if (const std::size_t limit = known_limit.value_or(max_payload_size); size > limit) {
         return fail(ErrorCode::malformed,
                     fmt::format("oversize '{}' message: it has {} bytes, and the limit is {}",
@@ -98,7 +98,7 @@ Result<V1Transport::Frame> V1Transport::read_header() const {
     if (!command) return fail(ErrorCode::malformed, "a message's command is not padded ASCII");
 
     const std::size_t size = reader.integer<std::uint32_t>();
-    Result<bool> known = check_payload_size(*command, size);
+    Result<bool> known = check_payload_size(*command, size, dialect_);
     if (!known) return fail(std::move(known.error()));
     return Frame{std::move(*command), *known, size, reader.array<4>()};
 }
@@ -107,10 +107,11 @@ Result<std::optional<Message>> V1Transport::read_message() {
     if (!frame_) {
         // Checked before the header is whole, as a server of another protocol may send less and then wait.
         if (buffered() >= magic_.size() && !std::equal(magic_.begin(), magic_.end(), unread().begin())) {
+            foreign_magic_ = Reader(unread()).array<4>();
             return fail(
                 ErrorCode::wrong_network,
                 fmt::format("the peer is on another network, or is not a node: its magic is {}, not {}",
-                            to_hex(unread().first(magic_.size())), to_hex(magic_)));
+                            to_hex(foreign_magic_), to_hex(magic_)));
         }
         if (buffered() < header_size) return std::nullopt;
         Result<Frame> frame = read_header();
@@ -128,7 +129,7 @@ Result<std::optional<Message>> V1Transport::read_message() {
             return fail(ErrorCode::malformed,
                         fmt::format("a '{}' message has a bad checksum", frame.command));
         }
-        message = decode_payload(frame.command, payload);
+        message = decode_payload(frame.command, payload, dialect_);
         consumed_ += payload.size();
     } else {
         const std::size_t skipped = std::min(frame.payload_size, buffered());

@@ -19,7 +19,8 @@ inline constexpr std::size_t command_size = 12;
 /// Nothing unless the field is printable ASCII, padded with zeros alone.
 [[nodiscard]] std::optional<std::string> read_command(ByteView field);
 /// Fails if the payload is too long for its command. Otherwise says whether the command is known.
-[[nodiscard]] Result<bool> check_payload_size(std::string_view command, std::size_t size);
+[[nodiscard]] Result<bool> check_payload_size(std::string_view command, std::size_t size,
+                                              const Dialect& dialect = {});
 
 /// One end of one connection. Time is linear in the bytes received, however they are cut.
 class Transport {
@@ -38,6 +39,16 @@ public:
     virtual void send(const Message& message) = 0;
     /// All that is waiting to be written to the peer.
     [[nodiscard]] virtual Bytes take_output() = 0;
+
+    /// Holds from the next message on.
+    void set_dialect(const Dialect& dialect) { dialect_ = dialect; }
+    [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+    /// After `ErrorCode::wrong_network`, what the peer has for a magic.
+    [[nodiscard]] const Magic& foreign_magic() const { return foreign_magic_; }
+
+protected:
+    Dialect dialect_;
+    Magic foreign_magic_{};
 };
 
 /// The original, unencrypted framing.

@@ -17,6 +17,7 @@ void Responder::receive(ByteView bytes) {
     } else {
         chosen_ = std::make_unique<V2Transport>(magic_, V2Transport::Role::responder, random_);
     }
+    chosen_->set_dialect(dialect_);
     chosen_->receive(std::exchange(opening_, {}));
     for (const Message& message : std::exchange(unsent_, {})) chosen_->send(message);
 }

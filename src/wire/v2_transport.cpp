@@ -198,6 +198,7 @@ Result<bool> V2Transport::read_garbage() {
         }
         for (const Foreign& other : foreign_) {
             if (!starts_with(rest, other.terminator)) continue;
+            foreign_magic_ = other.magic;
             return fail(ErrorCode::wrong_network,
                         fmt::format("the peer is on another network: its magic is {}, not {}",
                                     to_hex(other.magic), to_hex(magic_)));
@@ -217,10 +218,13 @@ Result<bool> V2Transport::read_packet() {
         body_missing_ = body_size_ =
             opener_->begin(unread().first<packet_length_size>(), std::exchange(their_garbage_, {}));
         consumed_ += packet_length_size;
-        if (body_size_ > max_head_size + max_payload_size) {
+        const std::size_t limit =
+            max_head_size + std::max({max_payload_size, dialect_.held_bytes(),
+                                      std::size_t{dialect_.protocol.max_transaction_bytes}});
+        if (body_size_ > limit) {
             return fail(ErrorCode::malformed,
                         fmt::format("oversize or damaged packet: it has {} bytes, and the limit is {}",
-                                    body_size_, max_head_size + max_payload_size));
+                                    body_size_, limit));
         }
     }
 
@@ -243,7 +247,7 @@ Result<bool> V2Transport::read_packet() {
 bool V2Transport::body_is_needed() const {
     const Result<Head> head = read_head(body_);
     if (stage_ != Stage::messages || !head || !head->command) return false;
-    const std::optional<std::size_t> limit = payload_limit(*head->command);
+    const std::optional<std::size_t> limit = payload_limit(*head->command, dialect_);
     return limit && body_size_ - head->size <= *limit;
 }
 
@@ -251,9 +255,9 @@ Result<std::optional<Message>> V2Transport::decode_body() const {
     Result<Head> head = read_head(body_);
     if (!head) return fail(std::move(head.error()));
     if (!head->command) return std::nullopt;
-    if (Result<bool> known = check_payload_size(*head->command, body_size_ - head->size); !known)
+    if (Result<bool> known = check_payload_size(*head->command, body_size_ - head->size, dialect_); !known)
         return fail(std::move(known.error()));
-    Result<Message> message = decode_payload(*head->command, ByteView(body_).subspan(head->size));
+    Result<Message> message = decode_payload(*head->command, ByteView(body_).subspan(head->size), dialect_);
     if (!message) return fail(std::move(message.error()));
     return Result<std::optional<Message>>(tl::in_place, std::move(*message));
 }

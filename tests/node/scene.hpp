@@ -15,6 +15,16 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
+/// Whether the wallet is complete, and equal to the node's view, which has this many confirmed transactions.
+inline testing::AssertionResult holds(const LightWallet& wallet, const Json& expected,
+                                      std::size_t transactions) {
+    if (expected["history"].size() != transactions) {
+        return testing::AssertionFailure() << "the node's own count is " << expected["history"].size();
+    }
+    if (!wallet.balance().complete) return testing::AssertionFailure() << "the balance is incomplete";
+    return same_wallet(view_of(wallet.client()), expected);
+}
+
 /// A node with a funded faucet, whose wallet holds an account's first addresses.
 struct Scene {
     explicit Scene(const NodeOptions& options = {}, Kind kind = Kind::wpkh, std::uint32_t addresses = 20)
@@ -30,14 +40,8 @@ struct Scene {
     [[nodiscard]] Transaction pay(std::uint32_t index) { return faucet.pay(account.script(index)); }
     [[nodiscard]] BlockHash tip() const { return node.hash_at(node.height()); }
 
-    /// Whether the wallet is complete, and equal to the node's, which has this many confirmed transactions.
     [[nodiscard]] testing::AssertionResult agrees(const LightWallet& wallet, std::size_t transactions) const {
-        const Json expected = owner.view();
-        if (expected["history"].size() != transactions) {
-            return testing::AssertionFailure() << "the node's own count is " << expected["history"].size();
-        }
-        if (!wallet.balance().complete) return testing::AssertionFailure() << "the balance is incomplete";
-        return same_wallet(view_of(wallet.client()), expected);
+        return holds(wallet, owner.view(), transactions);
     }
 
     RealNode node;

@@ -51,7 +51,7 @@ TEST(Messages, EveryKindRoundTripsUnderItsCommand) {
         "version verack sendaddrv2 sendheaders getaddr mempool filterclear ping pong feefilter inv getdata "
         "notfound getheaders headers filterload filteradd merkleblock tx block getcfilters cfilter "
         "getcfheaders "
-        "cfheaders addr addrv2 twelve_bytes ");
+        "cfheaders addr addrv2 reject twelve_bytes ");
 }
 
 TEST(Messages, FieldsLieWhereTheProtocolPutsThem) {

@@ -41,6 +41,7 @@ inline std::vector<Message> sample_messages() {
             CFHeaders{1, BlockHash{{2}}, {3}, {{4}, {5}}},
             Addr{{ipv4, ipv6}},
             AddrV2{{ipv4, ipv6, onion, future}},
+            Reject{"tx", 0x10, "why", Bytes(32, 1)},
             Unknown{"twelve_bytes"}};
 }
 

@@ -28,7 +28,8 @@ std::string throw_away_descriptor(const Network& network) {
     writer.bytes(crypto::random_hash());
     writer.integer(std::uint8_t{0});
     writer.bytes(crypto::random_hash());
-    return fmt::format("wpkh({}/<0;1>/*)", base58::encode_checked(key));
+    return fmt::format("{}({}/<0;1>/*)", network.payments.segwit ? "wpkh" : "pkh",
+                       base58::encode_checked(key));
 }
 
 /// The script that the input spends, where its own script leaves no doubt. A filtered block has no witnesses,
@@ -51,7 +52,7 @@ std::optional<Bytes> spent_script(const TxInput& input) {
 /// The address of the first input, or else of the change, which for a faucet is the largest other output.
 std::optional<std::string> payer_of(const Transaction& payment, const std::vector<Coin>& coins,
                                     const AddressFormat& format) {
-    if (payment.is_coinbase()) return std::nullopt;
+    if (payment.is_coinbase() || payment.inputs().empty()) return std::nullopt;
     if (const std::optional<Bytes> spent = spent_script(payment.inputs().front()))
         return encode_address(*spent, format);
 

@@ -42,12 +42,14 @@ Json preset_json(const PrivacyPreset& preset) {
                          {"decoy_coins", std::llround(preset.modelled.decoy_coins)}});
 }
 
-Json report_json(const PrivacyReport& report) {
+Json report_json(const PrivacyReport& report, const Network& network) {
     std::vector<Json> exposed;
     exposed.reserve(report.exposed.size());
     for (const ExposedScript& script : report.exposed) exposed.push_back(exposed_json(script));
     std::vector<Json> presets;
-    for (const PrivacyPreset& preset : privacy_presets()) presets.push_back(preset_json(preset));
+    for (const PrivacyPreset& preset : privacy_presets()) {
+        if (network.protocol.bitcoin_traffic) presets.push_back(preset_json(preset));
+    }
     return Json::object({{"preset", std::string(report.setting.preset())},
                          {"rate", report.rate},
                          {"lowest_rate_sent", report.lowest_rate_sent},
@@ -93,7 +95,7 @@ void print_figures(const PrivacyReport& report) {
     table.print();
 }
 
-void print_exposed(const PrivacyReport& report) {
+void print_exposed(const PrivacyReport& report, const Network& network) {
     std::map<ExposureCause, std::vector<const ExposedScript*>> by_cause;
     for (const ExposedScript& exposed : report.exposed) {
         for (const ExposureCause cause : exposed.causes) by_cause[cause].push_back(&exposed);
@@ -103,7 +105,7 @@ void print_exposed(const PrivacyReport& report) {
         print_paragraph(fmt::format("{} can pick out each address below. {}",
                                     report.lowest_rate_sent ? "A peer that has had this wallet's filter"
                                                             : "If a filter is ever sent, a peer",
-                                    explain(cause)));
+                                    explain(cause, network)));
         for (const ExposedScript* exposed : std::span(scripts).first(std::min(scripts.size(), most_listed)))
             print_line("  " + exposed->address.value_or(to_hex(exposed->script)));
         if (scripts.size() > most_listed)
@@ -112,8 +114,30 @@ void print_exposed(const PrivacyReport& report) {
     }
 }
 
+std::string rate_of(const Privacy& preset) {
+    return preset.compact_only ? "no filter"
+           : preset.rate == 0  ? "unpadded"
+                               : fmt::format("{:.0e}", preset.rate);
+}
+
+void print_rates(const Privacy& setting, const Network& network) {
+    print_paragraph(
+        fmt::format("The presets. There is no model of the traffic on {}, so what they cost and hide is "
+                    "known only by measuring, as above.",
+                    printable(network.name)));
+    Table table("llr");
+    table.add({"", "Preset", "Rate"});
+    for (const PrivacyPreset& preset : privacy_presets()) {
+        if (preset.privacy.validate_for(network))
+            table.add({preset.name == setting.preset() ? "*" : "", std::string(preset.name),
+                       rate_of(preset.privacy)});
+    }
+    table.print();
+}
+
 void print_presets(const Privacy& setting, const Network& network) {
     print_line();
+    if (!network.protocol.bitcoin_traffic) return print_rates(setting, network);
     print_paragraph(fmt::format(
         "The presets after a year, modelled on Bitcoin mainnet's traffic. These are not this wallet's "
         "figures{}.",
@@ -126,10 +150,7 @@ void print_presets(const Privacy& setting, const Network& network) {
             return unfiltered ? "-" : format_count(std::llround(count));
         };
         table.add({preset.name == setting.preset() ? "*" : "", std::string(preset.name),
-                   unfiltered                 ? "no filter"
-                   : preset.privacy.rate == 0 ? "unpadded"
-                                              : fmt::format("{:.0e}", preset.privacy.rate),
-                   fmt::format("{:.3g}", preset.modelled.megabytes_a_month),
+                   rate_of(preset.privacy), fmt::format("{:.3g}", preset.modelled.megabytes_a_month),
                    decoys(preset.modelled.decoy_scripts), decoys(preset.modelled.decoy_coins)});
     }
     table.print();
@@ -145,7 +166,7 @@ void print_report(const PrivacyReport& report, const Network& network) {
         print_line();
         print_paragraph(advice);
     }
-    print_exposed(report);
+    print_exposed(report, network);
     print_presets(report.setting, network);
 }
 
@@ -158,16 +179,22 @@ PrivacyChange change_setting(Client& client, const Privacy& setting) {
 }
 
 void privacy(const Arguments& arguments) {
-    const std::optional<Privacy> setting = arguments.parsed("--set", Privacy::parse);
+    std::optional<Privacy> setting = arguments.parsed("--set", Privacy::parse);
     Client client = must(Client::open(arguments.wallet()));
+    const Network& network = client.network();
+    if (setting) setting = usable("--set", Privacy::parse_for(arguments.text("--set"), network));
+    if (arguments.has("--svg") && !network.protocol.bitcoin_traffic) {
+        throw UsageError(
+            fmt::format("--svg: the chart is of Bitcoin's traffic, so it would say nothing true of {}",
+                        printable(network.name)));
+    }
     const std::optional<PrivacyChange> change =
         setting ? std::optional(change_setting(client, *setting)) : std::nullopt;
     const PrivacyReport report = must(client.privacy_report());
-    if (arguments.has("--svg"))
-        write_output(arguments.text("--svg"), privacy_chart(report, client.network().name));
+    if (arguments.has("--svg")) write_output(arguments.text("--svg"), privacy_chart(report, network.name));
 
     if (arguments.json()) {
-        const Json json = report_json(report);
+        const Json json = report_json(report, network);
         if (!change) return print_json(json);
         return print_json(json.joined(Json::object(
             {{"changed", change->changed}, {"warnings", change->warnings}, {"notes", change->notes}})));
@@ -177,7 +204,7 @@ void privacy(const Arguments& arguments) {
         for (const std::string& note : change->notes) print_paragraph(note);
         print_line();
     }
-    print_report(report, client.network());
+    print_report(report, network);
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ Result<void> Chain::add(BlockPtr block) {
         append(std::move(block));
         return {};
     }
-    const BlockHash hash = block->header.hash();
+    const BlockHash hash = network_->block_id(block->header);
     if (hash != start_.hash) {
         return fail(
             ErrorCode::invalid_argument,
@@ -93,7 +93,7 @@ Result<void> Chain::add(BlockPtr block) {
 
 void Chain::append(BlockPtr block) {
     const BlockHeader& header = block->header;
-    Entry entry{height() + 1, header.hash(), nullptr, active_.back()->rules};
+    Entry entry{height() + 1, network_->block_id(header), nullptr, active_.back()->rules};
     const UnixTime its_own_time{std::chrono::seconds(header.time)};
     if (entry.rules && !entry.rules->advance(header, entry.hash, its_own_time)) entry.rules.reset();
     mempool_.confirm(*block);

@@ -46,8 +46,12 @@ struct Node {
 };
 
 std::unique_ptr<wire::Transport> make_transport(const Node& node) {
-    if (node.options.encryption) return std::make_unique<wire::Responder>(node.magic, crypto::random_u64);
-    return std::make_unique<wire::V1Transport>(node.magic);
+    std::unique_ptr<wire::Transport> transport = std::make_unique<wire::V1Transport>(node.magic);
+    if (node.options.encryption)
+        transport = std::make_unique<wire::Responder>(node.magic, crypto::random_u64);
+    const std::lock_guard lock(node.mutex);
+    transport->set_dialect({node.chain.network().protocol});
+    return transport;
 }
 
 /// Lives as long as it has an operation in flight.
@@ -249,7 +253,8 @@ Result<Server> Server::start(Chain chain) {
 }
 
 Result<Server> Server::start(Chain chain, Options options) {
-    options.encryption = options.encryption && crypto::has_ellswift();
+    options.encryption =
+        options.encryption && crypto::has_ellswift() && chain.network().protocol.v2_transport;
     if (options.encryption) options.session.services |= wire::service::p2p_v2;
     auto impl = std::make_unique<Impl>(std::move(chain), std::move(options));
     if (const Result<void> listening = impl->listen(); !listening) return fail(listening.error());

@@ -73,7 +73,8 @@ Messages request_news(const Chain& chain, const wire::Inv& inv) {
     wire::GetData request;
     for (const wire::InvItem& item : inv.items) {
         if (item.type == InvType::tx && find_relayable(chain, Txid{item.hash}) == nullptr)
-            request.items.push_back({InvType::witness_tx, item.hash});
+            request.items.push_back(
+                {chain.network().payments.segwit ? InvType::witness_tx : InvType::tx, item.hash});
     }
     return request.items.empty() ? Messages{} : say(std::move(request));
 }
@@ -154,6 +155,9 @@ Messages Session::shake_hands(const Chain& chain, const wire::Message& message) 
         if (theirs->protocol < oldest_protocol) return hang_up();
         stage_ = Stage::before_verack;
         relay_ = theirs->relay;
+        const Network& network = chain.network();
+        options_.services |= network.protocol.chain_services;
+        if (!network.payments.segwit) options_.services &= ~wire::service::witness;
         wire::Version ours{wire::protocol_version,
                            options_.services,
                            chain.tip_time(),

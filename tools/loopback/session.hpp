@@ -23,7 +23,8 @@ class Session {
 public:
     struct Options {
         /// Without `network` it acts as a pruning node. Without `bloom` it hangs up on BIP37, and without
-        /// `compact_filters` on BIP157.
+        /// `compact_filters` on BIP157. It adds the chain's own bits, and drops `witness` if the chain has
+        /// none.
         std::uint64_t services = wire::service::network | wire::service::bloom | wire::service::witness |
                                  wire::service::network_limited;
         std::string user_agent = "/petal-loopback/";

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] Transactions pay_strangers(std::size_t count);
     /// Spends the payment's coin back to the sender, with a fee that replaces it.
     [[nodiscard]] static Transaction double_spend(const Transaction& payment);
+    /// The transaction whose outputs the payments spend, in order.
+    [[nodiscard]] const Txid& source() const { return source_; }
     /// A script that is nobody's, of a kind that the chain has.
     [[nodiscard]] Bytes stranger(std::uint64_t seed) const;
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "keys/descriptor.hpp"
+#include "keys/key_text.hpp"
 #include "loopback/samples.hpp"
 #include "node/harness/light_wallet.hpp"
 #include "primitives/script.hpp"
@@ -66,6 +67,8 @@ std::string Account::descriptor(bool change, const std::string& index) const {
             return fmt::format("wsh(sortedmulti(2,{},{}))", key(0), key(1));
         case Kind::tr:
             return fmt::format("tr({})", key(0));
+        case Kind::sh_sortedmulti:
+            return fmt::format("sh(sortedmulti(2,{},{}))", key(0), key(1));
     }
     throw std::logic_error("no such kind of script");
 }
@@ -76,6 +79,19 @@ Words Account::watch_items() const {
 
 Bytes Account::script(std::uint32_t index, bool change) const {
     return parse(descriptor(change, "*")).scripts(index).at(0);
+}
+
+std::vector<keys::KeyPair> Account::key_pairs(std::uint32_t index, bool change) const {
+    const auto master =
+        std::get<keys::VersionedKey>(must(keys::decode_key(master_key, RealNode::network().addresses)));
+    const std::uint32_t signers = kind_ == Kind::wsh_sortedmulti || kind_ == Kind::sh_sortedmulti ? 2 : 1;
+    std::vector<keys::KeyPair> pairs;
+    for (std::uint32_t signer = 0; signer < signers; ++signer) {
+        const keys::KeyPath path{static_cast<std::uint32_t>(kind_) | keys::hardened, signer | keys::hardened,
+                                 change ? 1U : 0U, index};
+        pairs.push_back(master.key.derive(path).value().pair);
+    }
+    return pairs;
 }
 
 NodeWallet::NodeWallet(const RealNode& node) : node_(node) {

@@ -3,11 +3,12 @@
 
 #include <set>
 
+#include "keys/bip32.hpp"
 #include "node/harness/real_node.hpp"
 
 namespace petal::test {
 
-enum class Kind { pk, pkh, sh_wpkh, wpkh, wsh_sortedmulti, tr };
+enum class Kind { pk, pkh, sh_wpkh, wpkh, wsh_sortedmulti, tr, sh_sortedmulti };
 
 /// A receiving chain and a change chain of one kind of script.
 class Account {
@@ -19,6 +20,12 @@ public:
     /// What Petal is given: public keys only.
     [[nodiscard]] Words watch_items() const;
     [[nodiscard]] Bytes script(std::uint32_t index, bool change = false) const;
+    /// Of that script.
+    [[nodiscard]] std::vector<keys::KeyPair> key_pairs(std::uint32_t index, bool change) const;
+    /// Both chains' descriptors with private keys, as a key file holds them.
+    [[nodiscard]] std::string private_keys() const {
+        return descriptor(false, "*") + "\n" + descriptor(true, "*");
+    }
 
 private:
     Kind kind_;

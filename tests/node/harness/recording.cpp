@@ -25,7 +25,7 @@ Json recorded_answers(const std::vector<Frame>& replies) {
     return answers;
 }
 
-RecordedNode::RecordedNode() : relay_(std::nullopt) {}
+RecordedNode::RecordedNode(Network network) : network_(std::move(network)), relay_(std::nullopt) {}
 
 void RecordedNode::load(const Json& sync) {
     const auto frame = [](const char* command, const Json& payload) {
@@ -44,6 +44,7 @@ void RecordedNode::load(const Json& sync) {
         for (const Json& tx : block.value().at("tx")) frames.push_back(frame("tx", tx));
     }
     tip_ = must(BlockHash::from_hex(sync.at("wallet").at("tip").get<std::string>()));
+    if (sync.contains("send")) request_ = frame("getdata", sync["send"].at("getdata"));
     proofs_ = sync.at("proofs");
     relay_.set_rules({.on_request = [this](const Frame& request) {
         answer(request);
@@ -66,7 +67,15 @@ void RecordedNode::answer(const Frame& request) {
         send_headers(request.as<wire::GetHeaders>());
     } else if (request.command == "getdata") {
         const auto wanted = request.as<wire::GetData>();
-        for (const wire::InvItem& item : wanted.items) send_block({item.hash});
+        for (const wire::InvItem& item : wanted.items) {
+            if (item.type == wire::InvType::tx) {
+                relay_.send_to_client(Frame::of(wire::NotFound{{item}}));
+            } else {
+                send_block({item.hash});
+            }
+        }
+    } else if (request.command == "inv") {
+        relay_.send_to_client(request_.value());
     }
 }
 
@@ -82,13 +91,16 @@ void RecordedNode::send_headers(const wire::GetHeaders& request) {
 
 void RecordedNode::send_block(const BlockHash& hash) {
     ASSERT_TRUE(blocks_.contains(hash)) << "block " << hash.hex() << " was not recorded";
+    std::vector<Transaction> sent;
     for (const Frame& frame : blocks_.at(hash)) {
-        if (frame.command == "tx") {
-            const Transaction tx = frame.as<wire::Tx>().tx;
-            EXPECT_TRUE(filter_.value().match_and_update(tx) || !proofs_.contains(tx.txid().hex()))
-                << "the filter misses " << tx.txid().hex();
-        }
+        if (frame.command == "tx") sent.push_back(frame.as<wire::Tx>().tx);
         relay_.send_to_client(frame);
+    }
+    const std::vector<std::uint32_t> matched = filter_.value().match_block(sent, network_.payments);
+    for (std::uint32_t i = 0; i < sent.size(); ++i) {
+        EXPECT_TRUE(std::binary_search(matched.begin(), matched.end(), i) ||
+                    !proofs_.contains(sent[i].txid().hex()))
+            << "the filter misses " << sent[i].txid().hex();
     }
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "node/harness/relay.hpp"
+#include "petal/network.hpp"
 
 namespace petal::test {
 
@@ -17,18 +18,23 @@ namespace petal::test {
 /// under which a node would not have sent one of the wallet's transactions.
 class RecordedNode {
 public:
-    RecordedNode();
+    explicit RecordedNode(Network network);
 
     /// Moves on to a recording's next sync. The blocks of earlier ones are still served.
     void load(const nlohmann::json& sync);
     [[nodiscard]] std::string address() const { return relay_.address(); }
+    /// The transactions that it has been sent.
+    [[nodiscard]] std::vector<Frame> received() const { return relay_.requests("tx"); }
 
 private:
     void answer(const Frame& request);
     void send_headers(const wire::GetHeaders& request);
     void send_block(const BlockHash& hash);
 
+    Network network_;
     Frame version_;
+    /// Its answer to being told of a transaction, if that was recorded.
+    std::optional<Frame> request_;
     std::map<BlockHash, BlockHeader> headers_;
     BlockHash tip_;
     /// Each `merkleblock`, and the `tx` messages after it.

@@ -1,0 +1,283 @@
+// The same client against Bitcoin Cash Node or Bitcoin Unlimited, whichever BCH_NODE names.
+#include "loopback/samples.hpp"
+#include "node/cash_scene.hpp"
+#include "petal/peer_scan.hpp"
+#include "petal/token.hpp"
+#include "primitives/address.hpp"
+
+namespace petal::test {
+namespace {
+
+class BitcoinCash : public testing::Test {
+protected:
+    void SetUp() override { PETAL_NEEDS_BCH_NODE(); }
+
+    /// Version 1.9.1 is from before tokens, and from before blocks of any size on regtest.
+    [[nodiscard]] static bool unlimited() {
+        return NodeProgram::bitcoin_cash()->make == NodeProgram::Make::unlimited;
+    }
+};
+
+std::string shop_of(const CashScene& scene) {
+    return encode_address(scene.faucet.stranger(9), scene.network().addresses).value();
+}
+
+Transaction signed_spend(const CashScene& scene, LightWallet& wallet, std::optional<Amount> amount) {
+    const Spend spend = must(wallet->build_spend({{{shop_of(scene), amount}}, {2'000}}));
+    return must(extract_transaction(must(sign_psbt(spend.psbt, scene.account.private_keys())).psbt));
+}
+
+bool in_mempool(const RealNode& node, const Txid& txid) {
+    const Words txids = node.call("getrawmempool");
+    return std::count(txids.begin(), txids.end(), txid.hex()) == 1;
+}
+
+TEST_F(BitcoinCash, ARestoreFindsPaymentsSpendsAndProofs) {
+    for (const Kind kind : {Kind::pkh, Kind::sh_sortedmulti}) {
+        CashScene scene(kind);
+        const Transactions paid{scene.pay(0), scene.pay(9), scene.pay(4), scene.pay(4)};
+        for (const Transaction& payment : paid)
+            scene.node.mine({payment, scene.faucet.pay_strangers(1).at(0)});
+        scene.node.mine({scene.sweep(paid[0])});
+        scene.node.mine({scene.owner.spend({paid[1], paid[2]},
+                                           {scene.account.script(0, true), scene.faucet.stranger(2)})});
+        scene.node.mine({}, scene.account.script(5));
+
+        LightWallet wallet(scene.wallet_options());
+        wallet.sync({scene.node.address()});
+        EXPECT_TRUE(scene.agrees(wallet, 7));
+        EXPECT_EQ(proofs_of(wallet.client()), scene.owner.proofs());
+        EXPECT_THAT(wallet.events<PeerDropped>(), IsEmpty());
+    }
+}
+
+TEST_F(BitcoinCash, ASpendMayComeBeforeItsParent) {
+    CashScene scene;
+    const Transaction parent = scene.pay_late(0);
+    const Transaction child = scene.earlier_sweep(parent);
+    const Height height = scene.node.mine({parent, child, scene.pay(1)});
+    const std::vector<Txid> order = scene.node.block_at(height).txids();
+    ASSERT_LT(std::find(order.begin(), order.end(), child.txid()),
+              std::find(order.begin(), order.end(), parent.txid()));
+
+    LightWallet wallet(scene.wallet_options());
+    wallet.sync({scene.node.address()});
+    EXPECT_TRUE(scene.agrees(wallet, 3));
+}
+
+// Each coin is swept in the next block, so a block that is matched out of turn, or against the wrong filter,
+// hides a spend. At 1%, the filter is loaded again many times.
+TEST_F(BitcoinCash, ALongScanGetsEveryBlockInOrderOverOneConnection) {
+    CashScene scene;
+    std::vector<Transactions> blocks;
+    for (std::uint32_t i = 0; i < 30; ++i) {
+        const Transaction payment = scene.pay(i % 10);
+        blocks.push_back(scene.faucet.pay_strangers(10));
+        blocks.back().push_back(payment);
+        blocks.push_back({scene.sweep(payment)});
+        blocks.resize(blocks.size() + 8);
+    }
+    scene.node.mine_each(blocks);
+
+    const Relay relay(scene.node.endpoint());
+    WalletOptions options = scene.wallet_options("1%");
+    options.gap_limit = 100;
+    LightWallet wallet(options);
+    wallet.sync({relay.address()});
+    EXPECT_TRUE(scene.agrees(wallet, 60));
+    EXPECT_THAT(wallet.events<PeerDropped>(), IsEmpty());
+    EXPECT_EQ(std::ssize(relay.replies("merkleblock")), scene.node.height());
+    ASSERT_EQ(relay.requests("version").size(), 1U);
+    EXPECT_EQ(relay.requests("version")[0].as<wire::Version>().services, 0U);
+}
+
+TEST_F(BitcoinCash, AReorgIsFollowedLiveAndAfterARestart) {
+    CashScene scene;
+    const Transaction kept = scene.pay(0);
+    const Transaction moved = scene.pay(1);
+    const Transaction lost = scene.pay(2);
+    const Height fork = scene.node.mine({kept});
+    scene.node.mine_each({{moved, lost}, {scene.sweep(kept)}});
+    LightWallet asleep(scene.wallet_options());
+    asleep.sync({scene.node.address()});
+    LightWallet awake(scene.wallet_options());
+    awake.follow({scene.node.address()});
+    ASSERT_TRUE(scene.agrees(awake, 4));
+
+    scene.node.rewind(fork);
+    scene.node.mine_each({{Faucet::double_spend(lost)},
+                          {scene.owner.spend({kept}, {scene.account.script(0, true)})},
+                          {moved, scene.pay(3)}});
+    awake.wait_for_tip(scene.tip());
+    asleep.restart();
+    asleep.sync({scene.node.address()});
+    for (const LightWallet* wallet : {&asleep, &awake}) {
+        EXPECT_TRUE(scene.agrees(*wallet, 4));
+        EXPECT_EQ(wallet->events<Reorg>().size(), 1U);
+    }
+}
+
+TEST_F(BitcoinCash, UnconfirmedPaymentsComeFromTheMempoolAndFromRelay) {
+    CashScene scene;
+    const Transactions payments{scene.pay(0), scene.pay(1)};
+    scene.node.submit(payments[0]);
+    LightWallet wallet(scene.wallet_options());
+    wallet.follow({scene.node.address()});
+    wallet.wait_for_state(payments[0], TxState::pending);
+    scene.node.submit(payments[1]);
+    wallet.wait_for_state(payments[1], TxState::pending);
+    EXPECT_EQ(wallet.balance().pending, payments[0].outputs()[0].value + payments[1].outputs()[0].value);
+
+    scene.node.mine({payments[0], Faucet::double_spend(payments[1])});
+    wallet.wait_for_tip(scene.tip());
+    EXPECT_TRUE(scene.agrees(wallet, 1));
+    EXPECT_EQ(wallet.state_of(payments[1]), TxState::conflicted);
+}
+
+TEST_F(BitcoinCash, TheNodeTakesAndMinesWhatPetalSignsAndBroadcasts) {
+    for (const Kind kind : {Kind::pkh, Kind::sh_sortedmulti}) {
+        CashScene scene(kind, {"-acceptnonstdtxn=0"});
+        const SyncOptions peer{.peers = {scene.node.address()}};
+        scene.node.mine({scene.pay(0), scene.pay(1), scene.pay(2)});
+        LightWallet wallet(scene.wallet_options());
+        wallet.sync(peer.peers);
+        std::size_t transactions = 3;
+        for (const std::optional<Amount> amount :
+             {std::optional<Amount>(1'500'000), std::optional<Amount>()}) {
+            const Transaction tx = signed_spend(scene, wallet, amount);
+            must(wallet->broadcast(tx, peer));
+            wallet.wait_until("the node's taking it", [&] { return in_mempool(scene.node, tx.txid()); });
+            scene.node.mine({tx});
+            wallet.sync(peer.peers);
+            EXPECT_TRUE(scene.agrees(wallet, ++transactions));
+        }
+        EXPECT_EQ(wallet.balance().confirmed, 0);
+    }
+}
+
+TEST_F(BitcoinCash, ARejectedBroadcastGivesTheNodesReason) {
+    if (unlimited()) GTEST_SKIP() << "Bitcoin Unlimited judges a transaction after it has answered the ping";
+    CashScene scene;
+    const Transaction payment = scene.pay(0);
+    scene.node.mine({payment});
+    LightWallet wallet(scene.wallet_options());
+    wallet.sync({scene.node.address()});
+    const Transaction rival = scene.sweep(payment);
+    scene.node.submit(rival);
+
+    const SyncOptions peer{.peers = {scene.node.address()}};
+    EXPECT_THAT(error_of(wallet->broadcast(signed_spend(scene, wallet, {}), peer)),
+                HasSubstr("txn-mempool-conflict"));
+}
+
+TEST_F(BitcoinCash, TokensAreFoundAndShownAndASweepLeavesThem) {
+    if (unlimited()) GTEST_SKIP() << "this Bitcoin Unlimited has no tokens";
+    CashScene scene;
+    // A category is the txid whose output 0 is spent to make it, and the faucet's first payment spends that.
+    const Txid category = scene.faucet.source();
+    const std::vector<Token> tokens{TOKENS};
+    std::vector<TxOutput> outputs;
+    for (const Token& token : tokens) {
+        TxOutput& output = outputs.emplace_back(TxOutput{5'000, token.prefix()});
+        Writer(output.script).bytes(scene.account.script(static_cast<std::uint32_t>(outputs.size())));
+    }
+    const Transaction minted = scene.faucet.pay(outputs);
+    scene.node.mine({minted, scene.pay(1)});
+    LightWallet wallet(scene.wallet_options());
+    wallet.sync({scene.node.address()});
+
+    const Transaction sweep = signed_spend(scene, wallet, {});
+    scene.node.submit(sweep);
+    scene.node.mine({sweep});
+    wallet.sync({scene.node.address()});
+    const std::vector<Coin> coins = must(wallet->coins());
+    ASSERT_EQ(coins.size(), tokens.size());
+    for (const Coin& coin : coins) {
+        ASSERT_EQ(coin.outpoint.txid, minted.txid());
+        ASSERT_EQ(coin.token, tokens.at(coin.outpoint.index));
+        const Json known =
+            scene.node.call("gettxout", {minted.txid().hex(), coin.outpoint.index})["tokenData"];
+        EXPECT_EQ(known["category"], coin.token->category.hex());
+        EXPECT_EQ(known["amount"], std::to_string(coin.token->amount));
+        EXPECT_EQ(known.contains("nft"), coin.token->nft.has_value());
+    }
+    EXPECT_EQ(wallet.balance().spendable, 0);
+}
+
+TEST_F(BitcoinCash, ABlockMayHoldMoreThanAnyOfBitcoins) {
+    CashScene scene(Kind::pkh, unlimited() ? Words{} : Words{"-checkblockindex=0"});
+    // Each spends the one before, and is padded to the 100 bytes that Bitcoin Unlimited asks.
+    Transactions block{scene.faucet.pay(loopback::anyone_script()), scene.pay(0)};
+    for (Transaction last = block[0]; block.size() <= MerkleBlock::max_transactions + 100;
+         block.push_back(last)) {
+        last = loopback::spend({{last.txid(), 0}},
+                               {{last.outputs()[0].value, loopback::anyone_script()}, {0, Bytes(32, 0x6a)}});
+    }
+    const Transaction brief = scene.pay_late(1);
+    block.insert(block.end(), {brief, scene.earlier_sweep(brief)});
+    const Height height = scene.node.mine(block);
+    ASSERT_GT(scene.node.call("getblock", {scene.node.hash_at(height).hex()})["size"], 1'500'000);
+
+    LightWallet wallet(scene.wallet_options());
+    wallet.sync({scene.node.address()});
+    EXPECT_TRUE(scene.agrees(wallet, 3));
+
+    // A filter that matches everything brings the whole block, under a proof larger than any of Bitcoin's.
+    BloomFilter everything =
+        must(BloomFilter::decode(hex("01ff"
+                                     "01000000"
+                                     "00000000"
+                                     "00")));
+    PeerScan scan = must(
+        PeerScan::create({.network = scene.network(), .peer = scene.node.address()}, std::move(everything)));
+    std::size_t matched = 0;
+    must(scan.scan(height, height, [&](const ScanEvent& event) {
+        matched += std::get<ScannedBlock>(event).transactions.size();
+    }));
+    EXPECT_EQ(matched, block.size() + 1);
+}
+
+TEST_F(BitcoinCash, ANodeOfTheOtherChainIsRefusedByName) {
+    const CashScene scene;
+    const RealNode other;
+    LightWallet cash_wallet(scene.wallet_options());
+    EXPECT_THAT(error_of(cash_wallet.try_sync({.peers = {other.address()}})),
+                HasSubstr("regtest or litecoin-regtest, not bch-regtest"));
+
+    if (unlimited()) return;  // It bans at the first wrong magic, so it never shows its own.
+    WalletOptions options = scene.wallet_options();
+    options.network = must(Network::named("regtest"));
+    LightWallet bitcoin_wallet(options);
+    EXPECT_THAT(error_of(bitcoin_wallet.try_sync({.peers = {scene.node.address()}})),
+                HasSubstr("another network: bch-regtest, not regtest"));
+}
+
+TEST_F(BitcoinCash, TheCommandRestoresSignsAndBroadcasts) {
+    CashScene scene;
+    const TempDirectory directory;
+    const auto petal = [&](const Words& words) {
+        const ProcessResult result = run(petal_argv(directory.path() / "wallet", words));
+        if (result.exit_code != 0) throw std::runtime_error(words.at(0) + " failed: " + result.err);
+        return Json::parse(result.out);
+    };
+    const Words items = scene.account.watch_items();
+    petal({"init", "--network", "bch-regtest", "--gap", "20", items.at(0), items.at(1)});
+    const std::string address = petal({"address"})["address"];
+    const Json known = scene.node.call("validateaddress", {address});
+    scene.node.mine({scene.faucet.pay(hex(known["scriptPubKey"].get<std::string>()))});
+    petal({"sync", "--connect", scene.node.address()});
+    EXPECT_EQ(petal({"utxos"}).at(0)["address"], known["address"]);
+
+    const std::filesystem::path keys = directory.path() / "keys";
+    write_file(keys, bytes_of(scene.account.private_keys()));
+    const Json spend = petal({"send", "--to", shop_of(scene), "--amount", "400000", "--feerate", "2"});
+    const std::string psbt = petal({"sign", spend["psbt"], "--key-file", keys.string()})["psbt"];
+    petal({"broadcast", psbt, "--connect", scene.node.address()});
+    scene.node.mine({must(extract_transaction(psbt))});
+    petal({"sync", "--connect", scene.node.address()});
+    EXPECT_EQ(petal({"balance"})["confirmed"], scene.owner.view()["balance"]["confirmed"]);
+    EXPECT_EQ(petal({"history"}).size(), 2U);
+}
+
+}  // namespace
+}  // namespace petal::test
