@@ -47,6 +47,19 @@ TEST_F(PrivacyCommand, NamesTheAddressesThatASpendHasExposed) {
     EXPECT_THAT(text, HasSubstr("do not hold on regtest"));
 }
 
+TEST_F(PrivacyCommand, QuotesNothingOfBitcoinsTrafficOnAnotherChain) {
+    const Words init{"init", "--network", "bch-regtest", "--gap", "20", "pkh(" + tpub + "/0/*)"};
+    EXPECT_TRUE(refused(wallet(init + Words{"--privacy", "50MB"}), 2, "means nothing on bch-regtest"));
+    output_of(wallet(init));
+    EXPECT_THAT(output_of(wallet({"privacy"})),
+                testing::AllOf(HasSubstr("far fewer"), HasSubstr("frugal"), Not(HasSubstr("MB a month")),
+                               Not(HasSubstr("max"))));
+    EXPECT_EQ(json_of(wallet({"privacy", "--json"}))["modelled_on_bitcoin_mainnet"], Json::array());
+    EXPECT_TRUE(refused(wallet({"privacy", "--set", "max"}), 2, "compact filters"));
+    EXPECT_TRUE(
+        refused(wallet({"privacy", "--svg", (directory.path() / "chart").string()}), 2, "Bitcoin's traffic"));
+}
+
 TEST_F(PrivacyCommand, WarnsOfAWeakerSettingEvenUnderJson) {
     init("max");
     const Json before = json_of(wallet({"privacy", "--json"}));

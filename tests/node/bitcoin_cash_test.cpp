@@ -175,7 +175,8 @@ TEST_F(BitcoinCash, TokensAreFoundAndShownAndASweepLeavesThem) {
     CashScene scene;
     // A category is the txid whose output 0 is spent to make it, and the faucet's first payment spends that.
     const Txid category = scene.faucet.source();
-    const std::vector<Token> tokens{TOKENS};
+    const std::vector<Token> tokens{
+        {category, 1'000}, {category, 0, Nft{NftCapability::minting, {1, 2, 3}}}, {category, 7, Nft{}}};
     std::vector<TxOutput> outputs;
     for (const Token& token : tokens) {
         TxOutput& output = outputs.emplace_back(TxOutput{5'000, token.prefix()});

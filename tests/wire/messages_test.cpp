@@ -54,6 +54,24 @@ TEST(Messages, EveryKindRoundTripsUnderItsCommand) {
         "cfheaders addr addrv2 reject twelve_bytes ");
 }
 
+TEST(Messages, LargeBlocksRaiseOnlyTheLimitsThatTheyMust) {
+    Dialect large{{.max_block_bytes = 2'000'000'000}};
+    EXPECT_EQ(payload_limit("merkleblock"), 539'651U);
+    EXPECT_EQ(payload_limit("merkleblock", large), 34'533'405U);
+    EXPECT_EQ(payload_limit("tx", large), payload_limit("tx"));
+    EXPECT_EQ(payload_limit("block", large), 1'000'000U);
+    large.block_requested = true;
+    EXPECT_EQ(payload_limit("block", large), 64'000'000U);
+    EXPECT_EQ(payload_limit("block", {.block_requested = true}), 1'000'000U);
+    EXPECT_TRUE(decode_payload("block", block_of_size(1'000'001).encode(), large));
+}
+
+TEST(Messages, ATransactionWithNothingOutsideAnExtensionBlockIsSkipped) {
+    EXPECT_TRUE(
+        std::holds_alternative<Unknown>(must(decode_payload("tx", test::hex("02000000000000000000")))));
+    EXPECT_FALSE(decode_payload("tx", test::hex("02000000000100000000")));
+}
+
 TEST(Messages, FieldsLieWhereTheProtocolPutsThem) {
     const auto zeros = [](std::size_t bytes) { return std::string(2 * bytes, '0'); };
     const NetAddress address{0x01020304, 0x40d, network_id::ipv4, {127, 0, 0, 1}, 8333};
