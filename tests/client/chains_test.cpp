@@ -90,7 +90,7 @@ TEST(OtherChains, OneWithItsOwnBlockIdAndPayloadsRestores) {
 }
 
 TEST(OtherChains, ARealDashCoinbaseDecodesAndItsProofHolds) {
-    PETAL_NEEDS_DATA();
+    PETAL_REQUIRE_DATA();
     const Bytes bytes = read_file(data_path("altchains/dash-coinbase-1888465.tx"));
     EXPECT_FALSE(Transaction::decode(bytes));
     const Transaction tx = must(Transaction::decode(bytes, TxFormat::typed));
