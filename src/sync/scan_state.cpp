@@ -87,6 +87,10 @@ void ScanState::note_tip(const chain::HeaderChain& chain) {
 
 Result<ScanState> initial_state(const Network& network, const std::optional<Birthday>& birthday,
                                 const std::optional<Anchor>& checkpoint) {
+    if (checkpoint) {
+        if (const Result<void> usable = chain::check_anchor(network, *checkpoint); !usable)
+            return fail(usable.error());
+    }
     const Anchor anchor = checkpoint ? *checkpoint : chain::anchor_before(network, birthday);
     const Birthday born = birthday.value_or(anchor.height);
     const bool born_before_checkpoint =

@@ -3,7 +3,6 @@
 
 #include "client/scene.hpp"
 #include "crypto/hash.hpp"
-#include "primitives/script.hpp"
 
 namespace petal::test {
 namespace {
@@ -11,17 +10,6 @@ namespace {
 using testing::AllOf;
 using testing::Contains;
 using testing::Not;
-
-const Network& cash() {
-    static const Network network = must(Network::named("bch-regtest"));
-    return network;
-}
-
-const std::string key_hashes = "pkh(" + account_key + "/0/*)";
-
-Bytes key_hash_script(std::uint32_t index) {
-    return must(keys::Descriptor::parse(key_hashes, regtest().addresses)).at(0).scripts(index).at(0);
-}
 
 struct Wallet {
     explicit Wallet(const Network& network, const Privacy& privacy = {0, 0})

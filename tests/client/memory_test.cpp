@@ -37,7 +37,9 @@ double peak_megabytes(const Process& process) {
 void expect_right_within(double megabytes, const Chain& chain, const std::vector<Endpoint>& peers,
                          const std::function<bool()>& enough) {
     const TempDirectory directory;
-    const Client client = must(Client::create(directory.path(), {regtest(), {{descriptor()}}}));
+    const bool segwit = chain.network().payments.segwit;
+    const Client client =
+        must(Client::create(directory.path(), {chain.network(), {{segwit ? descriptor() : key_hashes}}}));
     std::vector<std::string> words{PETAL_COMMAND, "--wallet", directory.path(), "sync", "--follow"};
     for (const Endpoint& peer : peers) words.insert(words.end(), {"--connect", peer.text()});
     Process petal(words);
@@ -50,7 +52,7 @@ void expect_right_within(double megabytes, const Chain& chain, const std::vector
     const double peak = peak_megabytes(petal);
     petal.signal(SIGINT);
     petal.wait();
-    EXPECT_EQ(holdings_of(client), holdings_on(chain));
+    EXPECT_EQ(holdings_of(client), holdings_on(chain, segwit ? own_scripts() : std::set{key_hash_script(0)}));
     std::cout << "peak memory: " << peak << " MB\n";
     EXPECT_TRUE(sanitized || peak < megabytes) << peak;
 }
@@ -141,7 +143,7 @@ public:
 private:
     Socket socket_;
     std::atomic<std::size_t>& sent_;
-    std::unique_ptr<wire::Transport> transport_ = std::make_unique<wire::V1Transport>(regtest().magic);
+    std::unique_ptr<wire::Transport> transport_ = std::make_unique<wire::V1Transport>(chain.network().magic);
     loopback::Session session_;
 };
 
@@ -201,6 +203,26 @@ void huge_encrypted_transactions(Link& link) {
 void unfinished_messages(Link& link) {
     link.serve_until<wire::GetHeaders>();
     link.write(ByteView(largest_transaction()).first(largest_transaction().size() - 1));
+    while (true) link.read();
+}
+
+/// As large as Bitcoin Cash allows.
+const Bytes& largest_proof() {
+    constexpr std::uint32_t count = 64'000'000 / MerkleBlock::min_transaction_size;
+    static const Bytes bytes = wire::v1_frame(
+        cash().magic, "merkleblock",
+        MerkleBlock{{}, count, std::vector<Hash256>(count), Bytes(count * 3 / 8, 0xff)}.encode());
+    return bytes;
+}
+
+void huge_proofs(Link& link) {
+    link.serve_until<wire::GetHeaders>();
+    link.flood(largest_proof());
+}
+
+void unfinished_proofs(Link& link) {
+    link.serve_until<wire::GetHeaders>();
+    link.write(ByteView(largest_proof()).first(largest_proof().size() - 1));
     while (true) link.read();
 }
 
@@ -300,24 +322,27 @@ struct Role {
 };
 
 /// Eight peers share these roles, beside one honest peer.
-void withstand(const std::vector<Role>& roles) {
-    Chain chain = paying_chain(20);
-    for (std::uint64_t seed = 0; seed < 12; ++seed) chain.mine({bulky(1'000'000, 5000 + seed)});
-    chain.mine_empty(wire::max_headers);
-    add_payments(chain, 20);
-
+void withstand(const std::vector<Role>& roles, const Chain& chain, double megabytes) {
     const Server honest = must(Server::start(chain));
     std::list<HostilePeer> hostile;
     std::vector<Endpoint> peers;
     for (std::size_t i = 0; i < 8; ++i)
         peers.push_back(hostile.emplace_back(roles[i % roles.size()].conduct, chain).endpoint());
     peers.push_back(honest.endpoint());
-    expect_right_within(100, chain, peers, [&] {
+    expect_right_within(megabytes, chain, peers, [&] {
         std::size_t i = 0;
         return std::all_of(hostile.begin(), hostile.end(), [&](const HostilePeer& peer) {
             return peer.had_its_turn(roles[i++ % roles.size()].bytes);
         });
     });
+}
+
+void withstand(const std::vector<Role>& roles) {
+    Chain chain = paying_chain(20);
+    for (std::uint64_t seed = 0; seed < 12; ++seed) chain.mine({bulky(1'000'000, 5000 + seed)});
+    chain.mine_empty(wire::max_headers);
+    add_payments(chain, 20);
+    withstand(roles, chain, 100);
 }
 
 constexpr std::size_t plenty = 40'000'000;
@@ -346,6 +371,14 @@ TEST(HostilePeers, AllWithUnfinishedMessagesButOne) {
     std::vector<Role> roles(7, {unfinished_messages, wire::max_payload_size - 1000});
     roles.push_back({huge_transactions, plenty});
     withstand(roles);
+}
+
+TEST(HostilePeers, AllWithTheLargestProofsOfBitcoinCash) {
+    Chain chain(cash());
+    chain.mine({loopback::payment(key_hash_script(0), 10'000, 1)});
+    std::vector<Role> roles(7, {unfinished_proofs, largest_proof().size() - 1});
+    roles.push_back({huge_proofs, 2 * plenty});
+    withstand(roles, chain, 500);
 }
 
 TEST(HostilePeers, AllMatchingEverything) {

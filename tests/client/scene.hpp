@@ -43,6 +43,18 @@ inline std::set<Bytes> own_scripts(std::uint32_t count = 100, int branch = 0) {
     return scripts;
 }
 
+inline const Network& cash() {
+    static const Network network = must(Network::named("bch-regtest"));
+    return network;
+}
+
+/// For chains without segwit.
+inline const std::string key_hashes = "pkh(" + account_key + "/0/*)";
+
+inline Bytes key_hash_script(std::uint32_t index) {
+    return must(keys::Descriptor::parse(key_hashes, regtest().addresses)).at(0).scripts(index).at(0);
+}
+
 /// Quick to make: its filter is not padded.
 inline WalletOptions small_wallet(const Network& network = regtest()) {
     return {.network = network, .watch = {{descriptor()}}, .gap_limit = 20, .privacy = {0, 0}};
