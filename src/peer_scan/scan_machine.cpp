@@ -112,7 +112,7 @@ void ScanMachine::on_delivery(FilteredRun::Delivery delivery, Now now) {
         ambiguous_ = next_;
         return run_->make_void();
     }
-    for (const Transaction& tx : matched.transactions) filter_.match_and_update(tx);
+    filter_.match_block(matched.transactions, network_.payments);
     gaps_ = 0;
     window_ = std::min(window_ + 1, max_window);
     const UnixTime time(std::chrono::seconds(chain_.time_at(next_++)));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "primitives/block_check.hpp"
+
 namespace petal::sync {
 namespace {
 
@@ -61,7 +63,7 @@ Run::Step CompactRun::on_block(const Block& block) {
     if (batches().front().pass != Pass::whole_blocks ||
         peer_.network().block_id(block.header) != chain_.hash_at(height))
         return gap();
-    if (const std::optional<std::string> fault = fault_in(block)) {
+    if (const std::optional<std::string> fault = fault_in_txids(block)) {
         return misbehaved(fmt::format("its block {} {}", height, *fault));
     }
     return serve(1);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
+#include "petal/token.hpp"
+#include "primitives/block_check.hpp"
 
 namespace petal::sync {
 
@@ -81,10 +83,9 @@ FilteredRun::Delivery FilteredRun::deliver_if_whole() {
     if (!assembly_->awaited.empty()) return {{.progress = true}};
     Delivery delivery{serve(1), std::move(assembly_->block)};
     const std::uint64_t matched_before = matched_outputs_;
-    for (std::optional<Transaction>& tx : assembly_->arrived) {
-        mirror(*tx);
+    for (std::optional<Transaction>& tx : assembly_->arrived)
         delivery.block->transactions.push_back(std::move(*tx));
-    }
+    mirror(delivery.block->transactions);
     delivery.matched_outputs = matched_outputs_ - matched_before;
     assembly_.reset();
     return delivery;
@@ -95,10 +96,12 @@ FilteredRun::Delivery FilteredRun::on_block(const Block& block) {
     if (std::optional<Step> step = unwanted()) return {std::move(*step)};
     const Height height = next_due();
     if (peer_.network().block_id(block.header) != chain_.hash_at(height)) return {gap()};
-    if (const std::optional<std::string> fault = fault_in(block)) {
+    if (const std::optional<std::string> fault = fault_in_txids(block)) {
         return {misbehaved(fmt::format("its block {} {}", height, *fault))};
     }
-    return {serve(1), wallet::MatchedBlock::of(block, {height, chain_.hash_at(height)}, filter_block(block, mirror_).positions)};
+    return {serve(1),
+            wallet::MatchedBlock::of(block, {height, chain_.hash_at(height)},
+                                     filter_block(block, mirror_, peer_.network().payments).positions)};
 }
 
 void FilteredRun::add(const OutPoint& outpoint) {
@@ -107,10 +110,15 @@ void FilteredRun::add(const OutPoint& outpoint) {
     peer_.send(wire::FilterAdd{to_bytes(outpoint.bytes())});
 }
 
-void FilteredRun::mirror(const Transaction& tx) {
-    for (const TxOutput& output : tx.outputs())
-        matched_outputs_ += mirror_.matches_script(output.script) ? 1 : 0;
-    ++(mirror_.match_and_update(tx) ? explained_ : surplus_);
+void FilteredRun::mirror(std::span<const Transaction> sent) {
+    const PaymentRules& rules = peer_.network().payments;
+    for (const Transaction& tx : sent) {
+        for (const TxOutput& output : tx.outputs())
+            matched_outputs_ += mirror_.matches_script(locking_script(output.script, rules)) ? 1 : 0;
+    }
+    const std::size_t matched = mirror_.match_block(sent, rules).size();
+    explained_ += matched;
+    surplus_ += sent.size() - matched;
 }
 
 }  // namespace petal::sync

@@ -38,8 +38,9 @@ public:
 
     /// Adds to the peer's filter, in clear.
     void add(const OutPoint& outpoint);
-    /// Follows what the peer's filter does with a transaction that it sent.
-    void mirror(const Transaction& tx);
+    /// Follows what the peer's filter does with a transaction that it relayed, or with a block's matches.
+    void mirror(const Transaction& tx) { mirror({&tx, 1}); }
+    void mirror(std::span<const Transaction> sent);
     /// Matches that the mirror explains, and those that it cannot.
     [[nodiscard]] std::uint64_t explained() const { return explained_; }
     [[nodiscard]] std::uint64_t surplus() const { return surplus_; }

@@ -71,15 +71,4 @@ void Run::make_void() {
     for (const Batch& batch : batches_) leftover_ += batch.blocks.size() + 1;
 }
 
-std::optional<std::string> fault_in(const Block& block) {
-    // Inner nodes of the true tree can pass for 64-byte transactions, but none can pass for a coinbase.
-    if (!block.transactions.front().is_coinbase()) return "does not start with a coinbase";
-    std::vector<Txid> txids = block.txids();
-    if (merkle_root(txids) != block.header.merkle_root) return "does not match its header's Merkle root";
-    // CVE-2012-2459: the last transactions can be repeated without changing the root.
-    std::sort(txids.begin(), txids.end());
-    if (std::adjacent_find(txids.begin(), txids.end()) != txids.end()) return "holds a transaction twice";
-    return std::nullopt;
-}
-
 }  // namespace petal::sync

@@ -79,7 +79,4 @@ private:
     Height leftover_ = 0;
 };
 
-/// What is wrong with a whole block whose header is known to be good, if anything.
-[[nodiscard]] std::optional<std::string> fault_in(const Block& block);
-
 }  // namespace petal::sync

@@ -89,7 +89,7 @@ MerkleBlock checked_proof(const Client& client, const HistoryEntry& entry, const
     MerkleBlock proof = must(MerkleBlock::decode(must(client.proof(entry.txid))));
     const std::vector<MerkleBlock::Match> matches = must(proof.verify());
     require(matches.size() == 1 && matches.front().txid == entry.txid, "a proof is of another transaction");
-    require(entry.height && chain.height_of(proof.header.hash()) == entry.height,
+    require(entry.height && chain.height_of(chain.network().block_id(proof.header)) == entry.height,
             "a proof is of another block");
     return proof;
 }

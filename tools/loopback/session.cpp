@@ -156,6 +156,7 @@ Messages Session::shake_hands(const Chain& chain, const wire::Message& message) 
         stage_ = Stage::before_verack;
         relay_ = theirs->relay;
         const Network& network = chain.network();
+        payments_ = network.payments;
         options_.services |= network.protocol.chain_services;
         if (!network.payments.segwit) options_.services &= ~wire::service::witness;
         wire::Version ours{wire::protocol_version,
@@ -215,7 +216,7 @@ Messages Session::on_getheaders(const Chain& chain, const wire::GetHeaders& requ
 }
 
 bool Session::passes_filter(const Transaction& tx) {
-    return !filter_ || filter_->match_and_update(tx);
+    return !filter_ || filter_->match_and_update(tx, payments_);
 }
 
 Messages Session::on_mempool(const Chain& chain) {
@@ -291,7 +292,7 @@ Messages Session::serve_block(const Chain& chain, const wire::InvItem& item) {
 Messages Session::serve_filtered_block(const Block& block) {
     if (!filter_) return {};
 
-    FilteredBlock filtered = filter_block(block, *filter_);
+    FilteredBlock filtered = filter_block(block, *filter_, payments_);
     const auto omitted = [&](std::uint32_t position) { return options_.omit(block.transactions[position]); };
     if (options_.omit && std::erase_if(filtered.positions, omitted) > 0) {
         filtered.proof = MerkleBlock::build(block.header, block.txids(), filtered.positions);

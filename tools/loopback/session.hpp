@@ -92,6 +92,8 @@ private:
     Messages on_getcfheaders(const Chain& chain, const wire::GetCFHeaders& request);
 
     Options options_;
+    /// Of the chain at the handshake.
+    PaymentRules payments_;
     Stage stage_ = Stage::before_version;
     bool closed_ = false;
     bool relay_ = false;
