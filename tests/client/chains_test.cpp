@@ -74,7 +74,10 @@ TEST(OtherChains, OneWithItsOwnBlockIdAndPayloadsRestores) {
     must(wallet.client.sync(from(server)));
     must(wallet.client.sync(from(server)));
     EXPECT_EQ(must(wallet.client.balance()).confirmed, 5'000);
-    EXPECT_EQ(must(wallet.client.transaction(minted.txid())), minted);
+    EXPECT_EQ(must(wallet.client.transaction(special.txid())), special);
+    EXPECT_THAT(must(wallet.client.history()),
+                Contains(AllOf(testing::Field(&HistoryEntry::txid, minted.txid()),
+                               testing::Field(&HistoryEntry::state, TxState::pending))));
 }
 
 TEST(OtherChains, ARealDashCoinbaseDecodesAndItsProofHolds) {
@@ -148,7 +151,7 @@ TEST(OtherChains, NoFigureOrAdviceIsBorrowedFromBitcoin) {
     EXPECT_THAT(error_of(Privacy::parse_for("50 MB", litecoin)),
                 HasSubstr("means nothing on litecoin-mainnet"));
     EXPECT_TRUE(Privacy::parse_for("max", litecoin));
-    EXPECT_EQ(Privacy::parse_for("50MB", regtest()), Privacy::parse("50MB"));
+    EXPECT_EQ(must(Privacy::parse_for("50MB", regtest())), must(Privacy::parse("50MB")));
 
     const std::vector<std::string> advice = must(Wallet(cash(), {}).client.privacy_report()).advice;
     EXPECT_THAT(advice, Contains(HasSubstr("far fewer")));

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "filter/reference.hpp"
+#include "petal/network.hpp"
 #include "support/data.hpp"
 
 namespace petal {
@@ -77,13 +78,25 @@ TEST(MerkleBlock, LargeTreesHold) {
     EXPECT_EQ(must(largest.proof(all).single_proofs(all)).back(), largest.proof({all.back()}));
 }
 
+TEST(MerkleBlock, ANetworkSetsHowManyTransactionsABlockMayHave) {
+    const MerkleBlock proof = Tree::of_size(20'000).proof({19'999});
+    Network network;
+    EXPECT_THAT(error_of(proof.verify(network)), HasSubstr("16666"));
+    network.protocol.max_block_bytes = 20'000 * MerkleBlock::min_transaction_size;
+    EXPECT_EQ(must(proof.verify(network)).at(0).position, 19'999U);
+    EXPECT_EQ(must(proof.single_proofs(Positions{19'999})).at(0), proof);
+}
+
 TEST(MerkleBlock, NamesEachFault) {
     // Of 100 transactions, a match at 0 takes 8 hashes and 15 flag bits.
     const MerkleBlock good = Tree::of_size(100).proof({0});
     const auto refusal = [&good](void (*damage)(MerkleBlock&)) {
         MerkleBlock proof = good;
         damage(proof);
-        EXPECT_EQ(error_of(proof.single_proofs(Positions{0})), error_of(proof.verify()));
+        // It knows no network, so it leaves the size of a block to `verify`.
+        if (proof.transaction_count <= MerkleBlock::max_transactions) {
+            EXPECT_EQ(error_of(proof.single_proofs(Positions{0})), error_of(proof.verify()));
+        }
         return error_of(proof.verify());
     };
     EXPECT_THAT(refusal([](MerkleBlock& p) { p.transaction_count = 0; }), HasSubstr("no transactions"));

@@ -1,4 +1,5 @@
 // The same client against Bitcoin Cash Node or Bitcoin Unlimited, whichever BCH_NODE names.
+#include "base/codec.hpp"
 #include "loopback/samples.hpp"
 #include "node/cash_scene.hpp"
 #include "petal/peer_scan.hpp"
@@ -12,7 +13,6 @@ class BitcoinCash : public testing::Test {
 protected:
     void SetUp() override { PETAL_NEEDS_BCH_NODE(); }
 
-    /// Version 1.9.1 is from before tokens, and from before blocks of any size on regtest.
     [[nodiscard]] static bool unlimited() {
         return NodeProgram::bitcoin_cash()->make == NodeProgram::Make::unlimited;
     }
@@ -206,7 +206,7 @@ TEST_F(BitcoinCash, TokensAreFoundAndShownAndASweepLeavesThem) {
 }
 
 TEST_F(BitcoinCash, ABlockMayHoldMoreThanAnyOfBitcoins) {
-    CashScene scene(Kind::pkh, unlimited() ? Words{} : Words{"-checkblockindex=0"});
+    CashScene scene;
     // Each spends the one before, and is padded to the 100 bytes that Bitcoin Unlimited asks.
     Transactions block{scene.faucet.pay(loopback::anyone_script()), scene.pay(0)};
     for (Transaction last = block[0]; block.size() <= MerkleBlock::max_transactions + 100;
@@ -267,7 +267,7 @@ TEST_F(BitcoinCash, TheCommandRestoresSignsAndBroadcasts) {
     const Json known = scene.node.call("validateaddress", {address});
     scene.node.mine({scene.faucet.pay(hex(known["scriptPubKey"].get<std::string>()))});
     petal({"sync", "--connect", scene.node.address()});
-    EXPECT_EQ(petal({"utxos"}).at(0)["address"], known["address"]);
+    EXPECT_EQ(petal({"utxos"}).at(0)["address"], address);
 
     const std::filesystem::path keys = directory.path() / "keys";
     write_file(keys, bytes_of(scene.account.private_keys()));

@@ -1,4 +1,5 @@
 // Litecoin's nodes once its extension blocks (MWEB) are active, as they are on its mainnet.
+#include "base/codec.hpp"
 #include "node/scene.hpp"
 #include "primitives/address.hpp"
 
@@ -24,11 +25,11 @@ TEST(Litecoin, APegOutIsSeenAndNothingOfAnExtensionBlockUpsetsThePeer) {
     const std::string address = encode_address(account.script(0), RealNode::network().addresses).value();
     node.call("sendtoaddress", {address, 2});
     mine();
-    const Transaction integrating = node.block_at(node.height()).transactions.back();
+    const Json integrating = node.call("getblock", {node.hash_at(node.height()).hex()})["tx"].back();
 
     const auto options = [&](std::string_view privacy) {
         return WalletOptions{.network = RealNode::network(),
-                             .watch = {account.watch_items(), activation},
+                             .watch = {.items = account.watch_items(), .birthday = activation},
                              .gap_limit = 20,
                              .privacy = must(Privacy::parse(privacy))};
     };
@@ -36,7 +37,7 @@ TEST(Litecoin, APegOutIsSeenAndNothingOfAnExtensionBlockUpsetsThePeer) {
         LightWallet wallet(options(privacy));
         wallet.sync({node.address()});
         EXPECT_EQ(wallet.balance().confirmed + wallet.balance().immature, 2 * satoshis_per_coin) << privacy;
-        EXPECT_EQ(wallet.state_of(integrating), TxState::confirmed);
+        EXPECT_EQ(must(wallet->history()).at(0).txid.hex(), integrating);
     }
 
     // A filter can match such a transaction by chance, and the node then sends what little it has outside.

@@ -148,6 +148,7 @@ TEST(CashRecorder, ASend) {
     const Transaction tx =
         must(extract_transaction(must(sign_psbt(spend.psbt, scene.account.private_keys())).psbt));
     const Relay relay(scene.node.endpoint());
+    scene.node.call("setmocktime", {0});  // It asks for a transaction only when its clock has moved on.
     must(wallet->broadcast(tx, {.peers = {relay.address()}}));
     wallet.wait_until("the node's taking it", [&] { return !scene.node.call("getrawmempool").empty(); });
     studio.syncs.back()["send"] = {{"psbt", spend.psbt},

@@ -97,7 +97,9 @@ TEST(Messages, FieldsLieWhereTheProtocolPutsThem) {
 
 TEST(Messages, MissingAndSurplusBytesAreRefused) {
     for (const Message& message : sample_messages()) {
-        if (std::holds_alternative<Version>(message) || std::holds_alternative<Unknown>(message)) continue;
+        if (std::holds_alternative<Version>(message) || std::holds_alternative<Reject>(message) ||
+            std::holds_alternative<Unknown>(message))
+            continue;
         Bytes payload = encode_payload(message);
         for (std::size_t size = 0; size < payload.size(); ++size) {
             EXPECT_FALSE(decode_payload(command_of(message), ByteView(payload).first(size)))

@@ -30,6 +30,10 @@ void sync(const Arguments& arguments) {
                            status.cross_checked ? "cross-checked by two peers" : "not cross-checked"));
     print_line(fmt::format("Confirmed balance{}: {} {}", balance.complete ? "" : " so far",
                            format_amount(balance.confirmed), client.network().ticker));
+    if (balance.with_tokens != 0) {
+        print_line(fmt::format("Of that, {} {} is held with tokens, which Petal does not spend.",
+                               format_amount(balance.with_tokens), client.network().ticker));
+    }
 }
 
 }  // namespace

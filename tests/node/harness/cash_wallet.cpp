@@ -7,6 +7,7 @@
 #include "loopback/samples.hpp"
 #include "node/harness/faucet.hpp"
 #include "node/harness/light_wallet.hpp"
+#include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/script.hpp"
 
@@ -29,6 +30,16 @@ Bytes sorted_multisig(const std::vector<keys::KeyPair>& pairs) {
     script::append_number(redeem, 2);
     redeem.push_back(script::op_checkmultisig);
     return redeem;
+}
+
+/// How many of the wallet's transactions in this block lie behind it, one spending the next.
+int generation(const Transaction& tx, const std::map<Txid, const Transaction*>& own) {
+    int behind = 0;
+    for (const TxInput& input : tx.inputs()) {
+        if (own.contains(input.previous.txid))
+            behind = std::max(behind, 1 + generation(*own.at(input.previous.txid), own));
+    }
+    return behind;
 }
 
 }  // namespace
@@ -87,6 +98,8 @@ std::pair<std::vector<Json>, std::map<OutPoint, Amount>> CashWallet::read_chain(
                 if (scripts_.contains(tx.outputs()[i].script)) own[{tx.txid(), i}] = tx.outputs()[i].value;
             }
         }
+        std::map<Txid, const Transaction*> touching;
+        std::vector<std::pair<const Transaction*, Json>> entries;
         for (const Transaction& tx : block.transactions) {
             Amount received = 0;
             Amount paid_out = 0;
@@ -101,13 +114,19 @@ std::pair<std::vector<Json>, std::map<OutPoint, Amount>> CashWallet::read_chain(
                 if (own.contains(input.previous)) spent += own.at(input.previous);
             }
             if (received == 0 && spent == 0) continue;
-            history.push_back({{"txid", tx.txid().hex()},
-                               {"height", height},
-                               {"time", block.header.time},
-                               {"confirmations", tip + 1 - height},
-                               {"amount", received - spent},
-                               {"fee", all_own ? Json(spent - paid_out) : Json()}});
+            touching[tx.txid()] = &tx;
+            entries.emplace_back(&tx, Json{{"txid", tx.txid().hex()},
+                                           {"height", height},
+                                           {"time", block.header.time},
+                                           {"confirmations", tip + 1 - height},
+                                           {"amount", received - spent},
+                                           {"fee", all_own ? Json(spent - paid_out) : Json()}});
         }
+        // Petal lists a parent before its child, whatever the block's order.
+        std::stable_sort(entries.begin(), entries.end(), [&](const auto& a, const auto& b) {
+            return generation(*a.first, touching) < generation(*b.first, touching);
+        });
+        for (auto& entry : entries) history.push_back(std::move(entry.second));
     }
     return {std::move(history), std::move(own)};
 }
@@ -127,12 +146,18 @@ Json CashWallet::view() const {
             continue;
         }
         view.confirmed += value;
+        std::string address = coin["scriptPubKey"]["addresses"].at(0);
+        // Without a wallet, Bitcoin Unlimited writes only Base58.
+        if (node_.program().make == NodeProgram::Make::unlimited) {
+            const AddressFormat& format = node_.program().network().addresses;
+            address = encode_address(must(decode_address(address, format)), format).value();
+        }
         view.coins.push_back({{"txid", outpoint.txid.hex()},
                               {"vout", outpoint.index},
                               {"value", value},
                               {"height", tip + 1 - confirmations},
                               {"script", coin["scriptPubKey"]["hex"]},
-                              {"address", coin["scriptPubKey"]["addresses"].at(0)}});
+                              {"address", address}});
     }
     return view.json();
 }

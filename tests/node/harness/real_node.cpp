@@ -118,6 +118,12 @@ bool RealNode::start(const NodeOptions& options) {
     if (compact_filters) add({"-blockfilterindex=1", "-peerblockfilters=1"});
     add(options.arguments);
 
+    stopped_clock_.reset();
+    for (const std::string_view argument : options.arguments) {
+        constexpr std::string_view option = "-mocktime=";
+        if (argument.starts_with(option))
+            stopped_clock_ = std::stoll(std::string(argument.substr(option.size())));
+    }
     process_.emplace(argv);
     return process_->wait_for_output("Done loading") &&
            process_->out().find("Unable to bind") == std::string::npos &&
