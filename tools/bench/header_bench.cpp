@@ -73,6 +73,12 @@ void hash_headers(benchmark::State& state) {
     state.SetItemsProcessed(state.iterations() * std::ssize(headers));
 }
 
+/// On Litecoin, nothing else about a header counts beside this.
+void scrypt_header(benchmark::State& state) {
+    const Network network = must(Network::named("litecoin-mainnet"));
+    for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(network.pow.work_hash({}));
+}
+
 /// As a sync does it: a message at a time, into a wallet's file, with a durable commit.
 void validate_and_store_headers(benchmark::State& state, const Workload& (*workload)()) {
     const auto& [network, anchor_height, headers] = workload();
@@ -107,6 +113,7 @@ void validate_and_store_headers(benchmark::State& state, const Workload& (*workl
 }
 
 BENCHMARK(hash_headers)->Unit(benchmark::kMillisecond);
+BENCHMARK(scrypt_header)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(validate_and_store_headers, mainnet, mainnet)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(validate_and_store_headers, window, window)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(validate_and_store_headers, asert, asert)->Unit(benchmark::kMillisecond);
