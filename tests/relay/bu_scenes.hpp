@@ -91,14 +91,15 @@ inline std::vector<Scene> scenes_where(bool node_sends) {
         {.offer = no_graphene, .meddling = Meddling::blind_filter, .twins = true});
     add("PlainBlock", "get_xthin block", {.offer = no_graphene, .lacked = payments_in_block});
 
+    // The node sends the wrong transactions in recovery, so Petal always has to ask again.
+    const std::string whole_recovery = recovery + (node_sends ? again : "(" + again + ")?");
     for (const FilterKind filter : {FilterKind::regular, FilterKind::fast}) {
         const std::string kind = filter == FilterKind::fast ? "Fast" : "Regular";
         const Offer offer{.filter = filter};
         add(kind, first_round, {.offer = offer});
         add(kind + "Ranks", first_round, {.offer = offer, .ranks = true});
         add(kind + "AskedAgain", first_round + again, {.offer = offer, .lacked = 1});
-        add(kind + "Recovery", node_sends ? recovery + again : recovery + "(" + again + ")?",
-            {.offer = offer, .lacked = 20});
+        add(kind + "Recovery", whole_recovery, {.offer = offer, .lacked = 20});
     }
     // Where blocks are not sorted, the node throws on any `grblktx`.
     add("RanksAskedAgain", first_round + again, {.ranks = true, .lacked = 1, .node_stalls = !node_sends});
