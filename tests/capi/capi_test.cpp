@@ -69,6 +69,42 @@ protected:
     petal_client* client = nullptr;
 };
 
+TEST_F(CApi, ACoinShowsItsToken) {
+    const Network cash = must(Network::named("bch-regtest"));
+    const std::string script = "76a914" + std::string(40, '7') + "88ac";
+    const Token token{Txid{{1}}, 21, Nft{NftCapability::minting, {0xbe, 0xef}}};
+    Chain chain(cash);
+    chain.mine({loopback::payment(hex(script), 5'000, 1)});
+    chain.mine({loopback::payment(hex(to_hex(token.prefix()) + script), 800, 2)});
+    const Server node = must(Server::start(chain));
+    const TempDirectory other;
+    must(must(Client::create(other.path(),
+                             {.network = cash, .watch = {{"raw(" + script + ")"}}, .privacy = {0, 0}}))
+             .sync(from(node)));
+
+    petal_client_destroy(std::exchange(client, nullptr));
+    ok(petal_client_open(other.path().c_str(), &client));
+    Out<petal_balance> balance;
+    ok(petal_client_balance(client, balance.slot()));
+    EXPECT_EQ(balance->spendable, 5'000);
+    EXPECT_EQ(balance->with_tokens, 800);
+    Out<petal_coins> coins;
+    ok(petal_client_coins(client, coins.slot()));
+    ASSERT_EQ(coins->count, 2U);
+    EXPECT_EQ(coins->coins[0]->token, nullptr);
+    EXPECT_EQ(coins->coins[1]->script, script);
+    const petal_token* shown = coins->coins[1]->token;
+    ASSERT_NE(shown, nullptr);
+    EXPECT_EQ(shown->category, token.category.hex());
+    EXPECT_EQ(shown->amount, 21);
+    EXPECT_EQ(shown->nft_capability, PETAL_NFT_MINTING);
+    EXPECT_STREQ(shown->nft_commitment, "beef");
+
+    // The two chains share their genesis block.
+    EXPECT_THAT(error_of(Client::open(other.path(), regtest())),
+                testing::ContainsRegex("is on bch-regtest .*, not on regtest"));
+}
+
 TEST_F(CApi, PolledEventsAndQueriesTellWhatTheChainHolds) {
     const Holdings expected = holdings_on(server.chain());
     ok(petal_client_start(client, options));

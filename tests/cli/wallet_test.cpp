@@ -85,6 +85,37 @@ protected:
     Chain chain{network};
 };
 
+TEST_F(WalletCommands, BitcoinCashShowsTokensAndSendsTheRest) {
+    const Network cash = must(Network::named("bch-regtest"));
+    output_of(petal({"init", "--network", cash.name, "--privacy", "own-node", "--gap", "5", tpub}));
+    const auto first = query({"address"}).at("address").get<std::string>();
+    const Bytes own = must(decode_address(first, cash.addresses));
+    const Token token{Txid{{1}}, INT64_MAX, Nft{NftCapability::mutating, {0xbe}}};
+    chain = Chain(cash);
+    chain.mine({loopback::payment(own, 50'000, 1)});
+    chain.mine({loopback::payment(hex(to_hex(token.prefix()) + to_hex(own)), 800, 2)});
+    sync();
+
+    EXPECT_THAT(output_of(petal({"balance"})),
+                testing::ContainsRegex("Spendable +0.00050000 BCH\nHeld with tokens +0.00000800 BCH"));
+    EXPECT_THAT(output_of(petal({"utxos"})), HasSubstr("a mutable NFT of category " + token.category.hex()));
+    const Json coins = query({"utxos"});
+    EXPECT_EQ(coins.at(0).at("token"), nullptr);
+    EXPECT_EQ(coins.at(1).at("address"), first);
+    EXPECT_EQ(coins.at(1).at("token"), (Json{{"category", token.category.hex()},
+                                             {"amount", "9223372036854775807"},
+                                             {"nft", {{"capability", "mutable"}, {"commitment", "be"}}}}));
+
+    const Json sweep = query({"send", "--to", first, "--amount", "all", "--feerate", "1"});
+    EXPECT_EQ(sweep.at("fee"), 192);
+    const fs::path keys = directory.path() / "keys";
+    write_file(keys, bytes_of(tprv));
+    const Words sign{"sign", sweep.at("psbt").get<std::string>(), "--key-file", keys};
+    EXPECT_EQ(query(sign).at("complete"), true);
+    EXPECT_TRUE(refused(petal(sign + Words{"--network", "regtest"}), 1, "not valid on regtest"));
+    EXPECT_TRUE(refused(petal({"watch", descriptor}), 1, "has no segwit"));
+}
+
 TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
     output_of(init({descriptor}));
     const Json status = sync();
@@ -98,7 +129,8 @@ TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
                                         {"pending", 0},
                                         {"immature", Chain::subsidy},
                                         {"complete", true},
-                                        {"spendable", 99'999'001}}));
+                                        {"spendable", 99'999'001},
+                                        {"with_tokens", 0}}));
 
     const auto entry = [&](const Txid& txid, Height height, Amount amount, const Json& fee) {
         return Json{{"txid", txid.hex()},           {"height", height}, {"time", time_at(height)},
@@ -116,7 +148,8 @@ TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
                       {"address", address(script(1, 0))},
                       {"script", to_hex(script(1, 0))},
                       {"mature", true},
-                      {"locked", false}};
+                      {"locked", false},
+                      {"token", nullptr}};
     EXPECT_EQ(query({"utxos"}), Json::array({change}));
     const Json all = query({"utxos", "--all"});
     ASSERT_EQ(all.size(), 2);

@@ -49,6 +49,8 @@ TEST(Address, RoundTripsOnEveryNetwork) {
     for (const Network& network : Network::built_in()) {
         for (const Bytes& bytes : random_scripts()) {
             const std::string address = encode_address(bytes, network.addresses).value_or("");
+            ASSERT_EQ(address.empty(), !network.payments.segwit && script::witness_version(bytes));
+            if (address.empty()) continue;
             EXPECT_EQ(must(decode_address(address, network.addresses)), bytes) << address;
         }
     }

@@ -110,7 +110,7 @@ TEST(Signer, ADescriptorSignsOnlyForItsOwnPaths) {
 TEST(Signer, RefusesUnsafeSighashTypes) {
     for (const std::string pattern : {"pkh(A)", "wpkh(A)", "tr(A)"}) {
         Psbt asked = spend_of(ScriptKind{"", pattern}.descriptor());
-        for (const std::uint8_t type : Bytes{0x02, 0x03, 0x81, 0x82, 0x83, 0x41}) {
+        for (const std::uint8_t type : Bytes{0x02, 0x03, 0x81, 0x82, 0x83, 0x21}) {
             asked.inputs[0].put(In::sighash_type, Bytes{type, 0, 0, 0});
             EXPECT_THAT(refusal(asked, tprv('A')), HasSubstr("only with SIGHASH_ALL"));
         }

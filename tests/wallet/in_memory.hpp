@@ -8,24 +8,25 @@
 
 namespace petal::test {
 
-inline std::vector<keys::WatchEntry> entries_of(std::vector<std::string> items) {
-    return must(keys::parse_watch_list({std::move(items)}, regtest()));
+inline std::vector<keys::WatchEntry> entries_of(std::vector<std::string> items,
+                                                const Network& network = regtest()) {
+    return must(keys::parse_watch_list({std::move(items)}, network));
 }
 
 inline store::Store new_store(const std::vector<std::string>& items, const Privacy& privacy,
-                              std::uint32_t gap_limit) {
-    const std::vector<keys::WatchEntry> entries = entries_of(items);
-    store::Store store(store::Database::in_memory(), store::Access::write);
+                              std::uint32_t gap_limit, const Network& network = regtest()) {
+    const std::vector<keys::WatchEntry> entries = entries_of(items, network);
+    store::Store store(store::Database::in_memory(), store::Access::write, network.payments);
     const wallet::Settings settings{gap_limit, privacy, wallet::WatchSet::secret_for(entries, {1})};
     must(store::build(store,
-                      {{"regtest", {}}, settings, must(sync::initial_state(regtest(), {}, {})), entries}));
+                      {{network.name, {}}, settings, must(sync::initial_state(network, {}, {})), entries}));
     return store;
 }
 
 struct InMemory {
     explicit InMemory(const std::vector<std::string>& items = {descriptor()}, const Privacy& privacy = {0, 0},
-                      std::uint32_t gap_limit = 20)
-        : store(new_store(items, privacy, gap_limit)) {}
+                      std::uint32_t gap_limit = 20, Network on = regtest())
+        : network(std::move(on)), store(new_store(items, privacy, gap_limit, network)) {}
 
     /// As a scan would, with every transaction of the block taken for a match.
     wallet::Findings apply(const Chain& chain, Height height) {
@@ -39,14 +40,15 @@ struct InMemory {
     }
 
     [[nodiscard]] Holdings holdings() {
-        return holdings_in(store::coins(store, regtest()), store::history(store));
+        return holdings_in(store::coins(store, network), store::history(store));
     }
-    [[nodiscard]] Balance balance() { return store::balance(store, regtest(), {}); }
+    [[nodiscard]] Balance balance() { return store::balance(store, network, {}); }
 
+    const Network network;
     store::Store store;
-    wallet::WatchSet watch_set{store, regtest().addresses};
-    wallet::Ledger ledger{store, watch_set, regtest().max_money};
-    wallet::UnconfirmedPool pool{store, watch_set, regtest().max_money};
+    wallet::WatchSet watch_set{store, network.addresses};
+    wallet::Ledger ledger{store, watch_set, network.max_money};
+    wallet::UnconfirmedPool pool{store, watch_set, network.max_money};
 };
 
 }  // namespace petal::test

@@ -8,13 +8,16 @@
 #include "command.hpp"
 #include "filter_drawing.hpp"
 #include "petal/merkle_block.hpp"
+#include "petal/network.hpp"
 #include "views.hpp"
 
 namespace petal::cli {
 namespace {
 
-/// The largest block is 4 MB, and twice that in hex.
+/// Bitcoin's largest block is 4 MB, and twice that in hex.
 constexpr std::size_t max_block_file_megabytes = 9;
+/// Likewise for a block of 32 MB, on a chain that has larger ones.
+constexpr std::size_t max_large_block_file_megabytes = 66;
 constexpr std::uint32_t max_u32 = std::numeric_limits<std::uint32_t>::max();
 
 struct Sizing {
@@ -123,8 +126,11 @@ void test(const Arguments& arguments) {
 
 void match(const Arguments& arguments) {
     BloomFilter filter = read_filter(arguments);
-    const Block block = read_block(arguments.text("BLOCKFILE"), max_block_file_megabytes);
-    const FilteredBlock filtered = filter_block(block, filter);
+    const Network network = arguments.parsed("--network", Network::named).value_or(Network{});
+    const bool large = network.protocol.max_block_bytes > PeerProtocol{}.max_block_bytes;
+    const Block block = read_block(arguments.text("BLOCKFILE"),
+                                   large ? max_large_block_file_megabytes : max_block_file_megabytes);
+    const FilteredBlock filtered = filter_block(block, filter, network.payments);
     const Bytes payload = filtered.proof.encode();
     std::vector<Txid> txids;
     txids.reserve(filtered.positions.size());
@@ -170,7 +176,9 @@ std::vector<Command> filter_commands() {
          test},
         {"filter match",
          "Filter a block as a node would",
-         {filter, {"BLOCKFILE", "", "One block, raw or in hex; - for standard input", Occurs::once}},
+         {filter,
+          {"BLOCKFILE", "", "One block, raw or in hex; - for standard input", Occurs::once},
+          {"--network", "NET", "Whose nodes to follow (default: mainnet): " + network_names()}},
          match},
     };
 }
