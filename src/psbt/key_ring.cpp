@@ -23,7 +23,7 @@ constexpr std::size_t npos = std::string_view::npos;
 constexpr std::uint32_t usual_accounts = 10;
 /// How far `source_of` looks along one chain, and along all of them together.
 constexpr std::size_t max_searched_indexes = 1'000;
-constexpr std::size_t max_searched_keys = 40'000;
+constexpr std::size_t max_searched_keys = 70'000;
 constexpr std::uint32_t mainnet_public_version = 0x0488b21e;
 
 tl::unexpected<Error> invalid(std::string message) {

@@ -9,6 +9,7 @@
 #include "cli/harness.hpp"
 #include "keys/descriptor.hpp"
 #include "loopback/server.hpp"
+#include "petal/token.hpp"
 #include "primitives/address.hpp"
 
 namespace petal::test {

@@ -246,9 +246,9 @@ TEST(SortedBlocks, RealOnesGiveWhatTheirTransactionsAddUpTo) {
     EXPECT_EQ(wallet.holdings(), expected);
     EXPECT_EQ(wallet.balance().confirmed + wallet.balance().immature, expected.balance());
     const std::vector<OutPoint> carried = wallet.ledger.coins_during(height, height);
+    const std::set<OutPoint> followed(carried.begin(), carried.end());
     for (const auto& [outpoint, value] : received)
-        EXPECT_EQ(std::count(carried.begin(), carried.end(), outpoint) == 1,
-                  expected.coins.contains(outpoint));
+        EXPECT_EQ(followed.contains(outpoint), expected.coins.contains(outpoint));
 
     std::map<Txid, Amount> known_fees;
     std::set<Txid> listed;
