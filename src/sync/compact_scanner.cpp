@@ -24,14 +24,11 @@ constexpr int max_summons = 2;
 constexpr int max_evasions = 2;
 constexpr Height reorg_margin = 6;
 constexpr Height max_read_after_reorg = 24;
-/// Matching hashes every script for each block. Hashing this many takes as long as fetching and reading what
-/// a filter's element stands for: about a hundred bytes of the block.
-constexpr std::size_t scripts_per_element = 4000;
 
 /// Whether to read the block. A very large wallet reads a tiny one unasked, which tells a peer nothing of its
 /// scripts.
-Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts) {
-    if (filter.size() > 0 && scripts.size() > scripts_per_element * (filter.size() + 1)) return true;
+Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts, const ScanTuning& tuning) {
+    if (filter.size() > 0 && scripts.size() > tuning.scripts_per_element * (filter.size() + 1)) return true;
     return filter.matches_any(scripts);
 }
 
@@ -126,7 +123,7 @@ void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash
         if (height < state.coverage.payments_end(state.start))
             open_dispute(height, witness, std::move(testimony));
     } else if (testimony.filter) {
-        const Result<bool> matches = worth_reading(*testimony.filter, reader_.scripts());
+        const Result<bool> matches = worth_reading(*testimony.filter, reader_.scripts(), tuning);
         if (!matches) {
             lane.run->make_void();
             return punish({witness, fmt::format("its filter for block {} is false: {}", height,

@@ -142,7 +142,8 @@ private:
         compact_percent_ = dice_.one_of({0, 0, 0, 40, 40, 100});
         tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
                    .first_window = dice_.one_of({2, 4, 16}),
-                   .parallel_above = dice_.one_of({4, 4, 500})};
+                   .parallel_above = dice_.one_of({4, 4, 500}),
+                   .scripts_per_element = dice_.one_of({1U, 4000U, 4000U})};
         note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
                          shape_.coin_cap, first, checkpoint.has_value(), height()));
     }
