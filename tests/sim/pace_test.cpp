@@ -35,7 +35,7 @@ TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
         }
         stage.chain.mine({stage.payment(700)});
         stage.chain.mine({Stage::spend_of(spent)});
-        stage.add_node();
+        stage.add_node().options.services |= wire::service::compact_filters;
 
         sync::EngineOptions options{.pinned = stage.internet.endpoints(), .mode = ScanMode::compact};
         options.tuning.scripts_per_element = scripts_per_element;
