@@ -47,6 +47,7 @@ TEST(OtherChains, OneWithItsOwnBlockIdAndPayloadsRestores) {
         return BlockHash{crypto::sha256(header.encode())};
     };
     network.payments.segwit = false;
+    network.addresses.bech32_prefix.clear();
     network.protocol.transactions = TxFormat::typed;
 
     Chain chain(network);
@@ -144,6 +145,27 @@ TEST(OtherChains, WhatItsNodesCannotServeIsRefusedAtOnce) {
     options.encryption = Encryption::require;
     EXPECT_THAT(error_of(wallet.client.sync(options)),
                 HasSubstr("the nodes of bch-regtest do not speak BIP324"));
+}
+
+TEST(OtherChains, ARejectFailsABroadcastUnlessTheNodeHasItAlready) {
+    const Transaction tx({{loopback::made_up_outpoint(1), Bytes(70, 1)}}, {{5'000, key_hash_script(0)}});
+    const auto broadcast = [&](const std::string& reason) {
+        bool sent = false;
+        Server::Options options;
+        options.observe = [&](const wire::Message& message) {
+            sent |= std::holds_alternative<wire::Tx>(message);
+        };
+        options.rewrite = [&](const wire::Message& message) -> loopback::Messages {
+            if (!sent) return {message};
+            return {wire::Reject{"tx", 0x12, reason, {tx.txid().bytes.begin(), tx.txid().bytes.end()}},
+                    message};
+        };
+        const Server server = must(Server::start(Chain(cash()), options));
+        return Wallet(cash()).client.broadcast(tx, from(server));
+    };
+    EXPECT_THAT(error_of(broadcast("txn-mempool-conflict")),
+                HasSubstr("rejected the transaction: txn-mempool-conflict"));
+    EXPECT_EQ(must(broadcast("txn-already-in-mempool")).state, BroadcastState::delivered);
 }
 
 TEST(OtherChains, NoFigureOrAdviceIsBorrowedFromBitcoin) {

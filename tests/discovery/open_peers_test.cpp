@@ -226,6 +226,17 @@ TEST_F(Open, GossipIsRateLimitedAndOnlyItsRoutableServersAreDialled) {
     EXPECT_THAT(dialled(), ElementsAre("127.0.0.1:8333", "5.2.0.1:8333", "5.4.0.1:8333"));
 }
 
+TEST_F(Open, GossipOfNodesWithoutTheChainsOwnBitIsIgnored) {
+    network.dns_seeds.clear();
+    network.protocol.chain_services = 0x20;
+    remember({"127.0.0.1"});
+    run(restart(), 1s);
+    const std::vector<wire::NetAddress> told{gossip({5, 1, 0, 1}), gossip({5, 2, 0, 1}, 0x25)};
+    source->on_addresses(ready.begin()->first, told, now);
+    run(*source, 1h);
+    EXPECT_THAT(dialled(), ElementsAre("127.0.0.1:8333", "5.2.0.1:8333"));
+}
+
 TEST_F(Open, OneSourceDoesNotCrowdOutAnother) {
     for (const std::string& host : spread(5, 250)) book.hear(ip(host), bloom_services, Group{1}, now.wall);
     for (const std::string& host : spread(6, 4)) book.hear(ip(host), bloom_services, Group{2}, now.wall);
