@@ -234,9 +234,9 @@ using Message =
 void append_payload(Bytes& out, const Message& message);
 
 /// Fails with `ErrorCode::malformed` past a limit above, and on bytes missing or left over; only `version`
-/// may be longer or shorter. Memory is reserved only for items whose bytes are there. A `tx` with neither
-/// inputs nor outputs gives `Unknown`: that is all a Litecoin node shows of one that lies in an extension
-/// block.
+/// and `reject` may be longer or shorter. Memory is reserved only for items whose bytes are there. A `tx`
+/// with neither inputs nor outputs gives `Unknown`: that is all a Litecoin node shows of one that lies in an
+/// extension block.
 [[nodiscard]] Result<Message> decode_payload(std::string_view command, ByteView payload,
                                              const Dialect& dialect = {});
 
