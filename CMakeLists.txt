@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Petal VERSION 0.1.0 DESCRIPTION "A Bitcoin SPV light-wallet library" LANGUAGES CXX)
+project(Petal VERSION 0.1.1 DESCRIPTION "A Bitcoin SPV light-wallet library" LANGUAGES CXX)
 
 option(PETAL_BUILD_TOOLS "Build the petal command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PETAL_BUILD_TESTS "Build the tests" OFF)
