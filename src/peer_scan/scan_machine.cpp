@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
+#include "sync/other_networks.hpp"
 
 namespace petal::peer_scan {
 namespace {
@@ -203,7 +204,8 @@ std::vector<Action> ScanMachine::advance(Now now) {
         dial(false, actions, now);
     } else if (peer_->ending()) {
         give_up((peer_->ignores_encryption() ? "it did not answer the BIP324 handshake: " : "") +
-                peer_->ending()->reason);
+                peer_->ending()->reason +
+                (peer_->spurned_greeting() ? sync::on_being_spurned(network_) : ""));
     } else if (peer_->ready()) {
         headers_.advance(now);
         scan(now);

@@ -77,9 +77,7 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
             dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now.steady, guess);
             return std::nullopt;
         }
-        ending.reason +=
-            fmt::format(" without a word, as a node does that has no room, or is on another network than {}",
-                        printable(network_.name));
+        ending.reason += on_being_spurned(network_);
     }
     source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);
     return ending;

@@ -52,4 +52,9 @@ std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHa
     });
 }
 
+std::string on_being_spurned(const Network& ours) {
+    return fmt::format(" without a word, as a node does that has no room, or is on another network than {}",
+                       printable(ours.name));
+}
+
 }  // namespace petal::sync

@@ -19,4 +19,7 @@ namespace petal::sync {
 [[nodiscard]] std::optional<std::string> refusal_by_magic(const Network& ours, const wire::Magic& theirs);
 [[nodiscard]] std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHash& theirs);
 
+/// Follows the reason why a connection ended, if the peer hung up on the greeting.
+[[nodiscard]] std::string on_being_spurned(const Network& ours);
+
 }  // namespace petal::sync
