@@ -57,12 +57,16 @@ void CompactScanner::plan(Lane& lane, const Demand& demand, Instant now) {
             job->range.last = std::min<Height>(job->range.last, job->range.first + wire::max_cfheaders - 1);
             if (lane.run->in_flight(Pass::filter_hashes) >= max_hashes_in_flight) return;
             lane.ask(*job, now);
-        } else if (const auto due = due_.lower_bound(job->range.first);
+        } else if (backed_up && job->range.first > demand.frontier) {
+            return;
+        } else if (auto due = due_.lower_bound(job->range.first);
                    due != due_.end() && due->first == job->range.first) {
+            // Their filters are in hand. A run of them is passed at once, since each step costs a pass over
+            // the plan.
             job->range.last = job->range.first;
+            while (++due != due_.end() && due->first == job->range.last + 1) ++job->range.last;
         } else {
             if (due != due_.end()) job->range.last = std::min(job->range.last, due->first - 1);
-            if (backed_up && job->range.first > demand.frontier) return;
             if (!lane.request(*job, now)) return;
         }
         planned.add(job->range, job->pass, lane.peer.witness());
