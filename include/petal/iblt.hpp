@@ -42,6 +42,10 @@ struct IbltDifference {
 
 /// A value: copies are independent, and any number of threads may call the const members of one. It holds a
 /// set, so a key that is inserted twice cannot be peeled.
+///
+/// Every key has a twin that is easy to work out and picks the same cells under every salt, so a difference
+/// that holds both never peels. If a stranger can choose the keys, insert a salted hash of each, as Graphene
+/// does.
 class Iblt {
 public:
     static constexpr std::uint32_t max_cells = 1U << 22U;

@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -65,9 +67,8 @@ public:
     explicit Negotiation(const Network& network, const Offer& offer = {});
 
     /// The bits to add to the services in our `version`: 4 for Xthin, and 6 and 11 for Graphene. Where those
-    /// two
-    /// have other meanings, as on Bitcoin, Graphene is not offered: ends that know each other can set
-    /// `Terms`.
+    /// two have other meanings, as on Bitcoin, Graphene is not offered: ends that know each other can set
+    /// `Terms`. Neither is offered on a chain with its own block hash or transaction format.
     [[nodiscard]] std::uint64_t services() const;
 
     /// Reads the peer's `version`, `extversion`, `verack` and `filtersizext`, and ignores any other message.
@@ -104,7 +105,7 @@ struct SenderOptions {
 /// Serves one block to one peer.
 class Sender {
 public:
-    /// The block must outlive the sender, and have at least its coinbase.
+    /// The block must outlive the sender, and stay as it is.
     Sender(const Block& block, const Terms& terms, const SenderOptions& options = {});
     Sender(Block&&, const Terms&, const SenderOptions& = {}) = delete;
     Sender(Sender&&) noexcept;
@@ -112,10 +113,12 @@ public:
     ~Sender();
 
     /// Answers `get_grblk`, `get_grrec`, `get_grblktx`, `get_xthin`, `get_xblocktx`, `get_thin` or `getdata`.
-    /// A request for the block gets a plain `block` where that is smaller, or the terms allow nothing else.
+    /// A request for the block gets a plain `block` where that is smaller, counting the transactions that
+    /// the peer's mempool is too small to hold, or where the terms allow nothing else.
     ///
     /// Fails with `malformed` on a request that is so, comes out of turn, or comes more often than one relay
-    /// needs; and with `invalid_argument` on any other command, or one that is about another block.
+    /// needs; and with `invalid_argument` on any other command, one that is about another block, or if the
+    /// block has no transactions.
     [[nodiscard]] Result<Message> answer(const Message& request);
 
 private:
@@ -132,7 +135,8 @@ public:
     template <typename Range>
     requires requires(const Range& range) { range.begin(); }
     Mempool(const Range& transactions) {
-        for (const auto& entry : transactions) transactions_.push_back(address_of(entry));
+        for (auto&& entry : transactions)
+            transactions_.push_back(address_of(std::forward<decltype(entry)>(entry)));
     }
 
     void add(const Transaction& tx) { transactions_.push_back(&tx); }
@@ -141,11 +145,12 @@ public:
 
 private:
     template <typename Entry>
-    static const Transaction* address_of(const Entry& entry) {
-        if constexpr (std::is_same_v<Entry, Transaction>) {
+    static const Transaction* address_of(Entry&& entry) {
+        if constexpr (std::is_same_v<std::remove_cvref_t<Entry>, Transaction>) {
+            static_assert(std::is_lvalue_reference_v<Entry>, "the range gives copies, which would not last");
             return &entry;
         } else if constexpr (requires { entry.second; }) {
-            return address_of(entry.second);
+            return address_of(std::forward<Entry>(entry).second);
         } else {
             return &*entry;
         }
@@ -175,7 +180,7 @@ public:
     ~Receiver();
 
     /// The first message to send. Called again, say when an answer is overdue, it gives up on the protocol in
-    /// use and asks by the next one.
+    /// use and asks by the next one. `getdata` is the last: if that goes unanswered, try another peer.
     [[nodiscard]] Message request(const Mempool& mempool);
 
     /// Takes the peer's answer. A plain `block` is welcome at any point.

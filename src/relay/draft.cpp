@@ -2,17 +2,23 @@
 
 #include <algorithm>
 
+#include "relay/messages.hpp"
+
 namespace petal::relay {
 
 Draft::Draft(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes)
-    : header_(header), ids_(std::move(ids)), slots_(ids_.size(), gap), order_(order), room_(max_bytes) {}
+    : header_(header),
+      ids_(std::move(ids)),
+      slots_(ids_.size(), gap),
+      order_(order),
+      room_(witness_scale * max_bytes) {}
 
 Draft::Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes)
     : header_(header),
       ids_(txids.size()),
       txids_(std::move(txids)),
       slots_(txids_.size(), gap),
-      room_(max_bytes) {
+      room_(witness_scale * max_bytes) {
     std::transform(txids_.begin(), txids_.end(), ids_.begin(), xthin_id);
 }
 
@@ -21,8 +27,10 @@ void Draft::fill(const TxIndex& index) {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
         if (slots_[i] != gap) continue;
         const Transaction* tx = txids_.empty() ? index.find(ids_[i]) : index.find(ids_[i], txids_[i]);
-        if (tx == nullptr || tx->stripped_size() > room_) continue;
-        room_ -= tx->stripped_size();
+        if (tx == nullptr) continue;
+        const std::uint64_t weight = witness_scale * tx->stripped_size() + witness_size(*tx);
+        if (weight > room_) continue;
+        room_ -= weight;
         slots_[i] = static_cast<std::uint32_t>(found_.size());
         found_.push_back(*tx);
     }

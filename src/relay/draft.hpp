@@ -17,7 +17,8 @@ public:
     /// Takes only transactions with these very txids, so their Xthin IDs may collide.
     Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes);
 
-    /// Fills the gaps that it can. One that would take the block past `max_bytes` stays a gap.
+    /// Fills the gaps that it can. One that would take the block past `max_bytes` stays a gap. A byte of
+    /// witness counts as a quarter, as in BIP141.
     void fill(const TxIndex& index);
     /// The IDs of the gaps: ascending, and each once.
     [[nodiscard]] ShortIds missing() const;
@@ -35,7 +36,8 @@ private:
     std::vector<std::uint32_t> slots_;
     std::vector<Transaction> found_;
     Order order_ = Order::as_listed;
-    std::size_t room_;
+    /// In weight units.
+    std::uint64_t room_;
 };
 
 }  // namespace petal::relay

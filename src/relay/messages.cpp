@@ -14,8 +14,6 @@ constexpr std::uint32_t graphene_type = 6;
 
 /// One input with an empty script, and no output.
 constexpr std::size_t min_transaction_size = 51;
-/// Witnesses can make a block four times its size without them.
-constexpr std::uint64_t witness_scale = 4;
 
 /// A reader that knows the terms, and keeps the first reason why it failed.
 class Input : public Reader {
@@ -331,6 +329,12 @@ bool is_one_of(const Message& message) {
 }
 
 }  // namespace
+
+std::size_t witness_size(const Transaction& tx) {
+    std::size_t size = 0;
+    for (const TxInput& input : tx.inputs()) size += input.witness.size();
+    return size;
+}
 
 template <typename T>
 Message encode(const T& message) {

@@ -14,6 +14,12 @@ namespace petal::relay {
 /// Bitcoin Unlimited refuses a Graphene block that was made for a larger mempool.
 inline constexpr std::uint64_t max_mempool_size = 10'000'000;
 
+/// Witnesses can make a block four times its size without them.
+inline constexpr std::uint64_t witness_scale = 4;
+
+/// What its witnesses add to a transaction on the wire, within a few bytes.
+[[nodiscard]] std::size_t witness_size(const Transaction& tx);
+
 /// A `getdata` for one whole block, which is answered with a `block`.
 struct GetBlock {
     static constexpr std::string_view command = "getdata";

@@ -106,6 +106,9 @@ Negotiation::Negotiation(const Network& network, const Offer& offer)
              .segwit = network.payments.segwit,
              .max_block_bytes = std::min(network.protocol.max_block_bytes, network.protocol.max_held_bytes)} {
     if (network.protocol.compact_filters || network.protocol.v2_transport) offer_.graphene = false;
+    // The messages name a block by SHA-256d, and hold Bitcoin's transactions.
+    if (network.pow.id_hash || network.protocol.transactions != TxFormat::plain)
+        offer_.xthin = offer_.graphene = false;
 }
 
 std::uint64_t Negotiation::services() const {

@@ -66,6 +66,16 @@ std::optional<ShortIds> reconcile(Iblt table, const ShortIds& candidates) {
     return ids;
 }
 
+/// The transactions from which a Graphene block can be filled.
+struct Sources {
+    TxIndex sent;
+    TxIndex held;
+
+    Sources(const GrapheneBlock& graphene, const TxPointers& candidates)
+        : sent(graphene_index(graphene.key, pointers_to(graphene.transactions))),
+          held(graphene_index(graphene.key, candidates)) {}
+};
+
 ShortIds in_block_order(const ShortIds& ascending, const std::vector<std::uint32_t>& ranks) {
     ShortIds ids(ranks.size());
     for (std::size_t i = 0; i < ranks.size(); ++i) ids[ranks[i]] = ascending[i];
@@ -124,11 +134,16 @@ private:
         return encode(request);
     }
 
-    template <typename Request>
-    Message start(Line line, const Request& request, std::string_view answer) {
+    void enter(Line line) {
         line_ = line;
         graphene_.reset();
+        candidate_ids_ = ShortIds();
         draft_.reset();
+    }
+
+    template <typename Request>
+    Message start(Line line, const Request& request, std::string_view answer) {
+        enter(line);
         return ask(request, answer);
     }
 
@@ -143,10 +158,8 @@ private:
     }
 
     Step deliver(Block block) {
-        line_ = Line::whole_block;
+        enter(Line::whole_block);
         awaited_ = {};
-        graphene_.reset();
-        draft_.reset();
         return block;
     }
 
@@ -167,20 +180,24 @@ private:
     Step on(GrapheneBlock&& message, const TxPointers& mempool) {
         GrapheneBlock& graphene = graphene_.emplace(std::move(message));
         TxPointers candidates = candidates_in(graphene, mempool);
-        if (std::optional<Draft> draft = draft_from(graphene, graphene.table, candidates))
+        const Sources sources(graphene, candidates);
+        candidate_ids_ = sources.held.ids();
+        if (std::optional<Draft> draft = draft_from(graphene, graphene.table, sources))
             return complete<Protocol::graphene>(std::move(*draft), mempool);
 
         for (const Transaction& tx : graphene.transactions) candidates.push_back(&tx);
-        const FailedRound round{graphene.transaction_count, mempool.size(), candidates.size(), graphene.rate};
+        const std::size_t distinct = united(sources.sent.ids(), candidate_ids_).size();
+        const FailedRound round{graphene.transaction_count, mempool.size(), distinct, graphene.rate};
         const TxidFilter filter(FilterKind::fast, plan_recovery_filter(round), 0, candidates);
-        return ask(GetRecovery{filter, candidates.size(), hash_}, Recovery::command);
+        return ask(GetRecovery{filter, distinct, hash_}, Recovery::command);
     }
 
     Step on(Recovery&& message, const TxPointers& mempool) {
         GrapheneBlock& graphene = graphene_.value();
         std::move(message.transactions.begin(), message.transactions.end(),
                   std::back_inserter(graphene.transactions));
-        std::optional<Draft> draft = draft_from(graphene, message.table, candidates_in(graphene, mempool));
+        const Sources sources(graphene, candidates_in(graphene, mempool));
+        std::optional<Draft> draft = draft_from(graphene, message.table, sources);
         if (!draft) return next_line(mempool);
         return complete<Protocol::graphene>(std::move(*draft), mempool);
     }
@@ -191,17 +208,15 @@ private:
 
     /// Nothing unless the table peels to as many IDs as the block is said to have.
     [[nodiscard]] std::optional<Draft> draft_from(const GrapheneBlock& graphene, const Iblt& table,
-                                                  const TxPointers& candidates) const {
-        const TxIndex sent = graphene_index(graphene.key, pointers_to(graphene.transactions));
-        const TxIndex held = graphene_index(graphene.key, candidates);
-        std::optional<ShortIds> ids = reconcile(table, united(sent.ids(), held.ids()));
+                                                  const Sources& sources) const {
+        std::optional<ShortIds> ids = reconcile(table, united(sources.sent.ids(), candidate_ids_));
         if (!ids || ids->size() != graphene.transaction_count) return std::nullopt;
         Draft draft = graphene.ranks.empty() ? Draft(graphene.header, std::move(*ids), Draft::Order::by_txid,
                                                      terms_.max_block_bytes)
                                              : Draft(graphene.header, in_block_order(*ids, graphene.ranks),
                                                      Draft::Order::as_listed, terms_.max_block_bytes);
-        draft.fill(sent);
-        draft.fill(held);
+        draft.fill(sources.sent);
+        draft.fill(sources.held);
         return draft;
     }
 
@@ -259,6 +274,9 @@ private:
     std::string_view awaited_;
     /// From its arrival until its line ends. Transactions that recovery brings join its own.
     std::optional<GrapheneBlock> graphene_;
+    /// Of the mempool's transactions that passed its filter when it came. Recovery's table is sized for
+    /// these, whatever has become of the mempool since.
+    ShortIds candidate_ids_;
     /// While its gaps are being asked for.
     std::optional<Draft> draft_;
 };

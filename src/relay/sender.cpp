@@ -5,22 +5,17 @@
 
 #include "crypto/random.hpp"
 #include "petal/relay.hpp"
+#include "relay/iblt_sizing.hpp"
 #include "relay/messages.hpp"
 #include "relay/sizing.hpp"
 
 namespace petal::relay {
 namespace {
 
-/// A key, a check, a count and an empty value.
-constexpr std::size_t min_cell_bytes = 11;
-
 /// Within a few bytes, without encoding it.
 std::size_t size_of(const Block& block) {
     std::size_t size = BlockHeader::size;
-    for (const Transaction& tx : block.transactions) {
-        size += tx.stripped_size();
-        for (const TxInput& input : tx.inputs()) size += input.witness.size();
-    }
+    for (const Transaction& tx : block.transactions) size += tx.stripped_size() + witness_size(tx);
     return size;
 }
 
@@ -57,6 +52,8 @@ public:
           nonce_(options.seed ? *options.seed : crypto::random_u64()) {}
 
     Result<Message> answer(const Message& request) {
+        if (transactions_.empty())
+            return fail(ErrorCode::invalid_argument, "the block to be served has no transactions");
         const std::string& command = request.command;
         if (command == GetGraphene::command) return serve<GetGraphene>(request);
         if (command == GetRecovery::command) return serve<GetRecovery>(request);
@@ -99,8 +96,15 @@ private:
         return {std::string(block_command), block_.encode(witness)};
     }
 
-    [[nodiscard]] Message or_whole_block(Message reply) const {
-        return reply.payload.size() < size_ ? std::move(reply) : whole_block();
+    [[nodiscard]] Message or_whole_block(Message reply, std::uint64_t bytes_to_follow = 0) const {
+        return reply.payload.size() + bytes_to_follow < size_ ? std::move(reply) : whole_block();
+    }
+
+    /// About what it costs to ask for, and send, the transactions that so small a mempool cannot hold.
+    [[nodiscard]] std::uint64_t bytes_lacked_by(std::uint64_t mempool_size) const {
+        const std::uint64_t relayed = transactions_.size() - 1;
+        const std::uint64_t lacked = relayed - std::min(relayed, mempool_size);
+        return lacked * sizeof(ShortId) + lacked * size_ / transactions_.size();
     }
 
     Result<Message> reply_to(const GetBlock& request) const { return whole_block(request.witness); }
@@ -162,7 +166,7 @@ private:
 
         const bool sorted =
             std::is_sorted(block_.transactions.begin() + 1, block_.transactions.end(), sorts_before);
-        Message reply = or_whole_block(encode(GrapheneBlock{
+        Message reply = encode(GrapheneBlock{
             .key = key,
             .nonce = nonce_,
             .header = block_.header,
@@ -173,7 +177,8 @@ private:
             .filter = std::move(filter),
             .table = std::move(*table),
             .rate = rate,
-        }));
+        });
+        reply = or_whole_block(std::move(reply), bytes_lacked_by(mempool_size));
         if (reply.command == GrapheneBlock::command)
             sent_ = Sent{std::move(ids), mempool_size, rate, static_cast<std::uint32_t>(key[0])};
         return reply;
@@ -193,7 +198,7 @@ private:
     /// Nothing if it would outgrow the block. A peer's figures set the shape, so that is settled first.
     [[nodiscard]] std::optional<Iblt> table_of(const ShortIds& ids, const IbltShape& shape,
                                                std::uint32_t salt) const {
-        if (shape.cells * min_cell_bytes >= size_) return std::nullopt;
+        if (expected_bytes(shape, ids.size()) >= static_cast<double>(size_)) return std::nullopt;
         Result<Iblt> table = Iblt::create(shape, salt);
         if (!table) return std::nullopt;
         table->insert_all(ids);

@@ -21,9 +21,10 @@ struct FilterPlan {
 };
 
 /// How many of the block's transactions a receiver may lack, beyond those that its mempool is too small to
-/// hold, before protocol 1 fails more than 1 time in 240.
+/// hold, before protocol 1 fails more than 1 time in 240. A 700th of ten minutes' transactions is about a
+/// second's.
 [[nodiscard]] constexpr std::uint64_t tolerated_shortfall(std::uint64_t n) {
-    return std::max<std::uint64_t>(2, n / 700);
+    return std::max<std::uint64_t>(1, n / 700);
 }
 
 /// Protocol 1: the filter with which filter and table together take the fewest bytes. `n` counts the

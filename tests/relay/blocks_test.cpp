@@ -69,6 +69,11 @@ INSTANTIATE_TEST_SUITE_P(Relay, RealBlock,
                                          "blocks/mainnet-831331.bin", "blocks/mainnet-831332.bin",
                                          "blocks/testnet3-1087400.bin", "blocks/testnet4-72041.bin"));
 
+TEST(Trial, TakesABlockPastTheUsualLimit) {
+    const Block block = made_up_block(33, 1'000'000, 1);
+    EXPECT_EQ(must(relay_block(block, block.transactions, terms_for(block, true), 1)).round_trips(), 1);
+}
+
 TEST(Targets, FilterAndTableTakeAtMost3600BytesFor2000Of6000) {
     const std::vector<Transaction> others = made_up_transactions(4001, 0);
     std::mt19937_64 random(1);
@@ -96,7 +101,7 @@ TEST(Targets, TheFirstRoundFailsAtMostOnceIn240) {
         std::uint64_t failures = 0;
         for (int trial = 0; trial < trials; ++trial) {
             const Block block = made_up_block(5 + random() % 40, 500, random());
-            relay::Mempool mempool = draw_receiver(block, 2, {}, random).mempool;
+            relay::Mempool mempool = draw_receiver(block, 1, {}, random).mempool;
             const std::size_t first = random() % (all_others.size() - 100);
             for (std::size_t i = 0; i < 100; ++i) mempool.add(all_others[first + i]);
             const Exchange exchange = must(relay_block(block, mempool, {.filter = kind}, random()));

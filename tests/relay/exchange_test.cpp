@@ -185,6 +185,36 @@ TEST_P(Graphene, CopesWithAMempoolThatChangesMidway) {
     EXPECT_EQ(exchange.run(), "get_grblk grblk get_grblktx grblktx");
 }
 
+TEST_P(Graphene, RecoversWhateverBecomesOfTheMempoolMeanwhile) {
+    for (const Transactions& later : {Transactions{}, payments(130, 600), payments(80, 20'000)}) {
+        Exchange exchange = lacking(80);
+        exchange.on_the_way = [&](Message& message) {
+            if (message.command == "grrec") exchange.mempool = later;
+        };
+        EXPECT_THAT(exchange.run(), MatchesRegex("get_grblk grblk get_grrec grrec( get_grblktx grblktx)?"))
+            << later.size();
+    }
+}
+
+TEST_P(Graphene, CountsARepeatedCandidateOnce) {
+    Exchange exchange = lacking(40);
+    exchange.mempool = with(payments(40, 200), payments(40, 200));
+    EXPECT_THAT(exchange.run(), MatchesRegex("get_grblk grblk get_grrec grrec( get_grblktx grblktx)?"));
+    EXPECT_EQ(exchange.last<GetRecovery>().candidates, 1U + 160);
+}
+
+TEST_P(Graphene, CostsNoMoreThanThePlainBlockWhereTheMempoolIsTooSmall) {
+    for (const std::uint32_t held : {0, 1, 30, 60, 100}) {
+        Exchange exchange = lacking(0);
+        exchange.mempool = payments(0, held);
+        EXPECT_EQ(exchange.run(), held < 60 ? "get_grblk block" : "get_grblk grblk get_grblktx grblktx");
+        std::size_t bytes = 0;
+        for (const auto& [command, message] : exchange.seen)
+            bytes += command == "get_grblk" ? 0 : message.payload.size();
+        EXPECT_LE(bytes, exchange.block.encode().size()) << held;
+    }
+}
+
 TEST_P(Graphene, RebuildsBlocksOfEverySmallSizeFromAnyMempool) {
     const Transactions all = payments(0, 100);
     for (std::uint32_t size = 0; size <= 33; ++size) {
@@ -207,6 +237,14 @@ TEST(Relay, TakesAPlainBlockWhereTheTermsAllowNothingElse) {
     const Block block = lacking(0).block;
     Sender sender(block, xthin_only);
     EXPECT_EQ(must(sender.answer(encode(GetGraphene{block.header.hash(), 600}))).command, "block");
+}
+
+TEST(Relay, RefusesToServeABlockWithNoCoinbase) {
+    const Block block;
+    for (const Terms& terms : {Terms{}, xthin_only}) {
+        const Message request = Receiver(block.header.hash(), terms).request({});
+        EXPECT_THAT(error_of(Sender(block, terms).answer(request)), HasSubstr("has no transactions"));
+    }
 }
 
 TEST(Relay, IgnoresRepeatsInTheMempool) {
@@ -358,6 +396,18 @@ TEST(HostileSender, CannotPassTheLargestBlock) {
                 HasSubstr("it has 4001 bytes, and the limit is 4000"));
 }
 
+TEST(HostileSender, CannotHaveMoreWitnessesCopiedThanABlockHolds) {
+    Transactions mempool = payments(0, 100);
+    for (Transaction& tx : mempool) tx = with_witness(tx, Bytes(10'000));
+    const BlockHeader header = lacking(0).block.header;
+    Receiver receiver(header.hash(), {.graphene = false, .max_block_bytes = 15'000});
+    (void)receiver.request(mempool);
+    const Message all = encode(XthinBlock{header, xthin_ids(pointers_to(mempool)), {}});
+    const Message next = std::get<Message>(must(receiver.receive(all, mempool)));
+    ASSERT_EQ(next.command, "get_xblocktx");
+    EXPECT_EQ(must(decode<GetMissing<Protocol::xthin>>(next.payload, {})).ids.size(), 100U - 5);
+}
+
 TEST(HostileSender, ChangesNothingByAMessageThatIsCutOrPadded) {
     const Block block = block_with(payments(0, 40));
     for (const Terms& terms : {Terms{}, Terms{.filter = FilterKind::fast}, xthin_only}) {
@@ -378,7 +428,7 @@ TEST(HostileSender, ChangesNothingByAMessageThatIsCutOrPadded) {
 TEST(HostileReceiver, DrawsNoMoreThanTheBlockByAnyFigures) {
     const Block block = lacking(0).block;
     const BlockHash hash = block.header.hash();
-    for (const std::uint64_t mempool : {0ULL, 1ULL, 10'000'001ULL, 1ULL << 63U, ~0ULL}) {
+    for (const std::uint64_t mempool : {100ULL, 10'000'001ULL, 1ULL << 63U, ~0ULL}) {
         for (const std::uint64_t candidates : {0ULL, 100'000ULL, ~0ULL}) {
             for (const TxPointers& held : {TxPointers{}, pointers_to(block.transactions)}) {
                 Sender sender(block, {}, {.seed = 1});

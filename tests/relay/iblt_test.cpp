@@ -235,6 +235,18 @@ TEST(Iblt, ALargeTableSeparatesKeysThatConsecutiveSeedsConfuse) {
     EXPECT_TRUE(table.peel().complete);
 }
 
+// MurmurHash3's second word can undo what the first did, whatever the seed.
+TEST(Iblt, ReportsTwinsThatNoSaltSeparatesAsIncomplete) {
+    for (const std::uint32_t salt : {0U, 77U, 0xdeadbeefU}) {
+        Iblt table = must(Iblt::create({4000, 4}, salt));
+        table.insert(1);
+        table.erase(0x3bb100006c82a159);
+        const IbltDifference found = table.peel();
+        EXPECT_FALSE(found.complete);
+        EXPECT_TRUE(found.added.empty() && found.removed.empty());
+    }
+}
+
 // The simulation hashes nothing. The real table must fail no more often than it claims, and a few more keys
 // must break the claim.
 TEST(IbltSizing, TheSimulatedCapacitiesHoldForTheRealTable) {

@@ -76,6 +76,19 @@ TEST(Negotiation, ClaimsNoBitThatMeansSomethingElseOnBitcoin) {
     EXPECT_TRUE(negotiation.terms().xthin && negotiation.terms().segwit && !negotiation.terms().graphene);
 }
 
+TEST(Negotiation, OffersNothingOnAChainWhoseBlocksItCannotRead) {
+    Network typed = cash_network();
+    typed.protocol.transactions = TxFormat::typed;
+    Network renamed = cash_network();
+    renamed.pow.id_hash = [](const BlockHeader&) { return BlockHash{}; };
+    for (const Network& network : {typed, renamed}) {
+        Negotiation negotiation(network);
+        EXPECT_EQ(negotiation.services(), 0U);
+        EXPECT_EQ(must(negotiation.receive(version_with(all_three))), std::vector{verack});
+        EXPECT_FALSE(negotiation.terms().xthin || negotiation.terms().graphene);
+    }
+}
+
 TEST(Negotiation, AgreesOnAFilter) {
     using enum FilterKind;
     using Kind = std::optional<FilterKind>;

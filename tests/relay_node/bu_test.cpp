@@ -197,7 +197,7 @@ TEST_P(Unlimited, Relays) {
 
 TEST_F(Unlimited, PeelsALargeTableOfPetals) {
     const Scene scene{
-        .path = "get_grblk grblk get_grblktx grblktx", .lacked = 1990, .block_size = 2000, .others = 0};
+        .path = "get_grblk grblk get_grblktx grblktx", .lacked = 1600, .block_size = 2400, .others = 0};
     prepare(scene);
     const Json transcript = serve_to_node(scene);
     const Message first = parse_line(transcript.at(transcript.size() - 3)).message;

@@ -1,4 +1,9 @@
 // `petal relay compare`: what each way of relaying a block costs.
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "block_file.hpp"
@@ -82,6 +87,25 @@ Exchange checked_relay(const Block& block, const relay::Mempool& mempool, const 
     return std::move(*exchange);
 }
 
+/// Says once, on standard error, how long a slow run will take.
+class Forecast {
+public:
+    void after(std::size_t done, std::size_t trials) {
+        const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+        if (seconds < 1 || std::exchange(made_, true)) return;
+        const double left = seconds * static_cast<double>(trials - done) / static_cast<double>(done);
+        if (left < 5) return;
+        std::fprintf(stderr, "About %s to go. A lower --trials is quicker.\n",
+                     format_count(std::llround(left), "second").c_str());
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    Clock::time_point start_ = Clock::now();
+    bool made_ = false;
+};
+
 /// Each trial has new salts and lacks other transactions. The seed is fixed, so that a run can be repeated.
 void run_trials(const Block& block, Comparison& comparison) {
     std::mt19937_64 random(1);
@@ -89,6 +113,7 @@ void run_trials(const Block& block, Comparison& comparison) {
     const relay::Terms xthin_terms = terms_for(block, false);
     const relay::Terms graphene_terms = terms_for(block, true);
     comparison.whole = {whole_block_bytes(block) * comparison.trials, comparison.trials};
+    Forecast forecast;
     for (std::size_t trial = 0; trial < comparison.trials; ++trial) {
         const Receiving receiving = draw_receiver(block, comparison.missing, others, random);
         comparison.compact.bytes += compact_block_bytes(block, receiving.lacked);
@@ -101,6 +126,7 @@ void run_trials(const Block& block, Comparison& comparison) {
         comparison.parts.filter += parts.filter;
         comparison.parts.table += parts.table;
         comparison.parts.order += parts.order;
+        forecast.after(trial + 1, comparison.trials);
     }
 }
 

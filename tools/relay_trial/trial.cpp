@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "base/codec.hpp"
 #include "relay/messages.hpp"
@@ -46,7 +47,8 @@ Block made_up_block(std::size_t count, std::size_t padding, std::uint64_t seed) 
 
 relay::Terms terms_for(const Block& block, bool graphene) {
     return {.graphene = graphene,
-            .segwit = std::ranges::any_of(block.transactions, &Transaction::has_witness)};
+            .segwit = std::ranges::any_of(block.transactions, &Transaction::has_witness),
+            .max_block_bytes = std::numeric_limits<std::uint32_t>::max()};
 }
 
 Receiving draw_receiver(const Block& block, std::size_t missing, const std::vector<Transaction>& others,

@@ -15,7 +15,7 @@ namespace petal::relay_trial {
 /// A block of made-up transactions, coinbase included, sorted by txid. Each has `padding` bytes of script.
 [[nodiscard]] Block made_up_block(std::size_t count, std::size_t padding, std::uint64_t seed);
 
-/// Terms that suit the block, with Graphene or without.
+/// Terms that suit the block, whatever its size, with Graphene or without.
 [[nodiscard]] relay::Terms terms_for(const Block& block, bool graphene);
 
 /// A receiver that lacks some of a block's transactions and holds others that are not in it.
