@@ -206,7 +206,7 @@ TEST_F(Unlimited, PeelsALargeTableOfPetals) {
 
 TEST_F(Unlimited, RecoversAndThenAsksForWhatItsFilterHid) {
     const Scene scene{.path = "get_grblk grblk get_grrec grrec get_grblktx grblktx",
-                      .lacked = 300,
+                      .lacked = 400,
                       .block_size = 600,
                       .others = 400};
     prepare(scene);
