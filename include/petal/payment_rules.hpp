@@ -47,6 +47,9 @@ struct RelayPolicy {
     Amount incremental_rate = 1'000;
     /// False where nodes keep the first spend of a coin that they see, whatever a later one pays.
     bool replace_by_fee = true;
+    /// If not 0, a transaction counts as at least this large for each signature check that its inputs run, as
+    /// on Bitcoin Cash. That takes the place of Bitcoin's count of signature operations.
+    std::uint16_t bytes_per_signature_check = 0;
 };
 
 struct PaymentRules {
@@ -61,6 +64,11 @@ struct PaymentRules {
     /// Blocks are sorted by txid, so a spend may come before its parent. To filter one, a node matches every
     /// output before any input.
     bool sorted_blocks = false;
+    /// Litecoin's MWEB: a peg-out can be spent once this many blocks lie on top of it. Unset without MWEB.
+    std::optional<Height> peg_out_maturity;
+    /// The first block that is not shared with another chain which takes the same signatures. A spend of
+    /// older coins alone can be replayed there.
+    Height first_unshared_height = 0;
 };
 
 }  // namespace petal

@@ -18,7 +18,7 @@ struct Balance {
     Amount confirmed = 0;
     /// The net change if every pending transaction confirms; negative for a spend. Unproven.
     Amount pending = 0;
-    /// Proven coinbase outputs that cannot be spent yet.
+    /// Proven coinbase outputs and MWEB peg-outs that cannot be spent yet.
     Amount immature = 0;
     /// False while blocks remain to be scanned, and once the tip has grown stale: the figures may then be
     /// too high or too low.
@@ -34,7 +34,7 @@ struct Balance {
 enum class TxState {
     confirmed,
     pending,     ///< Broadcast by the app, offered by a peer, or undone by a reorg, and in no block.
-    conflicted,  ///< A rival spends one of its inputs, or it is a coinbase that a reorg undid.
+    conflicted,  ///< A rival spends one of its inputs, or a reorg undid it as a coinbase or a peg-out.
     expired,     ///< Abandoned, or offered by no peer any more. In events only: it has left the history.
 };
 
@@ -72,7 +72,7 @@ struct Coin {
     Bytes script;
     /// Unset for scripts that have none, such as bare keys.
     std::optional<std::string> address;
-    /// False for a coinbase output that cannot be spent yet.
+    /// False for a coinbase output or an MWEB peg-out that cannot be spent yet.
     bool mature = true;
     /// A broadcast of the app's, which may yet confirm, spends it. A peer's word never locks a coin.
     bool locked = false;

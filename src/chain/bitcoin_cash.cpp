@@ -17,6 +17,7 @@ Network forked(Network network, std::string name, std::array<std::uint8_t, 4> ma
     network.addresses.uri_scheme = cashaddr_prefix;
     network.addresses.cashaddr_prefix = cashaddr_prefix;
     network.relay.replace_by_fee = false;
+    network.relay.bytes_per_signature_check = 50;
     network.payments = {.segwit = false, .fork_id = 0, .tokens = true, .sorted_blocks = true};
     // The limit on blocks adapts, from 32 MB up to this. Bitcoin Unlimited's threads answer in any order.
     network.protocol = {.max_block_bytes = 2'000'000'000,
@@ -34,6 +35,7 @@ Network bitcoin_cash_mainnet() {
     Network network = forked(bitcoin_mainnet(), "bch-mainnet", {0xe3, 0xe1, 0xf3, 0xe8}, "bitcoincash");
     network.addresses.coin_type = 145;
     network.payments.first_token_height = 792'773;
+    network.payments.first_unshared_height = 661'648;  // eCash kept the fork ID, as Bitcoin SV had.
     network.dns_seeds = {
         {"seed.flowee.cash", {}},
         {"seed-bch.bitcoinforks.org", {}},
@@ -58,6 +60,7 @@ Network bitcoin_cash_mainnet() {
 Network bitcoin_cash_testnet4() {
     Network network = forked(bitcoin_testnet4(), "bch-testnet4", {0xe2, 0xb7, 0xda, 0xaf}, "bchtest");
     network.payments.first_token_height = 148'044;
+    network.payments.first_unshared_height = 115'252;  // chipnet
     network.port = 28333;
     network.dns_seeds = {
         {"testnet4-seed-bch.toom.im", {}},

@@ -18,6 +18,7 @@ Network with_scrypt(Network network, std::string name, std::uint16_t port) {
     network.addresses.uri_scheme = "litecoin";
     network.max_money = 84'000'000 * satoshis_per_coin;
     network.relay.dust_rate = 30'000;
+    network.payments.peg_out_maturity = 5;  // PEGOUT_MATURITY is 6, and counts the block that spends.
     network.protocol.bitcoin_traffic = false;
     return network;
 }

@@ -76,6 +76,7 @@ Fault payments_fault(const Network& network) {
         return "payments.fork_id must be below 2^24, and is for a chain without segwit";
     }
     if (rules.first_token_height < 0) return "payments.first_token_height must not be negative";
+    if (rules.peg_out_maturity.value_or(0) < 0) return "payments.peg_out_maturity must not be negative";
     return std::nullopt;
 }
 

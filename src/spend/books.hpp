@@ -17,6 +17,7 @@ struct OwnCoin {
     /// Means nothing for a coin with tokens.
     wallet::ScriptOrigin origin;
     bool mature = true;
+    Height height = 0;
 };
 
 /// A transaction that is in no block, and may yet confirm.

@@ -49,18 +49,11 @@ bool is_taproot(const OwnCoin& coin) {
 
 }  // namespace
 
-Size Draft::size_of_output(const Bytes& script) const {
-    Size size = output_size(script);
-    // Nodes without segwit charge for bytes alone. In an input, bytes always outweigh signature operations.
-    if (!purse_.network.payments.segwit) size.sigop_cost = 0;
-    return size;
-}
-
 Bundle Draft::bundle() const {
     Bundle sum;
     for (const OwnCoin& input : inputs) sum = sum + purse_.bundle(input);
     for (const TxOutput& payment : payments)
-        sum = sum + Bundle{-payment.value, size_of_output(payment.script)};
+        sum = sum + Bundle{-payment.value, output_size(payment.script, purse_.network.relay)};
     return sum;
 }
 
@@ -75,7 +68,7 @@ Goal Draft::goal_for(const std::vector<const OwnCoin*>& coins) const {
     std::set<std::size_t> lengths_seen;
     const auto allow_for = [&](const Bytes& script) {
         if (!lengths_seen.insert(script.size()).second) return;
-        const Size size = size_of_output(script);
+        const Size size = output_size(script, purse_.network.relay);
         goal.change.value = std::min(goal.change.value, -dust_limit(script, purse_.network.relay));
         goal.change.size.weight = std::max(goal.change.size.weight, size.weight);
         goal.change.size.sigop_cost = std::max(goal.change.size.sigop_cost, size.sigop_cost);
@@ -202,7 +195,7 @@ Result<Spend> Draft::finish(bool allow_high_fee) {
     const auto by_value = [](const OwnCoin& a, const OwnCoin& b) { return a.output.value < b.output.value; };
     if (!change) change = purse_.fresh_change(*std::max_element(inputs.begin(), inputs.end(), by_value));
     const Bundle sum = bundle();
-    Size size = sum.size + size_of_output(change->script);
+    Size size = sum.size + output_size(change->script, purse_.network.relay);
     Amount change_value = sum.value - rule.fee(size);
     if (change_value < dust_limit(change->script, purse_.network.relay)) {
         change.reset();
@@ -219,6 +212,15 @@ Result<Spend> Draft::finish(bool allow_high_fee) {
     }
     if (rule.rate < low_rate)
         warnings.push_back(fmt::format("many nodes relay nothing below {}", describe_rate(low_rate)));
+    const Height unshared = purse_.network.payments.first_unshared_height;
+    if (std::all_of(inputs.begin(), inputs.end(),
+                    [&](const OwnCoin& coin) { return coin.height < unshared; })) {
+        warnings.push_back(fmt::format(
+            "every coin is from before block {}, where another chain split off that takes the same "
+            "signatures, "
+            "so anyone can repeat this payment there; to prevent that, name a newer coin as well (--coin)",
+            unshared));
+    }
     if (!purse_.current_tip) {
         warnings.emplace_back(
             "the scan has not reached a recent tip, so some coins may be spent or missing; sync first");

@@ -35,7 +35,6 @@ public:
     std::vector<std::string> warnings;
 
 private:
-    [[nodiscard]] Size size_of_output(const Bytes& script) const;
     [[nodiscard]] Goal goal_for(const std::vector<const OwnCoin*>& coins) const;
     [[nodiscard]] Result<void> check_fee(Amount fee) const;
     [[nodiscard]] std::uint32_t lock_time() const;

@@ -65,8 +65,8 @@ const keys::Descriptor& Purse::descriptor(std::int64_t keychain) {
 const std::optional<Size>& Purse::input_size(const OwnCoin& coin) {
     const auto [size, is_new] = sizes_.try_emplace({coin.origin.keychain, coin.output.script.size()});
     if (is_new)
-        size->second =
-            spend::input_size(descriptor(coin.origin.keychain), coin.origin.index, coin.output.script);
+        size->second = spend::input_size(descriptor(coin.origin.keychain), coin.origin.index,
+                                         coin.output.script, network.relay);
     return size->second;
 }
 

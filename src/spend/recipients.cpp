@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "keys/other_networks.hpp"
 #include "keys/text_file.hpp"
 #include "keys/watch_item.hpp"
 #include "primitives/address.hpp"
@@ -64,12 +65,24 @@ Result<void> read_parameters(std::string_view uri, const Recipient& recipient, c
 }
 
 /// A network gives up a form of address because its parent chain has it too, and payments went astray.
-void warn_of_old_form(std::string_view text, const Bytes& script, const Network& network, Payees& payees) {
+Result<void> check_form(std::string_view text, const Bytes& script, const Network& network, Payees& payees) {
     const std::string usual = encode_address(script, network.addresses).value_or("");
-    if (text == usual || !base58::decode_checked(text)) return;
+    if (text == usual || !base58::decode_checked(text)) return {};
+    // On the parent chain most script hashes wrap a witness program, which needs no signature here.
+    if (!network.payments.segwit && script.front() == script::op_hash160) {
+        const std::string theirs = keys::names_of_networks([&](const Network& other) {
+            return other.payments.segwit && encode_address(script, other.addresses) == text;
+        });
+        return fail(
+            ErrorCode::wrong_network,
+            fmt::format("{} may be a segwit address of {}, and {}, where coins paid to one can be stolen; "
+                        "if the payee confirms that it is meant for this network, give it as {}",
+                        text, theirs.empty() ? "another chain" : theirs, keys::wallet_is_on(network), usual));
+    }
     payees.warnings.push_back(fmt::format(
         "{} is in an old form that other chains use too; check that it is meant for {}, where it is {}", text,
         printable(network.name), usual));
+    return {};
 }
 
 Result<void> add_recipient(const Recipient& recipient, const Network& network, Payees& payees) {
@@ -77,7 +90,7 @@ Result<void> add_recipient(const Recipient& recipient, const Network& network, P
     Result<Bytes> script = keys::parse_payee(text, network);
     if (!script) return fail(script.error());
     if (Result<void> read = read_parameters(text, recipient, network, payees); !read) return read;
-    warn_of_old_form(text, *script, network, payees);
+    if (Result<void> safe = check_form(text, *script, network, payees); !safe) return safe;
     const unsigned version = script::witness_version(*script).value_or(0);
     if (version > 1 || (version == 1 && script->size() != 34)) {
         payees.warnings.emplace_back(

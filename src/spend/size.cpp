@@ -28,10 +28,13 @@ Size size_of(const TxInput& input, std::int64_t sigop_cost) {
             .witness_inputs = input.witness.empty() ? 0 : 1};
 }
 
-/// A bare script's operations were counted when the coin was made.
-std::int64_t sigop_cost_of(const Lock& lock) {
+std::int64_t sigop_cost_of(const Lock& lock, const RelayPolicy& policy) {
     const std::int64_t operations = std::ssize(lock.keys);
+    // A multisig with ECDSA signatures counts as a check of every key.
+    if (const std::int64_t bytes = operations * policy.bytes_per_signature_check; bytes != 0)
+        return (4 * bytes + weight_per_sigop - 1) / weight_per_sigop;
     if (lock.rules == Lock::Rules::witness_v0) return operations;
+    // A bare script's operations were counted when the coin was made.
     return lock.rules == Lock::Rules::legacy && lock.redeem_script ? 4 * operations : 0;
 }
 
@@ -51,7 +54,8 @@ Size costliest_leaf(const keys::Expression& node, std::uint32_t index, std::size
 
 }  // namespace
 
-std::optional<Size> input_size(const keys::Descriptor& descriptor, std::uint32_t index, const Bytes& script) {
+std::optional<Size> input_size(const keys::Descriptor& descriptor, std::uint32_t index, const Bytes& script,
+                               const RelayPolicy& policy) {
     psbt::Input input;
     psbt::describe(input, descriptor, index, script);
     if (input.has(In::tap_merkle_root) && to_hex(*input.find(In::tap_internal_key)) == unspendable_key) {
@@ -62,22 +66,22 @@ std::optional<Size> input_size(const keys::Descriptor& descriptor, std::uint32_t
     // An address does not say whether its key is compressed, which before segwit it need not be.
     if (lock->keys.empty()) lock->keys.emplace_back(lock->rules == Lock::Rules::legacy ? 65 : 33);
     const Bytes signature(lock->rules == Lock::Rules::taproot ? max_schnorr_size : max_ecdsa_size);
-    return size_of(lock->unlock(std::vector(lock->threshold, signature)), sigop_cost_of(*lock));
+    return size_of(lock->unlock(std::vector(lock->threshold, signature)), sigop_cost_of(*lock, policy));
 }
 
-Size output_size(const Bytes& script) {
+Size output_size(const Bytes& script, const RelayPolicy& policy) {
     const std::optional<Lock> bare = psbt::read_bare_script(script);
     // In an output, a multisig counts as if it had the most keys that any may.
     const std::int64_t operations = !bare ? 0 : bare->form == Lock::Form::multisig ? 20 : 1;
     return {.weight = 4 * std::ssize(psbt::encode_output({0, script})),
-            .sigop_cost = 4 * operations,
+            .sigop_cost = policy.bytes_per_signature_check == 0 ? 4 * operations : 0,
             .outputs = 1};
 }
 
 Amount dust_limit(const Bytes& script, const RelayPolicy& policy) {
     // Bitcoin Core's GetDustThreshold takes every input to be of one of two sizes.
     const std::int64_t input = script::witness_version(script) ? 67 : 148;
-    return fee_at({policy.dust_rate}, output_size(script).weight / 4 + input);
+    return fee_at({policy.dust_rate}, output_size(script, policy).weight / 4 + input);
 }
 
 }  // namespace petal::spend

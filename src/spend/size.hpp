@@ -13,6 +13,9 @@ namespace petal::spend {
 /// No node relays a heavier transaction.
 inline constexpr std::int64_t max_weight = 400'000;
 
+/// A transaction weighs at least this for each unit of its signature operations' cost.
+inline constexpr std::int64_t weight_per_sigop = 20;
+
 /// Of some inputs and outputs.
 struct Size {
     std::int64_t weight = 0;
@@ -29,9 +32,9 @@ struct Size {
         const std::int64_t witness_framing = witness_inputs == 0 ? 0 : 2 + inputs - witness_inputs;
         return 4 * (8 + count_size(inputs) + count_size(outputs)) + weight + witness_framing;
     }
-    /// As a node's mempool reckons it, where a signature operation weighs at least 20 units.
+    /// As a node's mempool reckons it.
     [[nodiscard]] std::int64_t virtual_size() const {
-        return (std::max(total_weight(), 20 * sigop_cost) + 3) / 4;
+        return (std::max(total_weight(), weight_per_sigop * sigop_cost) + 3) / 4;
     }
 
     friend Size operator+(const Size& a, const Size& b) {
@@ -49,8 +52,8 @@ struct Size {
 /// With the longest signatures that any signer makes. `script` is one of the descriptor's at `index`. Nothing
 /// if the descriptor does not say how it is spent, as `addr` does not for a script's hash.
 [[nodiscard]] std::optional<Size> input_size(const keys::Descriptor& descriptor, std::uint32_t index,
-                                             const Bytes& script);
-[[nodiscard]] Size output_size(const Bytes& script);
+                                             const Bytes& script, const RelayPolicy& policy);
+[[nodiscard]] Size output_size(const Bytes& script, const RelayPolicy& policy);
 
 /// The least that an output may hold for nodes to relay it.
 [[nodiscard]] Amount dust_limit(const Bytes& script, const RelayPolicy& policy);

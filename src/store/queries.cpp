@@ -69,8 +69,9 @@ struct Cursor {
 
 }  // namespace
 
-Height newest_mature_coinbase(Store& store, const Network& network) {
-    return best_height(store) - network.coinbase_maturity;
+NewestMature newest_mature(Store& store, const Network& network) {
+    const Height best = best_height(store);
+    return {best - network.coinbase_maturity, best - network.payments.peg_out_maturity.value_or(0)};
 }
 
 Status status(Store& store, const Network& network, UnixTime now) {
@@ -82,12 +83,12 @@ Status status(Store& store, const Network& network, UnixTime now) {
 
 Balance balance(Store& store, const Network& network, UnixTime now) {
     Balance balance{.complete = status(store, network, now).complete};
-    const Height newest_mature = newest_mature_coinbase(store, network);
+    const NewestMature newest = newest_mature(store, network);
     store.database()
-        .query(
-            "SELECT ifnull(sum(value), 0), ifnull(sum(value) FILTER (WHERE coinbase AND height > ?), 0) "
-            "FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT NULL AND spent_at IS NULL",
-            newest_mature)
+        .query("SELECT ifnull(sum(value), 0), ifnull(sum(value) FILTER (WHERE NOT " PETAL_MATURE
+               "), 0) "
+               "FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT NULL AND spent_at IS NULL",
+               newest.coinbase, newest.peg_out)
         .row()
         .read_all(balance.confirmed, balance.immature);
     balance.confirmed -= balance.immature;
@@ -98,22 +99,21 @@ Balance balance(Store& store, const Network& network, UnixTime now) {
     }
     const bool tokens = network.payments.tokens;
     if (tokens) {
-        balance.with_tokens =
-            store.database()
-                .query(
-                    "SELECT ifnull(sum(value), 0) FROM coins INDEXED BY own_unspent_coins WHERE value IS NOT "
-                    "NULL "
-                    "AND spent_at IS NULL AND " PETAL_TOKEN_MARKED " AND (NOT coinbase OR height <= ?)",
-                    newest_mature)
-                .row()
-                .next<Amount>();
+        balance.with_tokens = store.database()
+                                  .query(
+                                      "SELECT ifnull(sum(value), 0) FROM coins INDEXED BY own_unspent_coins "
+                                      "WHERE value IS NOT NULL AND spent_at IS NULL AND " PETAL_TOKEN_MARKED
+                                      " AND " PETAL_MATURE,
+                                      newest.coinbase, newest.peg_out)
+                                  .row()
+                                  .next<Amount>();
     }
     balance.spendable = balance.confirmed - balance.with_tokens;
     for (const OutPoint& locked : outbox.locked_coins()) {
         Query coin = store.database().query(
             "SELECT ifnull(value, 0) FROM coins WHERE txid = ? AND output = ? "
-            "AND (NOT coinbase OR height <= ?) AND NOT (? AND " PETAL_TOKEN_MARKED ")",
-            locked, newest_mature, tokens);
+            "AND " PETAL_MATURE " AND NOT (? AND " PETAL_TOKEN_MARKED ")",
+            locked, newest.coinbase, newest.peg_out, tokens);
         if (coin.step()) balance.spendable -= coin.next<Amount>();
     }
     return balance;
@@ -171,11 +171,12 @@ Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_vi
 std::vector<Coin> coins(Store& store, const Network& network) {
     std::vector<Coin> coins;
     const std::set<OutPoint> locked = locked_coins(store);
-    Query rows = store.database().query(
-        "SELECT txid, output, value, height, script, NOT coinbase OR height <= ? FROM coins INDEXED BY "
-        "own_unspent_coins "
-        "WHERE value IS NOT NULL AND spent_at IS NULL ORDER BY height, txid, output",
-        newest_mature_coinbase(store, network));
+    const NewestMature newest = newest_mature(store, network);
+    Query rows =
+        store.database().query("SELECT txid, output, value, height, script, " PETAL_MATURE
+                               " FROM coins INDEXED BY own_unspent_coins "
+                               "WHERE value IS NOT NULL AND spent_at IS NULL ORDER BY height, txid, output",
+                               newest.coinbase, newest.peg_out);
     while (rows.step()) {
         Coin& coin = coins.emplace_back();
         rows.read_all(coin.outpoint, coin.value, coin.height, coin.script, coin.mature);

@@ -11,8 +11,18 @@ namespace petal::store {
 [[nodiscard]] std::vector<HistoryEntry> history(Store& store);
 [[nodiscard]] Result<HistoryPage> history_page(Store& store, std::size_t limit, std::string_view cursor);
 [[nodiscard]] std::vector<Coin> coins(Store& store, const Network& network);
-/// The height of the last block whose coinbase can be spent.
-[[nodiscard]] Height newest_mature_coinbase(Store& store, const Network& network);
+
+/// The last block whose coins of each source can be spent.
+struct NewestMature {
+    Height coinbase = 0;
+    Height peg_out = 0;
+};
+
+[[nodiscard]] NewestMature newest_mature(Store& store, const Network& network);
+
+/// A condition on a row of `coins`, whose column `coinbase` holds a `CoinSource`. It takes the two heights of
+/// `NewestMature`.
+#define PETAL_MATURE "(NOT coinbase OR height <= iif(coinbase = 1, ?, ?))"
 
 struct Evidence {
     Bytes transaction;

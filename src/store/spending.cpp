@@ -7,17 +7,17 @@ namespace petal::store {
 
 std::vector<spend::OwnCoin> SpendingBooks::coins() {
     std::vector<spend::OwnCoin> coins;
+    const NewestMature newest = newest_mature(store_, network_);
     Query rows = store_.database().query(
-        "SELECT txid, output, value, script, ifnull(keychain, 0), ifnull(position, 0), "
-        "NOT coinbase OR height <= ? FROM coins INDEXED BY own_unspent_coins LEFT JOIN scripts USING "
-        "(script) "
+        "SELECT txid, output, value, script, ifnull(keychain, 0), ifnull(position, 0), height, " PETAL_MATURE
+        " FROM coins INDEXED BY own_unspent_coins LEFT JOIN scripts USING (script) "
         "WHERE value IS NOT NULL AND spent_at IS NULL "
         "AND (keychain IS NOT NULL OR ? AND " PETAL_TOKEN_MARKED ") ORDER BY height",
-        newest_mature_coinbase(store_, network_), network_.payments.tokens);
+        newest.coinbase, newest.peg_out, network_.payments.tokens);
     while (rows.step()) {
         spend::OwnCoin& coin = coins.emplace_back();
         rows.read_all(coin.outpoint, coin.output.value, coin.output.script, coin.origin.keychain,
-                      coin.origin.index, coin.mature);
+                      coin.origin.index, coin.height, coin.mature);
     }
     return coins;
 }

@@ -36,8 +36,8 @@ HistoryEntry read_unconfirmed(Query& row) {
 bool Store::add_coin(const wallet::CoinRecord& coin) {
     const auto insert = [&](const auto& value, const auto& script) {
         return database().run("INSERT OR IGNORE INTO coins VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?)",
-                              coin.outpoint, coin.height, coin.rank, coin.coinbase, value, script,
-                              for_ever) > 0;
+                              coin.outpoint, coin.height, coin.rank, static_cast<int>(coin.source), value,
+                              script, for_ever) > 0;
     };
     if (coin.own ? insert(coin.own->value, coin.own->script) : insert(std::nullopt, std::nullopt))
         return true;

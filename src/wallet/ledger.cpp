@@ -82,7 +82,7 @@ private:
                             block_.block.height,
                             watch_set_.settings().secret.rank(script),
                             std::nullopt,
-                            tx.is_coinbase()};
+                            source_of(tx, rules)};
             // Nodes match such an output all the same, so it is followed as a decoy is.
             const bool unspendable =
                 script.size() != output.script.size() && block_.block.height < rules.first_token_height;

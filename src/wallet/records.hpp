@@ -69,6 +69,10 @@ struct FilterRecipe {
     std::int64_t founders = 0;
 };
 
+/// What made a coin. All but a payment belong to their block: they must mature, and a reorg ends them. The
+/// numbers are stored.
+enum class CoinSource { payment = 0, coinbase = 1, peg_out = 2 };
+
 /// A confirmed output whose script matches the base filter.
 struct CoinRecord {
     OutPoint outpoint;
@@ -76,7 +80,7 @@ struct CoinRecord {
     std::int64_t rank = 0;
     /// Set for the wallet's own, with any token prefix. Of a decoy, nothing but its rank is kept.
     std::optional<TxOutput> own;
-    bool coinbase = false;
+    CoinSource source = CoinSource::payment;
 };
 
 struct CoinState {

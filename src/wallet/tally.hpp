@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "petal/transaction.hpp"
+#include "primitives/script.hpp"
+#include "wallet/records.hpp"
 
 namespace petal::wallet {
 
@@ -51,6 +53,16 @@ private:
 /// coin.
 [[nodiscard]] inline bool creditable(const Transaction& tx, Amount max_money) {
     return tx.stripped_size() != 64 && tx.amounts_within(max_money);
+}
+
+/// Peg-outs are paid by the transaction with which a miner ends a block. Its first output holds all that is
+/// in MWEB, under a witness version of its own.
+[[nodiscard]] inline CoinSource source_of(const Transaction& tx, const PaymentRules& rules) {
+    constexpr unsigned mweb_version = 8;
+    if (tx.is_coinbase()) return CoinSource::coinbase;
+    const bool integrates = rules.peg_out_maturity && !tx.outputs().empty() &&
+                            script::witness_version(tx.outputs().front().script) == mweb_version;
+    return integrates ? CoinSource::peg_out : CoinSource::payment;
 }
 
 /// How many of a match's inputs are watched for a rival.

@@ -44,7 +44,7 @@ UnconfirmedRecord UnconfirmedPool::new_record(const Txid& txid, std::uint64_t so
 }
 
 UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, UnconfirmedRecord record) {
-    Entry entry{std::move(record), {}, paid_out(tx, max_money_), tx.is_coinbase()};
+    Entry entry{std::move(record), {}, paid_out(tx, max_money_), source_of(tx, records_.payment_rules())};
     entry.record.transaction = tx.encode(Witness::strip);
     entry.record.inputs = inputs_of(tx);
     if (!creditable(tx, max_money_)) return entry;
@@ -116,7 +116,8 @@ void UnconfirmedPool::make_room() {
 }
 
 std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t source, UnixTime now) {
-    if (tx.is_coinbase() || tx.stripped_size() > max_transaction_bytes || !creditable(tx, max_money_))
+    if (source_of(tx, records_.payment_rules()) != CoinSource::payment ||
+        tx.stripped_size() > max_transaction_bytes || !creditable(tx, max_money_))
         return {};
     if (note_offer(tx.txid(), now) || records_.has_payment(tx.txid())) return {};
 
@@ -285,7 +286,9 @@ std::set<Txid> UnconfirmedPool::conflicted() {
             const std::optional<CoinState> coin = records_.find_coin(input);
             return coin && coin->spent_by;
         });
-        if (input_spent || entry.coinbase || entry.record.retired || entry.record.beaten_at) lose(txid);
+        if (input_spent || entry.source != CoinSource::payment || entry.record.retired ||
+            entry.record.beaten_at)
+            lose(txid);
         newest_first.emplace(entry.record.sequence, &entry);
     }
     for (const auto& [sequence, entry] : newest_first) {

@@ -52,7 +52,7 @@ private:
         /// The indexes of outputs that match the base filter, with the value of each that is ours.
         std::map<std::uint32_t, std::optional<Amount>> matching_outputs;
         Amount paid_out = 0;
-        bool coinbase = false;
+        CoinSource source = CoinSource::payment;
         bool stored = false;
     };
     using Entries = std::map<Txid, Entry>;

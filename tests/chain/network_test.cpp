@@ -106,6 +106,7 @@ TEST(Network, ValidateNamesTheFault) {
         {"empty without segwit", [](Network& n) { n.payments.segwit = false; }},
         {"fork_id", [](Network& n) { n.payments.fork_id = 0; }},
         {"first_token_height", [](Network& n) { n.payments.first_token_height = -1; }},
+        {"peg_out_maturity", [](Network& n) { n.payments.peg_out_maturity = -1; }},
         {"key prefixes", [](Network& n) { n.addresses.extended_public_prefix = 0x0488ade4; }},
         {"max_held_bytes", [](Network& n) { n.protocol.max_held_bytes = 59; }},
         {"eras must ascend",

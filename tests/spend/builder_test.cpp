@@ -101,7 +101,7 @@ TEST(Build, SizesTaprootForItsCostliestLeafIfItHasNoKeyPath) {
                                 "multi_a(2,A,B,C)})"))
             .at(0);
     // A count, two signatures, an empty one, the script and the control block.
-    EXPECT_EQ(spend::input_size(tree, 0, tree.scripts(0).at(0)).value().weight,
+    EXPECT_EQ(spend::input_size(tree, 0, tree.scripts(0).at(0), {}).value().weight,
               4 * 41 + 1 + 2 * 66 + 1 + 105 + 66);
 }
 

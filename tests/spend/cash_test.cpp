@@ -57,6 +57,18 @@ TEST(ForkId, EveryLegacyScriptIsSignedWithItAndPaysForItsBytes) {
     }
 }
 
+// Bitcoin Cash Node 28.0.1 relays a spend that pays 1 sat for each true byte, and then never mines it.
+TEST(CashPolicy, EachKeyOfAMultisigInputCountsAsFiftyBytes) {
+    for (const auto& [pattern, keys] :
+         {std::pair("multi(1,A,B,C)", 3), {"sh(multi(1,A,B,C,A,B,C,A,B,C,A,B,C,A,B,C))", 15}}) {
+        PaperBooks books = books_of(pattern);
+        for (int i = 0; i < 8; ++i) books.receive(30'000);
+        const Spend spend = must(pay(books, 220'000));
+        EXPECT_EQ(spend.fee, 8 * keys * 50) << pattern;
+        EXPECT_LT(std::ssize(books.sign(spend).encode()), spend.fee) << pattern;
+    }
+}
+
 // Bitcoin Cash Node 28.0.1 made this PSBT on regtest, and its mempool took the transaction.
 TEST(ForkId, SignsANodesOwnPsbtAsTheNodeAccepts) {
     const std::string given =
@@ -175,6 +187,30 @@ TEST(TokenCoins, AreNotSignedForInAForeignPsbt) {
     const SignedPsbt made = must(sign_psbt(burning.text(), books.keys));
     EXPECT_THAT(made.missing, HasSubstr("input 1: its coin carries tokens"));
     EXPECT_THAT(error_of(sign_psbt(made.psbt, books.keys)), HasSubstr("carries tokens"));
+}
+
+TEST(CashPolicy, AScriptHashThatMayWrapSegwitIsPaidOnlyAsACashAddr) {
+    PaperBooks books = books_of();
+    books.receive(100'000);
+    const Bytes wrapped = descriptor("sh(wpkh(" + key_hex(sample_key('B')) + "))").scripts(0).at(0);
+    const std::string cashaddr = encode_address(wrapped, cash.addresses).value();
+    const Result<Spend> refused = pay(books, 600, encode_address(wrapped, regtest().addresses).value());
+    ASSERT_FALSE(refused);
+    EXPECT_EQ(refused.error().code, ErrorCode::wrong_network);
+    EXPECT_THAT(refused.error().message,
+                ContainsRegex("of .* or regtest, and this wallet is on bch-regtest.*give it as " + cashaddr));
+    EXPECT_EQ(paid_to(wrapped, unsigned_tx(must(pay(books, 600, cashaddr)))), 600);
+}
+
+TEST(CashPolicy, ASpendOfCoinsFromBeforeASplitIsFlaggedUnlessANewerOneJoinsThem) {
+    PaperBooks books = books_of("pkh(A)");
+    books.network.payments = must(Network::named("bch-mainnet")).payments;
+    books.receive(10'000);
+    books.own.back().height = 661'647;
+    EXPECT_THAT(must(pay(books, std::nullopt)).warnings, ElementsAre(HasSubstr("repeat this payment")));
+    books.receive(10'000);
+    books.own.back().height = 661'648;
+    EXPECT_THAT(must(pay(books, std::nullopt)).warnings, testing::IsEmpty());
 }
 
 TEST(CashPolicy, DustBumpsAndRecipients) {

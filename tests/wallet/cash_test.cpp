@@ -1,4 +1,4 @@
-// The wallet's books on a chain with tokens, sorted blocks and no replace-by-fee.
+// The wallet's books on chains with tokens, sorted blocks, peg-outs or no replace-by-fee.
 #include "loopback/samples.hpp"
 #include "primitives/script.hpp"
 #include "store/dial.hpp"
@@ -259,6 +259,45 @@ TEST(SortedBlocks, RealOnesGiveWhatTheirTransactionsAddUpTo) {
         listed.insert(entry.txid);
     }
     EXPECT_EQ(known_fees, fees);
+}
+
+/// The transaction that ends a Litecoin block. It spends the first output of the one before.
+Transaction peg_out(const Txid& previous, Amount value) {
+    return spend({{previous, 0}}, {{1'000'000, script::pay_to_witness(8, Bytes(32, 7))}, {value, own(0)}});
+}
+
+// Until then Litecoin Core refuses a spend with bad-txns-premature-spend-of-pegout.
+TEST(PegOuts, MatureUnderFiveBlocks) {
+    const Network litecoin = must(Network::named("litecoin-regtest"));
+    CashWallet wallet(litecoin);
+    const auto can_spend = [&] {
+        return store::SpendingBooks(wallet.store, litecoin, {}).coins().at(0).mature;
+    };
+    wallet.scan(block_of({peg_out(Txid{{1}}, 2'000)}), 1);
+    wallet.scan(block_of({plain_payment}), 5);
+    EXPECT_EQ(wallet.balance(), (Balance{.confirmed = 5'000, .immature = 2'000, .spendable = 5'000}));
+    EXPECT_FALSE(store::coins(wallet.store, litecoin).at(0).mature);
+    EXPECT_FALSE(can_spend());
+
+    wallet.scan(block_of({payment(own(1), 1, 2)}), 6);
+    EXPECT_EQ(wallet.balance(), (Balance{.confirmed = 7'001, .spendable = 7'001}));
+    EXPECT_TRUE(store::coins(wallet.store, litecoin).at(0).mature);
+    EXPECT_TRUE(can_spend());
+
+    CashWallet without_mweb(regtest());
+    without_mweb.scan(block_of({peg_out(Txid{{1}}, 2'000)}), 1);
+    EXPECT_EQ(without_mweb.balance().spendable, 2'000);
+}
+
+TEST(PegOuts, AreNeverPendingSoThatAReorgCountsThemOnce) {
+    CashWallet wallet(must(Network::named("litecoin-regtest")));
+    wallet.scan(block_of({peg_out(Txid{{1}}, 2'000)}), 2);
+    wallet.pool.on_reorg(0, wallet.ledger.undo_above(0), {});
+    // The other branch pays it again, in a transaction that shares no input with the first.
+    wallet.scan(block_of({peg_out(Txid{{2}}, 2'000)}), 2);
+    wallet.pool.add(peg_out(Txid{{3}}, 900), 1, {});
+    wallet.pool.settle();
+    EXPECT_EQ(wallet.balance(), Balance{.immature = 2'000});
 }
 
 TEST(FirstSeenRule, ARivalBroadcastIsRefusedWhateverItPays) {
