@@ -205,7 +205,7 @@ std::vector<Action> ScanMachine::advance(Now now) {
     } else if (peer_->ending()) {
         give_up((peer_->ignores_encryption() ? "it did not answer the BIP324 handshake: " : "") +
                 peer_->ending()->reason +
-                (peer_->spurned_greeting() ? sync::on_being_spurned(network_) : ""));
+                (peer_->spurned_greeting() ? sync::on_being_spurned(network_, peer_->dialled().port) : ""));
     } else if (peer_->ready()) {
         headers_.advance(now);
         scan(now);

@@ -45,9 +45,10 @@ bool Connector::admit(Peer& peer, Now now) {
 }
 
 /// A node says nothing to a peer of another network, so the only way to name its own is to greet it with that
-/// one's magic. Nodes may ban for a wrong magic, but one that hangs up twice has most likely been sent it
-/// already.
+/// one's magic. But it may be on ours, and only full or starting up. Where BIP324 is spoken, any bytes may
+/// open a connection; elsewhere, nodes ban for a wrong magic, and the wallet would be locked out for hours.
 std::optional<wire::Magic> Connector::next_guess(const Endpoint& spurning) {
+    if (!network_.protocol.v2_transport) return std::nullopt;
     constexpr std::size_t by_chance = 1;
     const std::size_t earlier = spurned_[spurning]++;
     const std::vector<wire::Magic> guesses = lookalike_magics(network_, spurning.port);
@@ -77,7 +78,7 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
             dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now.steady, guess);
             return std::nullopt;
         }
-        ending.reason += on_being_spurned(network_);
+        ending.reason += on_being_spurned(network_, peer.dialled().port);
     }
     source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);
     return ending;

@@ -19,15 +19,25 @@ std::vector<wire::Magic> other_magics(const Network& ours, Test test) {
 }
 
 template <typename Test>
-std::optional<std::string> refusal(const Network& ours, Test test) {
+std::string names_of(Test test) {
     std::string names;
     for (const Network& other : Network::built_in()) {
         if (!test(other)) continue;
         if (!names.empty()) names += " or ";
         names += other.name;
     }
+    return names;
+}
+
+template <typename Test>
+std::optional<std::string> refusal(const Network& ours, Test test) {
+    const std::string names = names_of(test);
     if (names.empty()) return std::nullopt;
     return fmt::format("it is on another network: {}, not {}", names, printable(ours.name));
+}
+
+bool looks_alike(const Network& ours, const Network& other, std::uint16_t port) {
+    return other.magic != ours.magic && (other.port == port || other.port == ours.port);
 }
 
 }  // namespace
@@ -37,8 +47,7 @@ std::vector<wire::Magic> magics_other_than(const Network& ours) {
 }
 
 std::vector<wire::Magic> lookalike_magics(const Network& ours, std::uint16_t port) {
-    return other_magics(ours,
-                        [&](const Network& other) { return other.port == port || other.port == ours.port; });
+    return other_magics(ours, [&](const Network& other) { return looks_alike(ours, other, port); });
 }
 
 std::optional<std::string> refusal_by_magic(const Network& ours, const wire::Magic& theirs) {
@@ -52,9 +61,10 @@ std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHa
     });
 }
 
-std::string on_being_spurned(const Network& ours) {
-    return fmt::format(" without a word, as a node does that has no room, or is on another network than {}",
-                       printable(ours.name));
+std::string on_being_spurned(const Network& ours, std::uint16_t port) {
+    const std::string likely = names_of([&](const Network& other) { return looks_alike(ours, other, port); });
+    return fmt::format(" without a word, as a node does that has no room, or is on another network than {}{}",
+                       printable(ours.name), likely.empty() ? "" : ", such as " + likely);
 }
 
 }  // namespace petal::sync

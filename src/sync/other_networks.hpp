@@ -20,6 +20,6 @@ namespace petal::sync {
 [[nodiscard]] std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHash& theirs);
 
 /// Follows the reason why a connection ended, if the peer hung up on the greeting.
-[[nodiscard]] std::string on_being_spurned(const Network& ours);
+[[nodiscard]] std::string on_being_spurned(const Network& ours, std::uint16_t port);
 
 }  // namespace petal::sync

@@ -35,6 +35,9 @@ constexpr double max_idle_bytes = 32e6;
 constexpr double idle_bytes_per_second = 100e3;
 constexpr double message_cost = 200;
 
+/// What waits in the sequencer never reaches the driver, which has a like limit on what a peer leaves unread.
+constexpr std::size_t max_backlog = 2'000'000;
+
 /// BIP159 promises 288. Two are left for blocks that the peer has and we have not heard of.
 constexpr Height pruned_depth = 286;
 
@@ -92,6 +95,7 @@ void Peer::send(const wire::Message& message) {
     if (asks_for_whole_block(message)) transport_->set_dialect({network_->protocol, true});
     if (network_->protocol.answers_in_order) return transport_->send(message);
     sequencer_.push(message);
+    if (sequencer_.backlog() > max_backlog) drop(Outcome::dropped, "it leaves too many requests unanswered");
 }
 
 Bytes Peer::take_output() {

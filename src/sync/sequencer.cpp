@@ -17,9 +17,20 @@ wire::GetData* as_block_request(wire::Message& message) {
     return blocks ? request : nullptr;
 }
 
+std::size_t size_on_wire(const wire::Message& message) {
+    constexpr std::size_t frame_header = 24;
+    return frame_header + wire::encode_payload(message).size();
+}
+
 }  // namespace
 
+void Sequencer::push(wire::Message message) {
+    backlog_ += size_on_wire(message);
+    held_.push_back(std::move(message));
+}
+
 wire::Message Sequencer::take() {
+    backlog_ -= size_on_wire(held_.front());
     wire::Message message = std::move(held_.front());
     held_.pop_front();
     return message;
@@ -41,6 +52,7 @@ void Sequencer::absorb_requests(wire::GetData& request) {
         const wire::GetData* more = as_block_request(*it);
         if (more == nullptr || request.items.size() + more->items.size() > max_merged_blocks) return;
         request.items.insert(request.items.end(), more->items.begin(), more->items.end());
+        backlog_ -= size_on_wire(*it);
         it = held_.erase(it);
     }
 }

@@ -17,7 +17,9 @@ namespace petal::sync {
 
 class Sequencer {
 public:
-    void push(wire::Message message) { held_.push_back(std::move(message)); }
+    void push(wire::Message message);
+    /// About what the messages that are held back will take on the wire.
+    [[nodiscard]] std::size_t backlog() const { return backlog_; }
     /// What may be sent now. Requests for blocks that were held together go as one, to save round trips.
     [[nodiscard]] std::vector<wire::Message> release();
     /// Takes every message from the node.
@@ -31,6 +33,7 @@ private:
     [[nodiscard]] wire::InvItem marker() const;
 
     std::deque<wire::Message> held_;
+    std::size_t backlog_ = 0;
     Wait wait_ = Wait::nothing;
     /// Names the answer that is awaited. Far above the nonces of the scan and of the headers.
     std::uint64_t nonce_ = 1ULL << 63;

@@ -184,7 +184,6 @@ TEST(OtherChains, NoFigureOrAdviceIsBorrowedFromBitcoin) {
 
 TEST(ForeignPeers, OneThatHangsUpOnOurMagicIsNamed) {
     EXPECT_THAT(refusal(regtest(), Chain(cash())), HasSubstr("another network: bch-regtest, not regtest"));
-    EXPECT_THAT(refusal(cash(), Chain(regtest())), HasSubstr("regtest or litecoin-regtest, not bch-regtest"));
 }
 
 TEST(ForeignPeers, OneWithOurMagicIsNamedByItsGenesis) {

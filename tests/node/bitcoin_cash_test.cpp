@@ -243,7 +243,7 @@ TEST_F(BitcoinCash, ANodeOfTheOtherChainIsRefusedByName) {
     const RealNode other;
     LightWallet cash_wallet(scene.wallet_options());
     EXPECT_THAT(error_of(cash_wallet.try_sync({.peers = {other.address()}})),
-                HasSubstr("regtest or litecoin-regtest, not bch-regtest"));
+                HasSubstr("another network than bch-regtest, such as regtest"));
 
     if (unlimited()) return;  // It bans at the first wrong magic, so it never shows its own.
     WalletOptions options = scene.wallet_options();

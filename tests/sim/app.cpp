@@ -8,8 +8,11 @@
 
 namespace petal::sim {
 
-WalletFile::WalletFile(const Keyring& its_keyring, std::uint32_t gap_limit, const Privacy& privacy)
-    : keyring(its_keyring), database_(store.database()) {
+WalletFile::WalletFile(const Keyring& its_keyring, std::uint32_t gap_limit, const Privacy& privacy,
+                       const PaymentRules& rules)
+    : keyring(its_keyring),
+      store(store::Database::in_memory(), store::Access::write, rules),
+      database_(store.database()) {
     store.commit();
     const Network& network = test_network();
     must(store::build(store, {{network.name, network.anchors.front().hash},

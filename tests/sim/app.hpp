@@ -22,7 +22,8 @@ inline void must(const Result<void>& outcome) {
 /// A new wallet's database, in memory. It watches every keychain but the spare.
 class WalletFile {
 public:
-    WalletFile(const Keyring& keyring, std::uint32_t gap_limit, const Privacy& privacy);
+    WalletFile(const Keyring& keyring, std::uint32_t gap_limit, const Privacy& privacy,
+               const PaymentRules& rules = {});
 
     /// Makes it new again, which is far quicker than making another.
     void reset(const sync::ScanState& origin);
@@ -39,7 +40,7 @@ public:
     [[nodiscard]] std::int64_t changes();
 
     const Keyring& keyring;
-    store::Store store{store::Database::in_memory(), store::Access::write};
+    store::Store store;
 
 private:
     store::Database& database_;

@@ -177,7 +177,7 @@ const std::vector<OutPoint>& Audit::coins_after(const BlockHash& hash) {
     for (; !unread.empty(); unread.pop_back()) {
         const auto& [at, block] = unread.back();
         std::vector<OutPoint> coins = coins_after_[block->header.previous];
-        for (const Transaction& tx : block->transactions) {
+        for (const Transaction& tx : parents_first(block->transactions, blocks_.network().payments)) {
             for (const TxInput& input : tx.inputs()) std::erase(coins, input.previous);
             for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
                 if (file_.keyring.find(tx.outputs()[index].script)) coins.push_back({tx.txid(), index});
@@ -222,7 +222,7 @@ NaiveWallet Audit::naive_wallet() const {
         return place && place->keychain < keychains_.size() &&
                place->index < keychains_[place->keychain].size;
     };
-    return {chain_, start_, watched, test_network().coinbase_maturity};
+    return {chain_, start_, watched, blocks_.network()};
 }
 
 void Audit::check_commit(store::Store& store) {

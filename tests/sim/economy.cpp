@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "sim/naive_wallet.hpp"
+
 namespace petal::sim {
 
-Economy::Economy(Dice& dice, const Keyring& keyring, const Habits& habits)
-    : dice_(dice), keyring_(keyring), habits_(habits), chain_(test_network()) {
+Economy::Economy(Dice& dice, const Keyring& keyring, const Habits& habits, const Network& network)
+    : dice_(dice), keyring_(keyring), habits_(habits), chain_(network) {
     const auto gap = static_cast<int>(habits.gap_limit);
     for (const keys::WatchEntry& entry : keyring.entries()) {
         std::vector<std::uint32_t>& indexes = indexes_.emplace_back(1, 0);
@@ -87,6 +89,10 @@ void Economy::mine(Height count) {
             if (dice_.percent(40)) include(std::move(tx));
         }
         while (dice_.percent(habits_.busy_percent)) include(invent(unspent_));
+        if (chain_.network().payments.sorted_blocks) {
+            std::sort(transactions.begin(), transactions.end(),
+                      [](const Transaction& a, const Transaction& b) { return a.txid() < b.txid(); });
+        }
         const Bytes miner = dice_.percent(4) ? keyring_.scripts(0)[0] : loopback::anyone_script();
         note_confirmed(chain_.mine(std::move(transactions), miner)->transactions.front());
     }
@@ -97,7 +103,8 @@ void Economy::reorganise(Height fork, Height count) {
     unspent_.clear();
     spent_.clear();
     for (Height height = 1; height <= chain_.height(); ++height) {
-        for (const Transaction& tx : chain_.block_at(height)->transactions) {
+        for (const Transaction& tx :
+             parents_first(chain_.block_at(height)->transactions, chain_.network().payments)) {
             if (height <= fork) note_confirmed(tx);
             if (height > fork && !tx.is_coinbase() && dice_.percent(80)) candidates.push_back(tx);
         }

@@ -22,7 +22,7 @@ public:
         Height spare_birthday = 0;
     };
 
-    Economy(Dice& dice, const Keyring& keyring, const Habits& habits);
+    Economy(Dice& dice, const Keyring& keyring, const Habits& habits, const Network& network);
 
     /// It knows the stale blocks too.
     [[nodiscard]] const loopback::Chain& chain() const { return chain_; }

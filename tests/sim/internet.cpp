@@ -117,21 +117,23 @@ void Internet::serve(PeerId id, Link& link) {
         if (on_request) on_request(*link.node, id, *message);
         if (!link.node->hears || link.node->hears(*message)) handle(link, *message);
     }
+    while (link.session.busy()) serve_next(link);
     flush(link);
 }
 
 void Internet::handle(Link& link, const wire::Message& message) {
-    const loopback::Chain& chain = *link.node->view;
-    say(link, link.session.begin(chain, message));
-    const auto* request = std::get_if<wire::GetData>(&message);
-    for (std::size_t step = 0; link.session.busy(); ++step) {
-        // A request for filtered blocks holds nothing else, and each step serves one.
-        if (on_filtering && request != nullptr && link.session.filter() &&
-            request->items.at(step).type == wire::InvType::filtered_block) {
-            on_filtering(*link.node, BlockHash{request->items[step].hash}, *link.session.filter());
-        }
-        say(link, link.session.resume(chain));
+    say(link, link.session.begin(*link.node->view, message));
+    while (link.session.busy()) {
+        serve_next(link);
+        if (link.node->overtakes) return;
     }
+}
+
+void Internet::serve_next(Link& link) {
+    const wire::InvItem& item = link.session.next_request();
+    if (on_filtering && link.session.filter() && item.type == wire::InvType::filtered_block)
+        on_filtering(*link.node, BlockHash{item.hash}, *link.session.filter());
+    say(link, link.session.resume(*link.node->view));
 }
 
 void Internet::deliver(PeerId id, Link& link) {

@@ -35,6 +35,8 @@ struct Node {
     std::size_t fragment = 65'536;
     /// What it says is held up until then.
     Instant stalled_until;
+    /// As Bitcoin Unlimited does, it serves one block of a request, and the rest after later messages.
+    bool overtakes = false;
 
     /// Each may change a message, or swallow it by returning false.
     std::function<bool(wire::Message&)> hears;
@@ -108,6 +110,7 @@ private:
     void flush(Link& link);
     void serve(PeerId id, Link& link);
     void handle(Link& link, const wire::Message& message);
+    void serve_next(Link& link);
     void deliver(PeerId id, Link& link);
 
     wire::Magic magic_;

@@ -28,6 +28,16 @@ const Network& test_network() {
     return network;
 }
 
+const Network& sorted_network() {
+    static const Network network = [] {
+        Network sorted = test_network();
+        sorted.payments.sorted_blocks = true;
+        sorted.protocol.answers_in_order = false;
+        return sorted;
+    }();
+    return network;
+}
+
 Keyring::Keyring(const std::vector<std::string>& descriptors) {
     for (const std::string& text : descriptors) {
         const keys::Descriptor descriptor =

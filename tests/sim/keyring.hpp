@@ -12,6 +12,8 @@ namespace petal::sim {
 
 /// Regtest, with coinbases that mature within a short chain.
 [[nodiscard]] const Network& test_network();
+/// The same, but as on Bitcoin Cash, blocks are sorted by txid and nodes may answer out of order.
+[[nodiscard]] const Network& sorted_network();
 
 class Keyring {
 public:

@@ -1,25 +1,31 @@
 #include "sim/naive_wallet.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace petal::sim {
 
 NaiveWallet::NaiveWallet(const std::vector<loopback::BlockPtr>& blocks, Height start, Owns owns,
-                         Height coinbase_maturity)
+                         const Network& network)
     : owns_(std::move(owns)) {
     const auto tip = static_cast<Height>(blocks.size()) - 1;
     for (Height height = start; height <= tip; ++height) {
         const Block& block = *blocks[height];
-        for (const Transaction& tx : block.transactions) {
+        std::map<Txid, HistoryEntry> entries;
+        for (const Transaction& tx : parents_first(block.transactions, network.payments)) {
             std::optional<HistoryEntry> entry =
-                read(tx, height, !tx.is_coinbase() || tip - height >= coinbase_maturity);
+                read(tx, height, !tx.is_coinbase() || tip - height >= network.coinbase_maturity);
             if (!entry) continue;
             entry->state = TxState::confirmed;
             entry->height = height;
             entry->time = UnixTime(std::chrono::seconds(block.header.time));
             entry->confirmations = tip - height + 1;
-            history_.push_back(*entry);
+            entries[tx.txid()] = *entry;
         }
+        std::vector<Transaction> own = block.transactions;
+        std::erase_if(own, [&](const Transaction& tx) { return !entries.contains(tx.txid()); });
+        for (const Transaction& tx : parents_first(std::move(own), network.payments))
+            history_.push_back(entries.at(tx.txid()));
     }
 }
 
@@ -73,6 +79,19 @@ std::map<Txid, HistoryEntry> NaiveWallet::pending(const std::vector<Transaction>
         if (const std::optional<HistoryEntry> entry = ahead.read(tx, 0, true)) entries[tx.txid()] = *entry;
     }
     return entries;
+}
+
+std::vector<Transaction> parents_first(std::vector<Transaction> transactions, const PaymentRules& rules) {
+    if (!rules.sorted_blocks) return transactions;
+    for (auto placed = transactions.begin(); placed != transactions.end();) {
+        std::set<Txid> waiting;
+        for (auto it = placed; it != transactions.end(); ++it) waiting.insert(it->txid());
+        placed = std::stable_partition(placed, transactions.end(), [&](const Transaction& tx) {
+            return std::none_of(tx.inputs().begin(), tx.inputs().end(),
+                                [&](const TxInput& input) { return waiting.contains(input.previous.txid); });
+        });
+    }
+    return transactions;
 }
 
 std::vector<loopback::BlockPtr> blocks_to(const loopback::Chain& chain, const BlockHash& tip) {

@@ -17,7 +17,7 @@ public:
 
     /// Reads from `start` on. `blocks[h]` is the block at height h.
     NaiveWallet(const std::vector<loopback::BlockPtr>& blocks, Height start, Owns owns,
-                Height coinbase_maturity);
+                const Network& network);
 
     [[nodiscard]] const std::vector<HistoryEntry>& history() const { return history_; }
     /// In the order of `Client::coins`, with no addresses.
@@ -36,6 +36,10 @@ private:
     std::map<OutPoint, Coin> made_;
     std::map<OutPoint, Coin> unspent_;
 };
+
+/// Transactions of one block. Where blocks are sorted, they go by generation among themselves.
+[[nodiscard]] std::vector<Transaction> parents_first(std::vector<Transaction> transactions,
+                                                     const PaymentRules& rules);
 
 /// The blocks from genesis, which is null, to this one, which may be stale.
 [[nodiscard]] std::vector<loopback::BlockPtr> blocks_to(const loopback::Chain& chain, const BlockHash& tip);

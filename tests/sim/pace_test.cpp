@@ -17,6 +17,20 @@ TEST(Pace, BlocksDoNotHoldUpTheHeadersWhenPeersAreMany) {
     EXPECT_LT(stage.internet.seconds(), 1.25 * headers_alone);
 }
 
+TEST(Pace, PeersThatClaimMoreHeadersThanTheyHaveAreStillAskedForBlocks) {
+    Stage stage;
+    stage.chain.mine_empty(600);
+    stage.chain.mine({stage.payment(700)});
+    for (int i = 0; i < 4; ++i) {
+        stage.add_node().says = [](wire::Message& message) {
+            if (auto* version = std::get_if<wire::Version>(&message)) version->height += 10'000;
+            return true;
+        };
+    }
+    EXPECT_LT(stage.sync(), 5);
+    EXPECT_EQ(stage.app.balance(), complete_balance(700));
+}
+
 TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
     std::vector<Bytes> scripts;
     for (std::uint64_t i = 0; i < 12; ++i) scripts.push_back(loopback::stranger_script(1000 + i));

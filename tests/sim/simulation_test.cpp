@@ -51,20 +51,31 @@ std::uint64_t setting(const char* name, std::uint64_t usual) {
     return text == nullptr ? usual : std::stoull(text);
 }
 
-TEST(Simulation, IsNeverWrongAndNeverStuck) {
-    const std::uint64_t first = setting("PETAL_SIM_FIRST", 1);
-    const std::uint64_t count = setting("PETAL_SIM_SEEDS", usual_seeds);
+/// Plays the seeds, and counts those that reach each path.
+Paths play_all(std::uint64_t first, std::uint64_t count, const Network& network) {
     Paths seeds_reaching;
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         Paths paths;
-        if (const std::optional<std::string> fault = play(seed, paths, {.verbose = count == 1}))
+        if (const std::optional<std::string> fault =
+                play(seed, paths, {.verbose = count == 1, .network = &network}))
             ADD_FAILURE() << "PETAL_SIM_FIRST=" << seed << " PETAL_SIM_SEEDS=1: " << *fault;
         for (const auto& [path, times] : paths) ++seeds_reaching[path];
     }
     for (const auto& [path, seeds] : seeds_reaching) fmt::print("{:7} seeds: {}\n", seeds, path);
+    return seeds_reaching;
+}
+
+TEST(Simulation, IsNeverWrongAndNeverStuck) {
+    const std::uint64_t first = setting("PETAL_SIM_FIRST", 1);
+    const std::uint64_t count = setting("PETAL_SIM_SEEDS", usual_seeds);
+    Paths seeds_reaching = play_all(first, count, test_network());
     if (first != 1 || count < usual_seeds) return;
     for (const std::string_view path : paths_of_interest)
         EXPECT_GT(seeds_reaching[path], 0) << "no seed reached: " << path;
+}
+
+TEST(Simulation, NorWhereBlocksAreSortedAndAnswersOvertake) {
+    play_all(setting("PETAL_SIM_FIRST", 1), setting("PETAL_SIM_SEEDS", usual_seeds / 3), sorted_network());
 }
 
 TEST(Simulation, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {

@@ -10,7 +10,8 @@ namespace petal::sim {
 class Stage {
 public:
     explicit Stage(const Keyring& keyring = Keyring::singles(), Network its_network = test_network())
-        : network(std::move(its_network)), file(keyring, 1, {tiny_rate, Privacy{}.coin_cap}) {
+        : network(std::move(its_network)),
+          file(keyring, 1, {tiny_rate, Privacy{}.coin_cap}, network.payments) {
         file.reset(sync::initial_state(network, {}, {}).value());
         app.on_event = [this](Event event) { events.push_back(std::move(event)); };
     }

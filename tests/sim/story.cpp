@@ -31,20 +31,16 @@ struct Shape {
         const bool ranged = dice.percent(50);
         return {ranged, ranged ? dice.one_of({2U, 4U}) : 1, dice.one_of({0U, 6U, 2000U})};
     }
-    [[nodiscard]] std::unique_ptr<WalletFile> make() const {
+    [[nodiscard]] std::unique_ptr<WalletFile> make(const PaymentRules& rules) const {
         return std::make_unique<WalletFile>(ranged ? Keyring::ranged() : Keyring::singles(), gap_limit,
-                                            Privacy{tiny_rate, coin_cap});
+                                            Privacy{tiny_rate, coin_cap}, rules);
     }
 
     friend auto operator<=>(const Shape&, const Shape&) = default;
 };
 
-const Network& network_with_seed() {
-    static const Network network = [] {
-        Network seeded = test_network();
-        seeded.dns_seeds = {{std::string(seed_host), {}}};
-        return seeded;
-    }();
+Network with_seed(Network network) {
+    network.dns_seeds = {{std::string(seed_host), {}}};
     return network;
 }
 
@@ -56,12 +52,13 @@ public:
           file_(file),
           paths_(paths),
           options_(options),
+          network_(with_seed(*options.network)),
           prelude_(dice.percent(1) ? long_prelude : 0),
           habits_{shape.gap_limit, dice.one_of({2U, 6U, 14U}), dice.one_of({25, 45, 60}),
                   prelude_ + dice.between(1, 30)},
-          economy_(dice, file.keyring, habits_),
-          internet_(test_network()),
-          app_(network_with_seed(), file, internet_),
+          economy_(dice, file.keyring, habits_, network_),
+          internet_(network_),
+          app_(network_, file, internet_),
           audit_(file, app_, internet_, economy_.chain(), paths) {
         audit_.verbose = options.verbose;
     }
@@ -122,8 +119,7 @@ private:
     /// Block times depend on the height alone, so a time can name one exactly.
     Birthday birthday_at(Height first) {
         if (dice_.percent(80)) return first;
-        return UnixTime(std::chrono::seconds(test_network().anchors[0].time + 600 * first)) +
-               std::chrono::days(3);
+        return UnixTime(std::chrono::seconds(network_.anchors[0].time + 600 * first)) + std::chrono::days(3);
     }
 
     void make_wallet() {
@@ -131,13 +127,13 @@ private:
         std::optional<Anchor> checkpoint;
         if (dice_.percent(25)) {
             const loopback::Chain& chain = economy_.chain();
-            chain::HeaderCursor cursor(test_network(), chain.start());
+            chain::HeaderCursor cursor(network_, chain.start());
             for (Height at = 1; at <= lowest_fork; ++at)
                 must(cursor.advance(chain.block_at(at)->header, chain.hash_at(at), internet_.now().wall));
             checkpoint = {lowest_fork, cursor.hash(), cursor.time(), chain.start().bits, cursor.work()};
             first = std::max(first, lowest_fork);
         }
-        file_.reset(sync::initial_state(test_network(), birthday_at(first), checkpoint).value());
+        file_.reset(sync::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
         compact_percent_ = dice_.one_of({0, 0, 0, 40, 40, 100});
         tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
@@ -164,6 +160,8 @@ private:
         node.latency = std::chrono::milliseconds(dice_.between(1, dice_.one_of({10, 150})));
         node.bytes_per_second = dice_.one_of({3e3, 3e4, 1e6, 1e6, 1e8});
         node.fragment = dice_.percent(3) ? dice_.between(23, 99) : dice_.one_of({536, 1460, 65'536, 65'536});
+
+        node.overtakes = !network_.protocol.answers_in_order && dice_.percent(60);
 
         Character& character = characters_[&node];
         character.promptness = dice_.one_of({100, 100, 100, 50, 0});
@@ -421,6 +419,7 @@ private:
     WalletFile& file_;
     Paths& paths_;
     const StoryOptions& options_;
+    Network network_;
     /// Empty blocks, before any birthday.
     Height prelude_;
     Economy::Habits habits_;
@@ -440,12 +439,12 @@ private:
 
 std::optional<std::string> play(std::uint64_t seed, Paths& paths, const StoryOptions& options) {
     // Laying out a wallet takes longer than its story, so each shape is laid out once.
-    static std::map<std::pair<Shape, std::string>, std::unique_ptr<WalletFile>> files;
+    static std::map<std::tuple<Shape, std::string, const Network*>, std::unique_ptr<WalletFile>> files;
     Dice dice(Dice(seed).next());
     const Shape shape = Shape::draw(dice);
-    std::unique_ptr<WalletFile>& file = files[{shape, options.sabotage}];
+    std::unique_ptr<WalletFile>& file = files[{shape, options.sabotage, options.network}];
     if (!file) {
-        file = shape.make();
+        file = shape.make(options.network->payments);
         file->store.database().execute(options.sabotage);
         file->store.commit();
     }

@@ -12,6 +12,7 @@ struct StoryOptions {
     /// Changes the stored progress between runs, to the same end.
     std::function<void(sync::ScanState&)> tamper;
     bool verbose = false;
+    const Network* network = &test_network();
 };
 
 /// What went wrong, if anything did.

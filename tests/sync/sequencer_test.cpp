@@ -66,7 +66,9 @@ TEST_F(Sequencing, RequestsGoAsOneAndTheirPingsWaitForItsEnd) {
     finish_request();
     EXPECT_EQ(release(), "ping ping filterload ping ");
     answer_ping();
+    EXPECT_GT(sequencer.backlog(), 0U);
     EXPECT_EQ(release(), "getdata ");
+    EXPECT_EQ(sequencer.backlog(), 0U);
 }
 
 TEST_F(Sequencing, ARequestStaysShortAndAnOldMarkerEndsNoLaterOne) {

@@ -51,6 +51,8 @@ public:
     [[nodiscard]] Messages begin(const Chain& chain, const wire::Message& message);
     [[nodiscard]] Messages resume(const Chain& chain);
     [[nodiscard]] bool busy() const { return !requests_.empty(); }
+    /// While it is busy, what `resume` serves next.
+    [[nodiscard]] const wire::InvItem& next_request() const { return requests_.front(); }
 
     /// `headers` or `inv` if the chain has blocks that were not there at the last call or the handshake.
     [[nodiscard]] Messages announce_tip(const Chain& chain);
