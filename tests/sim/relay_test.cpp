@@ -182,7 +182,7 @@ std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid,
         "CREATE TEMP TABLE trims (height); CREATE TEMP TRIGGER note_trim AFTER UPDATE OF dropped_at ON coins "
         "WHEN new.dropped_at IS NOT NULL BEGIN INSERT INTO trims VALUES (new.dropped_at); END");
     Dice dice(seed);
-    Economy economy(dice, paid, {.busy_percent = 60});
+    Economy economy(dice, paid, {.busy_percent = 60}, test_network());
     economy.mine(25);
     for (int count = dice.between(1, 6); count > 0; --count)
         stage.internet.add_node(economy.view()).latency = 1ms * dice.between(1, 50);
