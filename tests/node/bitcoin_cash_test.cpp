@@ -242,8 +242,9 @@ TEST_F(BitcoinCash, ANodeOfTheOtherChainIsRefusedByName) {
     const CashScene scene;
     const RealNode other;
     LightWallet cash_wallet(scene.wallet_options());
-    EXPECT_THAT(error_of(cash_wallet.try_sync({.peers = {other.address()}})),
-                HasSubstr("another network than bch-regtest, such as regtest"));
+    EXPECT_THAT(
+        error_of(cash_wallet.try_sync({.peers = {other.address()}, .timeout = std::chrono::seconds(3)})),
+        HasSubstr("another network than bch-regtest, such as regtest"));
 
     if (unlimited()) return;  // It bans at the first wrong magic, so it never shows its own.
     WalletOptions options = scene.wallet_options();

@@ -31,6 +31,17 @@ TEST(Pace, PeersThatClaimMoreHeadersThanTheyHaveAreStillAskedForBlocks) {
     EXPECT_EQ(stage.app.balance(), complete_balance(700));
 }
 
+TEST(Pace, WaitingForEachAnswerCostsFewRoundTripsOnAnyRoute) {
+    const auto seconds = [](const Network& network, Duration latency) {
+        Stage stage(Keyring::singles(), network);
+        stage.chain.mine_empty(5000);
+        stage.add_node().latency = latency;
+        return stage.sync();
+    };
+    for (const Duration latency : {50ms, 1500ms})
+        EXPECT_LT(seconds(sorted_network(), latency), 2.5 * seconds(test_network(), latency));
+}
+
 TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
     std::vector<Bytes> scripts;
     for (std::uint64_t i = 0; i < 12; ++i) scripts.push_back(loopback::stranger_script(1000 + i));
