@@ -57,7 +57,7 @@ void CompactScanner::plan(Lane& lane, const Demand& demand, Instant now) {
             job->range.last = std::min<Height>(job->range.last, job->range.first + wire::max_cfheaders - 1);
             if (lane.run->in_flight(Pass::filter_hashes) >= max_hashes_in_flight) return;
             lane.ask(*job, now);
-        } else if (backed_up && job->range.first > demand.frontier) {
+        } else if (backed_up && (job->range.first > demand.frontier || due_.contains(job->range.first))) {
             return;
         } else if (auto due = due_.lower_bound(job->range.first);
                    due != due_.end() && due->first == job->range.first) {
@@ -183,12 +183,16 @@ bool CompactScanner::can_ask(Lane& lane, Height height, Instant now) {
     return lane.run->open();
 }
 
-bool CompactScanner::block_on_its_way(Height height, Instant now) const {
-    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
-        const Lane& lane = entry.second;
-        return lane.peer.serving(now) && now < lane.overdue_at() &&
-               lane.has_asked(Pass::whole_blocks, height);
-    });
+std::vector<Height> CompactScanner::blocks_on_their_way(Instant now) const {
+    std::vector<Height> heights;
+    for (const auto& [id, lane] : lanes_) {
+        if (!lane.run || lane.run->is_void() || !lane.peer.serving(now) || now >= lane.overdue_at()) continue;
+        for (const Run::Batch& batch : lane.run->batches()) {
+            if (batch.pass == Pass::whole_blocks) heights.push_back(batch.blocks.first);
+        }
+    }
+    std::sort(heights.begin(), heights.end());
+    return heights;
 }
 
 void CompactScanner::prepare(Now now) {
@@ -210,9 +214,10 @@ void CompactScanner::prepare(Now now) {
 
 void CompactScanner::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
+    const std::vector<Height> awaited = blocks_on_their_way(now);
     for (auto due = due_.begin(); due != due_.end() && room > 0; ++due, --room) {
         const Height height = due->first;
-        if (due->second.block || block_on_its_way(height, now)) continue;
+        if (due->second.block || std::binary_search(awaited.begin(), awaited.end(), height)) continue;
         auto source = lanes_.upper_bound(last_block_source_);
         for (std::size_t tried = 0; tried < lanes_.size(); ++tried, ++source) {
             if (source == lanes_.end()) source = lanes_.begin();

@@ -64,7 +64,8 @@ private:
     void note_undecided(Height height, const Due& due);
     void fetch_blocks(Instant now);
     [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
-    [[nodiscard]] bool block_on_its_way(Height height, Instant now) const;
+    /// Ascending. Each is asked for alone.
+    [[nodiscard]] std::vector<Height> blocks_on_their_way(Instant now) const;
 
     wallet::BlockReader reader_;
     std::map<Height, Due> due_;

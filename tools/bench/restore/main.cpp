@@ -34,6 +34,7 @@ struct Conditions {
     std::chrono::milliseconds round_trip{};
     bool compact = false;
     int runs = 3;
+    Owner owner = Owner::payee;
 };
 
 void against_floor(const std::string& name, const fs::path& work, const ChainShape& shape,
@@ -49,7 +50,7 @@ void against_floor(const std::string& name, const fs::path& work, const ChainSha
     double peak = 0;
     for (int run = 0; run < conditions.runs; ++run) {
         const Cost cost = restore(wallet, chain, conditions.compact ? Words{"--privacy", "max"} : Words{},
-                                  {"--connect", node.text()});
+                                  {"--connect", node.text()}, conditions.owner);
         floors.push_back(floor_for(wallet, chain, node, conditions.compact));
         walls.push_back(cost.wall_seconds);
         cpus.push_back(cost.cpu_seconds);
@@ -57,7 +58,7 @@ void against_floor(const std::string& name, const fs::path& work, const ChainSha
     }
     const double floor = median(floors);
     fmt::print(
-        "{:<10} floor {:6.2f} s   Petal {:6.2f} s ({:.2f}x)   CPU {:6.2f} s ({:.2f} of the floor)   peak "
+        "{:<14} floor {:6.2f} s   Petal {:6.2f} s ({:.2f}x)   CPU {:6.2f} s ({:.2f} of the floor)   peak "
         "{:.0f} MB\n",
         name, floor, median(walls), median(walls) / floor, median(cpus), median(cpus) / floor, peak);
 }
@@ -81,7 +82,7 @@ void many_peers(const fs::path& work) {
     rates.front() = rate / 1000;
     const double one_slow = seconds_with(rates);
     fmt::print(
-        "{:<10} one {:.1f} s   eight {:.1f} s ({:.2f}x sooner)   one of them 1,000 times slower {:.1f} s "
+        "{:<14} one {:.1f} s   eight {:.1f} s ({:.2f}x sooner)   one of them 1,000 times slower {:.1f} s "
         "({:+.0f}%)\n",
         "peers", one, eight, one / eight, one_slow, (one_slow / eight - 1) * 100);
 }
@@ -105,12 +106,14 @@ int run(const fs::path& work, Words names) {
         floor_case("long-max", long_chain, {.compact = true}),
         floor_case("heavy-max", heavy_chain, {.compact = true}),
         {"peers", [&] { many_peers(work); }},
+        floor_case("crowded", crowded_chain, {.runs = 1}),
         {"everyday", [&] { everyday(work); }},
+        floor_case("tenfold-unpaid", tenfold_chain, {.runs = 1, .owner = Owner::bystander}),
         floor_case("tenfold", tenfold_chain, {.runs = 1}),
     };
-    // The last takes a quarter of an hour to make, so it has to be asked for.
+    // The chain of the last two takes a quarter of an hour to make, so they have to be asked for.
     if (names.empty())
-        std::transform(cases.begin(), cases.end() - 1, std::back_inserter(names),
+        std::transform(cases.begin(), cases.end() - 2, std::back_inserter(names),
                        [](const auto& c) { return c.first; });
     for (const std::string& name : names) {
         const auto found =

@@ -34,13 +34,16 @@ Cost run_petal(const std::filesystem::path& wallet, const Words& arguments) {
 }
 
 Cost restore(const std::filesystem::path& wallet, const ServedChain& chain, const Words& init_options,
-             const Words& sync_options) {
+             const Words& sync_options, Owner owner) {
+    const test::Account account(owner == Owner::payee ? test::Kind::wpkh : test::Kind::pkh);
+    const test::Json expected =
+        owner == Owner::payee ? chain.expected() : test::WalletView{chain.hashes().back().hex()}.json();
     std::filesystem::remove_all(wallet);
-    const Cost init = run_petal(wallet, joined(joined({"init", "--network", "regtest"}, init_options),
-                                               test::Account().watch_items()));
+    const Cost init = run_petal(
+        wallet, joined(joined({"init", "--network", "regtest"}, init_options), account.watch_items()));
     const Cost sync = run_petal(wallet, joined({"sync"}, sync_options));
     const testing::AssertionResult same =
-        test::same_wallet(test::view_of(test::must(Client::open(wallet))), chain.expected());
+        test::same_wallet(test::view_of(test::must(Client::open(wallet))), expected);
     if (!same) throw std::runtime_error(std::string("the wallet differs from Core's: ") + same.message());
     return {init.wall_seconds + sync.wall_seconds, init.cpu_seconds + sync.cpu_seconds,
             std::max(init.peak_megabytes, sync.peak_megabytes)};

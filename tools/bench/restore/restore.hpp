@@ -19,9 +19,13 @@ struct Cost {
 /// Throws unless the command succeeds.
 Cost run_petal(const std::filesystem::path& wallet, const Words& arguments);
 
-/// From `init` to the end of `sync`. Throws unless the wallet then equals Core's.
+/// The wallet that the chain pays, or one that it never does.
+enum class Owner { payee, bystander };
+
+/// From `init` to the end of `sync`. Throws unless the wallet then equals Core's, or for a bystander is
+/// empty.
 Cost restore(const std::filesystem::path& wallet, const ServedChain& chain, const Words& init_options,
-             const Words& sync_options);
+             const Words& sync_options, Owner owner = Owner::payee);
 
 [[nodiscard]] inline double median(std::vector<double> values) {
     std::sort(values.begin(), values.end());
