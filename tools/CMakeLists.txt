@@ -4,7 +4,6 @@ petal_library(loopback loopback USES petal::chain petal::wire PRIVATE Boost::hea
 target_include_directories(petal_loopback PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 
 petal_program(petal cli petal::client petal::loopback petal::keys CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS PETAL_VERSION="${PROJECT_VERSION}")
 
 petal_library(audit audit USES petal::privacy)
 target_include_directories(petal_audit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -67,7 +67,9 @@ struct FilteredBlock {
     std::vector<std::uint32_t> positions;
 };
 
-/// Matches the transactions and updates the filter, as a node with these rules does. The block has a transaction.
-[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter, const PaymentRules& rules = {});
+/// Matches the transactions and updates the filter, as a node with these rules does. The block has a
+/// transaction.
+[[nodiscard]] FilteredBlock filter_block(const Block& block, BloomFilter& filter,
+                                         const PaymentRules& rules = {});
 
 }  // namespace petal

@@ -44,6 +44,9 @@ enum class TxFormat {
 /// Immutable, so that its txid is computed once.
 class Transaction {
 public:
+    /// The least that decodes in the plain format: one input with an empty script, and no output.
+    static constexpr std::size_t min_size = 51;
+
     Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version = 2,
                 std::uint32_t lock_time = 0, std::optional<Bytes> payload = {});
 

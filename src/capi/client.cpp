@@ -100,7 +100,8 @@ petal_code petal_client_rescan(petal_client* client, int32_t from_height) {
 petal_code petal_client_set_privacy(petal_client* client, const char* setting,
                                     const petal_privacy_change** out) {
     return guard(out, [&] {
-        return to_c(must(in(client).set_privacy(must(Privacy::parse_for(present(setting, "the setting"), in(client).network())))));
+        return to_c(must(in(client).set_privacy(
+            must(Privacy::parse_for(present(setting, "the setting"), in(client).network())))));
     });
 }
 

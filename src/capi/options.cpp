@@ -43,7 +43,9 @@ petal_code petal_wallet_options_set_gap_limit(petal_wallet_options* options, uin
 }
 
 petal_code petal_wallet_options_set_privacy(petal_wallet_options* options, const char* setting) {
-    return guard([&] { in(options).privacy = must(Privacy::parse_for(present(setting, "the setting"), in(options).network)); });
+    return guard([&] {
+        in(options).privacy = must(Privacy::parse_for(present(setting, "the setting"), in(options).network));
+    });
 }
 
 petal_code petal_wallet_options_set_checkpoint(petal_wallet_options* options, const char* checkpoint) {

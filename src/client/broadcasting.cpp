@@ -109,8 +109,9 @@ Result<Broadcast> Client::queue_broadcast(const Transaction& tx) {
         OutboxWriter writer(impl_->directory, impl_->runner, impl_->events);
         return writer
             .write([&](Store& store) {
-                return wallet::queue_broadcast(store, tx, network(), net::Driver::now().wall)
-                    .map([&] { wallet::request_sending(store, tx.txid()); });
+                return wallet::queue_broadcast(store, tx, network(), net::Driver::now().wall).map([&] {
+                    wallet::request_sending(store, tx.txid());
+                });
             })
             .map([&] { return writer.outbox().find(tx.txid())->summary(); });
     });

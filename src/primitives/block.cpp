@@ -11,8 +11,6 @@
 namespace petal {
 namespace {
 
-/// One input with an empty script, and no output.
-constexpr std::size_t min_transaction_size = 51;
 /// No input, no output and an empty payload.
 constexpr std::size_t min_typed_transaction_size = 11;
 
@@ -45,9 +43,9 @@ Result<Block> Block::decode(ByteView bytes, TxFormat format) {
     Reader reader(bytes);
     Block block{BlockHeader::read(reader), {}};
     const std::size_t count =
-        reader.count(format == TxFormat::typed ? min_typed_transaction_size : min_transaction_size);
+        reader.count(format == TxFormat::typed ? min_typed_transaction_size : Transaction::min_size);
     if (count == 0) return fail(ErrorCode::malformed, "a block is cut short, or has no transactions");
-    block.transactions.reserve(std::min(count, bytes.size() / min_transaction_size));
+    block.transactions.reserve(std::min(count, bytes.size() / Transaction::min_size));
     for (std::size_t i = 0; i < count; ++i) {
         Result<Transaction> tx = Transaction::read(reader, format);
         if (!tx) return fail(tx.error());

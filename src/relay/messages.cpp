@@ -12,9 +12,6 @@ constexpr std::uint32_t thin_type = 4;
 constexpr std::uint32_t xthin_type = 5;
 constexpr std::uint32_t graphene_type = 6;
 
-/// One input with an empty script, and no output.
-constexpr std::size_t min_transaction_size = 51;
-
 /// A reader that knows the terms, and keeps the first reason why it failed.
 class Input : public Reader {
 public:
@@ -36,7 +33,7 @@ public:
     }
 
     std::uint64_t transaction_count(std::uint64_t claimed, std::uint64_t least) {
-        const std::uint64_t most = terms_.max_block_bytes / min_transaction_size;
+        const std::uint64_t most = terms_.max_block_bytes / Transaction::min_size;
         if (claimed < least || claimed > most)
             refuse(fmt::format("it counts {} transactions, and not from {} to {}", claimed, least, most));
         return ok() ? claimed : 0;
@@ -51,7 +48,7 @@ public:
     }
 
     std::vector<Transaction> transactions() {
-        const std::uint64_t size = transaction_count(count(min_transaction_size), 0);
+        const std::uint64_t size = transaction_count(count(Transaction::min_size), 0);
         std::vector<Transaction> list;
         list.reserve(size);
         while (list.size() < size && ok()) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "crypto/hash.hpp"
+#include "petal/version.hpp"
 #include "sync/other_networks.hpp"
 #include "wire/v2_transport.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view user_agent = "/Petal:" PETAL_VERSION "/";
 /// BIP37, and a `pong` for each `ping`.
 constexpr std::int32_t oldest_protocol = 70001;
 
@@ -87,7 +87,7 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     send(wire::Version{.services = network_->payments.segwit ? wire::service::witness : 0,
                        .time = now.wall.time_since_epoch().count(),
                        .nonce = nonce,
-                       .user_agent = std::string(user_agent),
+                       .user_agent = fmt::format("/Petal:{}/", petal::version()),
                        .relay = !mode_ && !link_.addresses_only});
 }
 

@@ -9,6 +9,7 @@
 #include "output.hpp"
 #include "petal/bytes.hpp"
 #include "petal/options.hpp"
+#include "petal/version.hpp"
 
 namespace petal::cli {
 namespace {
@@ -37,7 +38,7 @@ class Parser {
 public:
     Parser() {
         root_.set_version_flag("--version",
-                               std::string("petal " PETAL_VERSION) +
+                               "petal " + std::string(version()) +
                                    (encryption_available() ? "" : " (without BIP324 encryption)"),
                                "Print the version and exit");
         root_.footer("Run 'petal COMMAND --help' for a command's options, or start with 'petal demo'.");

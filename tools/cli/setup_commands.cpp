@@ -34,7 +34,11 @@ void print_outcome(const Arguments& arguments, Client& client, std::string_view 
 void init(const Arguments& arguments) {
     WalletOptions options{.network = usable("--network", Network::named(arguments.text("--network")))};
     if (arguments.has("--gap")) options.gap_limit = arguments.integer<std::uint32_t>("--gap", 1, 1'000'000);
-    options.privacy = arguments.parsed("--privacy", [&](const std::string& text) { return Privacy::parse_for(text, options.network); }).value_or(Privacy{});
+    options.privacy =
+        arguments
+            .parsed("--privacy",
+                    [&](const std::string& text) { return Privacy::parse_for(text, options.network); })
+            .value_or(Privacy{});
     options.checkpoint = arguments.parsed(
         "--checkpoint", [&](const std::string& text) { return options.network.parse_checkpoint(text); });
     options.watch = read_watch(arguments);
