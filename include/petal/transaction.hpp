@@ -48,7 +48,7 @@ public:
     static constexpr std::size_t min_size = 51;
 
     Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version = 2,
-                std::uint32_t lock_time = 0, std::optional<Bytes> payload = {});
+                std::uint32_t lock_time = 0, const std::optional<Bytes>& payload = {});
 
     /// Decodes exactly one transaction.
     [[nodiscard]] static Result<Transaction> decode(ByteView bytes, TxFormat format = TxFormat::plain);
@@ -64,7 +64,7 @@ public:
     [[nodiscard]] std::int32_t version() const { return version_; }
     [[nodiscard]] std::uint32_t lock_time() const { return lock_time_; }
     /// Of a typed transaction. The txid covers it, and Petal does not look inside.
-    [[nodiscard]] const std::optional<Bytes>& payload() const { return payload_; }
+    [[nodiscard]] std::optional<ByteView> payload() const;
     /// The size without witnesses.
     [[nodiscard]] std::size_t stripped_size() const { return stripped_size_; }
     [[nodiscard]] bool has_witness() const;
@@ -81,7 +81,10 @@ private:
     std::vector<TxOutput> outputs_;
     std::int32_t version_ = 0;
     std::uint32_t lock_time_ = 0;
-    std::optional<Bytes> payload_;
+    /// In wire form, size included; empty if there is none. An `optional` here would draw a false warning
+    /// from
+    /// GCC 12 wherever transactions are swapped.
+    Bytes payload_;
     Txid txid_;
     std::size_t stripped_size_ = 0;
 };

@@ -32,12 +32,9 @@ bool has_type(std::uint32_t version) {
 }  // namespace
 
 Transaction::Transaction(std::vector<TxInput> inputs, std::vector<TxOutput> outputs, std::int32_t version,
-                         std::uint32_t lock_time, std::optional<Bytes> payload)
-    : inputs_(std::move(inputs)),
-      outputs_(std::move(outputs)),
-      version_(version),
-      lock_time_(lock_time),
-      payload_(std::move(payload)) {
+                         std::uint32_t lock_time, const std::optional<Bytes>& payload)
+    : inputs_(std::move(inputs)), outputs_(std::move(outputs)), version_(version), lock_time_(lock_time) {
+    if (payload) Writer(payload_).sized_bytes(*payload);
     const Bytes stripped = encode(Witness::strip);
     txid_ = Txid{crypto::sha256d(stripped)};
     stripped_size_ = stripped.size();
@@ -70,7 +67,7 @@ Result<Transaction> Transaction::read(Reader& reader, TxFormat format) {
     }
     const ByteView tail_start = reader.rest();
     tx.lock_time_ = reader.integer<std::uint32_t>();
-    if (typed) tx.payload_ = to_bytes(reader.sized_bytes());
+    if (typed) Writer(tx.payload_).sized_bytes(reader.sized_bytes());
     const ByteView tail = read_since(tail_start, reader);
 
     if (!reader.ok()) return fail(ErrorCode::malformed, "a transaction is cut short, or has a bad count");
@@ -119,7 +116,7 @@ void Transaction::write(Writer& writer, Witness witness) const {
         }
     }
     writer.integer(lock_time_);
-    if (payload_) writer.sized_bytes(*payload_);
+    writer.bytes(payload_);
 }
 
 Bytes Transaction::encode(Witness witness) const {
@@ -128,6 +125,11 @@ Bytes Transaction::encode(Witness witness) const {
     Writer writer(bytes);
     write(writer, witness);
     return bytes;
+}
+
+std::optional<ByteView> Transaction::payload() const {
+    if (payload_.empty()) return std::nullopt;
+    return Reader(payload_).sized_bytes();
 }
 
 bool Transaction::has_witness() const {
