@@ -89,7 +89,9 @@ TEST(OtherChains, ARealDashCoinbaseDecodesAndItsProofHolds) {
     EXPECT_EQ(tx.txid().hex(), "4d4802336ac0bd1c4110d4fa29b121041b50128578b53202baa4d8d42284faf4");
     EXPECT_EQ(tx.encode(), bytes);
     const ByteView payload = tx.payload().value();
-    EXPECT_EQ(Transaction(tx.inputs(), tx.outputs(), tx.version(), tx.lock_time(), to_bytes(payload)), tx);
+    EXPECT_EQ(Transaction(tx.inputs(), tx.outputs(), tx.version(), tx.lock_time(),
+                          Bytes(payload.begin(), payload.end())),
+              tx);
     EXPECT_FALSE(Transaction(tx.inputs(), tx.outputs()).payload());
     const MerkleBlock proof =
         must(MerkleBlock::decode(read_file(data_path("altchains/dash-coinbase-1888465.merkleblock"))));
