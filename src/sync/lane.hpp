@@ -18,6 +18,8 @@ struct ScanTuning {
     Height first_window = 16;
     /// Peers start to run ahead only if more blocks than this are left, since each job costs a filter.
     Height parallel_above = 500;
+    /// With this many peers, `Demand::frontier_first` pays.
+    std::size_t frontier_first_peers = 6;
     /// Matching a compact filter hashes every script. Hashing this many takes as long as fetching and reading
     /// what one of its elements stands for: about a hundred bytes of the block.
     std::size_t scripts_per_element = 4000;

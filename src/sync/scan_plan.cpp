@@ -58,15 +58,16 @@ std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const
             return job_at(unchecked, Pass::filter_hashes);
         return std::nullopt;
     }
+    const Height unseen = planned.payments_end(within.first);
+    const bool may_run_ahead = demand.parallel && unseen <= within.last;
     for (const Height first : {unscanned, unchecked}) {
         if (first > std::min(within.last, demand.frontier)) continue;
         const bool coins_suffice =
             first < demand.frontier && !needs_payments(planned.at(first), demand, worker);
+        if (demand.frontier_first && may_run_ahead && coins_suffice && first != unscanned) break;
         return job_at(first, coins_suffice ? Pass::spends : Pass::full);
     }
-
-    const Height unseen = planned.payments_end(within.first);
-    if (demand.parallel && unseen <= within.last) return job_at(unseen, Pass::payments);
+    if (may_run_ahead) return job_at(unseen, Pass::payments);
     return std::nullopt;
 }
 

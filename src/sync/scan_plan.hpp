@@ -30,6 +30,10 @@ struct Demand {
     std::uint32_t spend_witnesses = 1;
     /// Whether peers may run ahead of the frontier.
     bool parallel = false;
+    /// Whether running ahead goes before a second look for spends. That look can be shared out at any time,
+    /// while a frontier that moves late leaves most peers idle at the end. But fewer blocks then get by with
+    /// two passes.
+    bool frontier_first = false;
 };
 
 struct Worker {

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 /// Three passes among three peers take as long as two scans in order, and cost more.
 constexpr std::size_t parallel_peers = 4;
 constexpr int max_gaps = 3;
+/// A peer this much quicker than another does that one's few blocks again, sooner than wait for them.
+constexpr Height outpaced_by = 64;
 constexpr Duration rest_after_gap = 500ms;
 
 }  // namespace
@@ -41,13 +43,14 @@ Demand Scanner::demand(Instant now) const {
         lanes_.begin(), lanes_.end(), [&](const auto& lane) { return lane.second.peer.serving(now); }));
     const Height frontier = state.coverage.payments_end(state.start);
     const std::uint32_t witnesses = serving >= 2 && !state.rescan_due ? goal.witnesses : 1;
-    return {.mode = mode_,
-            .blocks = {state.start, target()},
-            .frontier = frontier,
-            .payment_witnesses = witnesses,
-            .spend_witnesses = state.rescan_due ? 0 : witnesses,
-            .parallel =
-                goal.witnesses > 1 && serving >= parallel_peers && target() - frontier > parallel_above()};
+    return {
+        .mode = mode_,
+        .blocks = {state.start, target()},
+        .frontier = frontier,
+        .payment_witnesses = witnesses,
+        .spend_witnesses = state.rescan_due ? 0 : witnesses,
+        .parallel = goal.witnesses > 1 && serving >= parallel_peers && target() - frontier > parallel_above(),
+        .frontier_first = serving >= tuning.frontier_first_peers};
 }
 
 Height Scanner::parallel_above() const {
@@ -123,7 +126,10 @@ Coverage Scanner::planned_for(const Lane& asking, Instant now) const {
     Coverage planned = state.coverage;
     asking.claim(planned, false);
     for (const auto& [id, lane] : lanes_) {
-        if (&lane != &asking && lane.peer.ready() && now < lane.overdue_at()) lane.claim(planned, true);
+        const bool outpaced =
+            mode_ == ScanMode::bloom && lane.base_window() * outpaced_by < asking.base_window();
+        if (&lane != &asking && lane.peer.ready() && now < lane.overdue_at() && !outpaced)
+            lane.claim(planned, true);
     }
     return planned;
 }

@@ -42,6 +42,26 @@ TEST(Pace, WaitingForEachAnswerCostsFewRoundTripsOnAnyRoute) {
         EXPECT_LT(seconds(sorted_network(), latency), 2.5 * seconds(test_network(), latency));
 }
 
+TEST(Pace, QuickPeersDoNotWaitForASlowOneThatIsNotYetOverdue) {
+    Stage stage;
+    stage.chain.mine_empty(1'900);
+    const View chain = stage.view();
+    Node& slow = stage.internet.add_node(chain);
+    slow.latency = 1ms;
+    for (int i = 0; i < 3; ++i) stage.internet.add_node(chain);
+    bool asked = false;
+    slow.hears = [&](const wire::Message& message) {
+        if (asks_for_proofs(message) && !std::exchange(asked, true))
+            slow.stalled_until = stage.internet.now().steady + 2900ms;
+        return true;
+    };
+    stage.start();
+    ASSERT_TRUE(
+        stage.app.run_until([&] { return stage.app.status().scanned_height == chain->height(); }, 1h));
+    EXPECT_TRUE(asked);
+    EXPECT_LT(stage.internet.seconds(), 1);
+}
+
 TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
     std::vector<Bytes> scripts;
     for (std::uint64_t i = 0; i < 12; ++i) scripts.push_back(loopback::stranger_script(1000 + i));

@@ -139,6 +139,7 @@ private:
         tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
                    .first_window = dice_.one_of({2, 4, 16}),
                    .parallel_above = dice_.one_of({4, 4, 500}),
+                   .frontier_first_peers = dice_.one_of({4U, 6U}),
                    .scripts_per_element = dice_.one_of({1U, 4000U, 4000U})};
         note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
                          shape_.coin_cap, first, checkpoint.has_value(), height()));

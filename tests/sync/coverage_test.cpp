@@ -141,7 +141,8 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
                             .frontier = dice.between(blocks.first, planned.payments_end(blocks.first)),
                             .payment_witnesses = wanted,
                             .spend_witnesses = wanted,
-                            .parallel = dice.percent(50)};
+                            .parallel = dice.percent(50),
+                            .frontier_first = dice.percent(50)};
         const Worker worker{any_witness(dice), dice.percent(70) ? Range{0, heights} : any_range(dice)};
         const Range reach{std::max(blocks.first, worker.servable.first),
                           std::min(blocks.last, worker.servable.last)};
@@ -155,9 +156,13 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
         // A first witness, then a second, where the coins are known; and else running ahead.
         const Height last_safe = std::min(reach.last, demand.frontier);
         Height first = first_where(reach.first, unscanned);
-        if (first > last_safe) first = first_where(reach.first, unchecked);
-        const bool ahead = first > last_safe;
-        if (ahead) first = demand.parallel ? first_where(reach.first, unseen) : heights;
+        const bool second = first > last_safe;
+        if (second) first = first_where(reach.first, unchecked);
+        const Height beyond = demand.parallel ? first_where(reach.first, unseen) : heights;
+        const bool can_wait =
+            demand.frontier_first && second && first < demand.frontier && !lacks(naive[first].payments);
+        const bool ahead = first > last_safe || (can_wait && beyond <= reach.last);
+        if (ahead) first = beyond;
 
         const std::optional<Job> job = pick_job(planned, demand, worker);
         ASSERT_EQ(job.has_value(), first <= reach.last) << "round " << round;
