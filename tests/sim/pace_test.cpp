@@ -56,8 +56,12 @@ TEST(Pace, QuickPeersDoNotWaitForASlowOneThatIsNotYetOverdue) {
         return true;
     };
     stage.start();
-    ASSERT_TRUE(
-        stage.app.run_until([&] { return stage.app.status().scanned_height == chain->height(); }, 1h));
+    ASSERT_TRUE(stage.app.run_until(
+        [&] {
+            const Status status = stage.app.status();
+            return status.cross_checked && status.scanned_height == chain->height();
+        },
+        1h));
     EXPECT_TRUE(asked);
     EXPECT_LT(stage.internet.seconds(), 1);
 }
