@@ -143,6 +143,7 @@ public:
             lied_ = true;
             const std::string_view command =
                 wire::command_of(kinds[input.integer<std::uint8_t>() % kinds.size()]);
+            node.forged_headers |= command == "headers";
             return send(id, command, input.sized_bytes());
         }
         if (node.replies.empty()) return;
@@ -156,6 +157,7 @@ public:
                 payload[at + i] ^= mask[i];
         }
         lied_ |= move == Move::damage || move == Move::repeat;
+        node.forged_headers |= move == Move::damage && command == "headers";
         if (move != Move::drop) send(id, command, payload);
     }
 
@@ -180,6 +182,8 @@ private:
         loopback::Session session;
         wire::V1Transport transport;
         std::deque<wire::Message> replies;
+        /// It may then be asked for the filter of a block that it does not have, and hang up.
+        bool forged_headers = false;
 
         void say(const loopback::Messages& messages) {
             replies.insert(replies.end(), messages.begin(), messages.end());
@@ -221,7 +225,7 @@ private:
             node.say(node.session.handle(chain(), *message));
         }
         // Nothing that a peer says may goad the client into breaking the protocol.
-        PETAL_PROPERTY(!node.session.closed());
+        PETAL_PROPERTY(!node.session.closed() || node.forged_headers);
     }
 
     void advance() {

@@ -26,7 +26,12 @@ Random seeded(std::uint64_t seed) {
 
 /// A byte that picks the command, then its payload.
 Result<Message> read_message(std::uint8_t kind, ByteView payload) {
-    return wire::decode_payload(wire::command_of(samples()[kind % samples().size()]), payload);
+    const Message& sample = samples()[kind % samples().size()];
+    Result<Message> message = wire::decode_payload(wire::command_of(sample), payload);
+    if (message && message->index() != sample.index())
+        return fail(ErrorCode::unsupported,
+                    "it is skipped, as an empty transaction is, and cannot be sent on");
+    return message;
 }
 
 /// What a transport made of some bytes.
