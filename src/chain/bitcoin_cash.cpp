@@ -51,9 +51,13 @@ Network bitcoin_cash_mainnet() {
         {504'032, WindowRule{}},
         {661'648, AsertRule{.reference_bits = 0x1804dafe, .reference_parent_time = 1605447844}},
     };
+    std::vector<Anchor> shared = network.anchors;
     // The node's minimum of December 2023. Its minimum of a year later, 2405c7742f79fa46c9328fc, is higher by
     // more than any anchor's work is understated, so the true chain reaches this one from every anchor.
     set_trust(network, bitcoin_cash_mainnet_rows(), "1e244b0a997b346234cedc2");
+    std::erase_if(shared,
+                  [&](const Anchor& anchor) { return anchor.height >= network.anchors.front().height; });
+    network.anchors.insert(network.anchors.begin(), shared.begin(), shared.end());
     return network;
 }
 
