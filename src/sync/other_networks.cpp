@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "keys/other_networks.hpp"
+
 namespace petal::sync {
 namespace {
 
@@ -19,19 +21,8 @@ std::vector<wire::Magic> other_magics(const Network& ours, Test test) {
 }
 
 template <typename Test>
-std::string names_of(Test test) {
-    std::string names;
-    for (const Network& other : Network::built_in()) {
-        if (!test(other)) continue;
-        if (!names.empty()) names += " or ";
-        names += other.name;
-    }
-    return names;
-}
-
-template <typename Test>
 std::optional<std::string> refusal(const Network& ours, Test test) {
-    const std::string names = names_of(test);
+    const std::string names = keys::names_of_networks(test);
     if (names.empty()) return std::nullopt;
     return fmt::format("it is on another network: {}, not {}", names, printable(ours.name));
 }
@@ -62,7 +53,8 @@ std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHa
 }
 
 std::string on_being_spurned(const Network& ours, std::uint16_t port) {
-    const std::string likely = names_of([&](const Network& other) { return looks_alike(ours, other, port); });
+    const std::string likely =
+        keys::names_of_networks([&](const Network& other) { return looks_alike(ours, other, port); });
     return fmt::format(" without a word, as a node does that has no room, or is on another network than {}{}",
                        printable(ours.name), likely.empty() ? "" : ", such as " + likely);
 }
