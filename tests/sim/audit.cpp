@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
+#include "crypto/hash.hpp"
 #include "privacy/base_filter.hpp"
 
 namespace petal::sim {
@@ -17,6 +18,7 @@ Audit::Audit(WalletFile& file, App& app, Internet& internet, const loopback::Cha
     : file_(file), app_(app), internet_(internet), blocks_(blocks), paths_(paths) {
     gap_limit_ = file.read([](store::Store& store) { return store.settings().gap_limit; });
     app.on_event = [this](const Event& event) { on_event(event); };
+    internet.on_action = [this](const Action& action) { trace(action); };
     internet.on_request = [this](const auto&... what) { on_request(what...); };
     internet.on_filtering = [this](const auto&... what) { on_filtering(what...); };
     internet.on_advanced = [this] {
@@ -109,6 +111,27 @@ void Audit::on_reorg(const Reorg& reorg) {
 }
 
 // What the peers see.
+
+/// What is sent stands as its hash, so two builds with equal traces put the same bytes on every link.
+void Audit::trace(const Action& action) const {
+    if (!verbose) return;
+    const auto number = [](PeerId id) { return static_cast<std::uint64_t>(id); };
+    const std::string text = std::visit(
+        Overloaded{
+            [&](const action::Dial& dial) {
+                return fmt::format("connection {} is dialled to {}", number(dial.peer), dial.endpoint.text());
+            },
+            [&](const action::Send& send) {
+                return fmt::format("connection {} is sent {} bytes, {}", number(send.peer), send.bytes.size(),
+                                   to_hex(crypto::sha256(send.bytes)).substr(0, 16));
+            },
+            [&](const action::Close& close) {
+                return fmt::format("connection {} is closed", number(close.peer));
+            },
+            [](const action::Resolve& lookup) { return lookup.name + " is looked up"; }},
+        action);
+    fmt::print("{:9.3f} {}\n", internet_.seconds(), text);
+}
 
 void Audit::on_request(const Node& node, PeerId connection, const wire::Message& message) {
     if (verbose)

@@ -51,7 +51,7 @@ public:
     /// The pending transactions are the wallet's share of this mempool.
     void check_pending(const loopback::Mempool& mempool);
 
-    /// Prints every event and request.
+    /// Prints every event, action and request.
     bool verbose = false;
 
 private:
@@ -73,6 +73,7 @@ private:
 
     void on_event(const Event& event);
     void on_reorg(const Reorg& reorg);
+    void trace(const Action& action) const;
     void on_request(const Node& node, PeerId connection, const wire::Message& message);
     void on_filter(const Node& node, PeerId connection, const BloomFilter& filter);
     void on_filtering(const Node& node, const BlockHash& hash, const BloomFilter& filter);

@@ -44,6 +44,7 @@ void Internet::attach(Machine* machine) {
 
 void Internet::advance() {
     for (const Action& next : machine_->advance(now())) {
+        if (on_action) on_action(next);
         std::visit(Overloaded{[&](const action::Dial& request) { dial(request); },
                               [&](const action::Resolve& request) { resolve(request.name); },
                               [&](const action::Send& send) {

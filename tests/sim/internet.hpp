@@ -77,6 +77,8 @@ public:
     std::function<void(const Node&, PeerId, const wire::Message&)> on_request;
     /// Sees each filtered block that a node is about to build, with the filter that it then holds.
     std::function<void(const Node&, const BlockHash&, const BloomFilter&)> on_filtering;
+    /// Sees each of the machine's actions, before it is carried out.
+    std::function<void(const Action&)> on_action;
     /// Called after each `advance`.
     std::function<void()> on_advanced;
 

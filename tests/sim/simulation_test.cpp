@@ -1,4 +1,5 @@
-// PETAL_SIM_SEEDS and PETAL_SIM_FIRST choose the seeds. A single seed is played with a trace.
+// PETAL_SIM_SEEDS and PETAL_SIM_FIRST choose the seeds. A single seed is played with a trace, and
+// so is every seed if PETAL_SIM_TRACE is 1.
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -54,10 +55,12 @@ std::uint64_t setting(const char* name, std::uint64_t usual) {
 /// Plays the seeds, and counts those that reach each path.
 Paths play_all(std::uint64_t first, std::uint64_t count, const Network& network) {
     Paths seeds_reaching;
+    const bool traced = count == 1 || setting("PETAL_SIM_TRACE", 0) != 0;
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
+        if (traced) fmt::print("seed {}\n", seed);
         Paths paths;
         if (const std::optional<std::string> fault =
-                play(seed, paths, {.verbose = count == 1, .network = &network}))
+                play(seed, paths, {.verbose = traced, .network = &network}))
             ADD_FAILURE() << "PETAL_SIM_FIRST=" << seed << " PETAL_SIM_SEEDS=1: " << *fault;
         for (const auto& [path, times] : paths) ++seeds_reaching[path];
     }
