@@ -32,7 +32,7 @@ public:
     using FilteredRun::FilteredRun;
 
 private:
-    void send_request(sync::Pass, sync::Range blocks) override { ask_for(blocks); }
+    void send_request(sync::Pass, Range blocks) override { ask_for(blocks); }
 };
 
 ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task,
@@ -50,7 +50,8 @@ ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, Bloo
 
 void ScanMachine::dial(bool encrypted, std::vector<Action>& actions, Now now) {
     const PeerId id{peer_ ? 2U : 1U};
-    peer_.emplace(id, task_.peer, network_, ScanMode::bloom, now.steady,
+    peer_.emplace(id, task_.peer, network_,
+                  sync::Requirements{.services = wire::service::bloom, .blocks = true}, now.steady,
                   sync::Link{.encrypted = encrypted, .proxied = task_.proxied, .random = random_});
     actions.emplace_back(action::Dial{id, task_.peer});
 }
@@ -160,7 +161,7 @@ void ScanMachine::request(Height last, Now now) {
     if (run_->takes_whole_block()) last = next_;
     const Height batch = window_ / 4;
     while (unasked_ <= last && unasked_ - next_ + batch <= window_) {
-        const sync::Range blocks{unasked_, std::min(last, unasked_ + batch - 1)};
+        const Range blocks{unasked_, std::min(last, unasked_ + batch - 1)};
         run_->request({.blocks = blocks, .nonce = random_(), .sent_at = now.steady});
         unasked_ = blocks.last + 1;
     }
@@ -178,7 +179,7 @@ void ScanMachine::on_scanned_all(Height tip) {
 
 void ScanMachine::scan(Now now) {
     if (!headers_.settled({}, now.steady)) return;
-    const sync::Range servable = peer_->servable();
+    const Range servable = peer_->servable();
     // Until then, the headers may be of a chain that was cheap to make up.
     if (chain_.tip().work() < network_.minimum_work) {
         return give_up(fmt::format("its chain ends at block {}, with less work than {} is known to have",

@@ -56,7 +56,7 @@ private:
     class OrderedRun;
 
     void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
-    void on_extended(sync::Range, Now) override {}
+    void on_extended(Range, Now) override {}
 
     void dial(bool encrypted, std::vector<Action>& actions, Now now);
     void on_message(const wire::Message& message, Now now);

@@ -11,17 +11,18 @@
 
 #include <fmt/core.h>
 
-#include "store/failure.hpp"
+#include "base/interruption.hpp"
+#include "petal/bytes.hpp"
 
 namespace petal::store {
 
-FileLock::FileLock(const std::filesystem::path& path) {
+Result<FileLock> FileLock::open(const std::filesystem::path& path) {
     std::error_code ignored;
     const int mode = std::filesystem::is_directory(path, ignored) ? O_RDONLY : O_RDWR | O_CREAT;
-    descriptor_ = ::open(path.c_str(), mode | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (descriptor_ >= 0) return;
+    const int descriptor = ::open(path.c_str(), mode | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor >= 0) return FileLock(descriptor);
     const std::string cause = std::generic_category().message(errno);
-    throw Failure(ErrorCode::storage, fmt::format("cannot open {}: {}", printable(path.string()), cause));
+    return fail(ErrorCode::storage, fmt::format("cannot open {}: {}", printable(path.string()), cause));
 }
 
 FileLock::FileLock(FileLock&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}

@@ -3,13 +3,15 @@
 
 #include <filesystem>
 
+#include "petal/result.hpp"
+
 namespace petal::store {
 
 /// Each object is a holder of its own, also within one process.
 class FileLock {
 public:
-    /// Opens a directory, or a file, which it makes if need be. Throws `Failure`.
-    explicit FileLock(const std::filesystem::path& path);
+    /// Opens a directory, or a file, which it makes if need be.
+    [[nodiscard]] static Result<FileLock> open(const std::filesystem::path& path);
     FileLock(FileLock&& other) noexcept;
     FileLock& operator=(FileLock&&) = delete;
     ~FileLock();
@@ -21,6 +23,8 @@ public:
     void sync();
 
 private:
+    explicit FileLock(int descriptor) : descriptor_(descriptor) {}
+
     int descriptor_;
 };
 

@@ -19,6 +19,12 @@ void remove_database(const fs::path& file) {
     fs::remove(file);
 }
 
+FileLock open_lock(const fs::path& path) {
+    Result<FileLock> lock = FileLock::open(path);
+    if (!lock) throw Failure(lock.error().code, lock.error().message);
+    return std::move(*lock);
+}
+
 Failure beyond_repair(const fs::path& file) {
     return {
         ErrorCode::damaged,
@@ -47,7 +53,7 @@ Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
     const fs::path draft = with_suffix(file(), ".new");
     remove_database(draft);
     Result<void> built = guarded([&] {
-        (void)FileLock(draft);  // Makes it, for its owner alone.
+        open_lock(draft);  // Makes it, for its owner alone.
         Store store(Database(draft), Access::write, rules_);
         return build(store, blueprint);
     });
@@ -57,7 +63,7 @@ Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
     }
     fs::remove(with_suffix(file(), "-journal"));
     fs::rename(draft, file());
-    FileLock(path_).sync();
+    open_lock(path_).sync();
     return {};
 }
 
@@ -82,7 +88,7 @@ void WalletDirectory::require_wallet() const {
 
 FileLock WalletDirectory::enter_turnstile() const {
     require_wallet();
-    FileLock turnstile(path_);
+    FileLock turnstile = open_lock(path_);
     turnstile.lock();
     return turnstile;
 }
@@ -128,7 +134,7 @@ NetworkId WalletDirectory::network() const {
 }
 
 FileLock WalletDirectory::claim() const {
-    FileLock lock(path_ / "lock");
+    FileLock lock = open_lock(path_ / "lock");
     if (!lock.try_lock()) {
         throw Failure(ErrorCode::busy,
                       fmt::format("the wallet in {} is in use by another sync; stop that one first",

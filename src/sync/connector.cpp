@@ -12,7 +12,7 @@ void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& a
     const bool encrypted = routing_.encryption == Encryption::require ||
                            (routing_.encryption == Encryption::prefer && may_encrypt && briefing.may_encrypt);
     peers_.try_emplace(
-        dial.peer, dial.peer, dial.endpoint, network_, mode_, now,
+        dial.peer, dial.peer, dial.endpoint, network_, requirements_, now,
         Link{encrypted, routing_.proxied, briefing.addresses_only, [this] { return random_(); }, posing_as});
     actions.emplace_back(std::move(dial));
 }

@@ -23,13 +23,13 @@ struct Routing {
 
 class Connector {
 public:
-    /// What it refers to must outlive it. With no mode, the connections are for broadcasting.
-    Connector(const Network& network, Routing routing, std::optional<ScanMode> mode,
+    /// What it refers to must outlive it.
+    Connector(const Network& network, Routing routing, Requirements requirements,
               const std::unique_ptr<discovery::PeerSource>& source, std::map<PeerId, Peer>& peers,
               const Random& random)
         : network_(network),
           routing_(std::move(routing)),
-          mode_(mode),
+          requirements_(requirements),
           source_(source),
           peers_(peers),
           random_(random) {}
@@ -50,7 +50,7 @@ private:
 
     const Network& network_;
     Routing routing_;
-    std::optional<ScanMode> mode_;
+    Requirements requirements_;
     const std::unique_ptr<discovery::PeerSource>& source_;
     std::map<PeerId, Peer>& peers_;
     const Random& random_;

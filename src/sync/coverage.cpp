@@ -12,25 +12,25 @@ constexpr std::size_t max_steps = 256;
 std::vector<WitnessId> Witnesses::named() const {
     std::vector<WitnessId> named;
     std::copy_if(ids_.begin(), ids_.end(), std::back_inserter(named),
-                 [](WitnessId id) { return id >= first_named; });
+                 [](WitnessId id) { return id >= first_real_endpoint; });
     return named;
 }
 
 void Witnesses::add(WitnessId id) {
     if (size() == 2 || has(id)) return;
-    if (ids_[0] == unnamed) ids_[0] = none;  // It may have been this very peer.
+    if (ids_[0] == forgotten_endpoint) ids_[0] = no_endpoint;  // It may have been this very peer.
     ids_[1] = id;
     if (ids_[0] < ids_[1]) std::swap(ids_[0], ids_[1]);
 }
 
 void Witnesses::remove(WitnessId id) {
-    if (ids_[0] == id) ids_ = {ids_[1], none};
-    if (ids_[1] == id) ids_[1] = none;
+    if (ids_[0] == id) ids_ = {ids_[1], no_endpoint};
+    if (ids_[1] == id) ids_[1] = no_endpoint;
 }
 
 void Witnesses::forget_names() {
-    if (size() == 2) ids_ = {other_unnamed, unnamed};
-    if (size() == 1) ids_ = {unnamed, none};
+    if (size() == 2) ids_ = {other_forgotten_endpoint, forgotten_endpoint};
+    if (size() == 1) ids_ = {forgotten_endpoint, no_endpoint};
 }
 
 void Witnesses::write(Writer& writer) const {
@@ -40,7 +40,7 @@ void Witnesses::write(Writer& writer) const {
 Witnesses Witnesses::read(Reader& reader) {
     Witnesses witnesses;
     for (WitnessId& id : witnesses.ids_) id = WitnessId{reader.integer<std::uint64_t>()};
-    if (witnesses.ids_[1] != none && witnesses.ids_[0] <= witnesses.ids_[1]) reader.fail();
+    if (witnesses.ids_[1] != no_endpoint && witnesses.ids_[0] <= witnesses.ids_[1]) reader.fail();
     return witnesses;
 }
 
@@ -108,7 +108,7 @@ void Coverage::compact() {
 
 std::optional<Height> Coverage::first_unpairable(Height start) const {
     const auto lone = [](const Witnesses& witnesses) {
-        return witnesses.size() == 1 && witnesses.has(Witnesses::unnamed);
+        return witnesses.size() == 1 && witnesses.has(forgotten_endpoint);
     };
     const Height first =
         find(start, [&](const Marks& marks) { return lone(marks.payments) || lone(marks.spends); });

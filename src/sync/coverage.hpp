@@ -13,21 +13,17 @@
 #include <vector>
 
 #include "base/codec.hpp"
+#include "base/range.hpp"
+#include "sync/witness_id.hpp"
 
 namespace petal::sync {
-
-/// Names a node by its address, across connections and restarts.
-enum class WitnessId : std::uint64_t {};
 
 /// Up to two distinct peers.
 class Witnesses {
 public:
-    /// Stand in for peers whose names are no longer kept.
-    static constexpr WitnessId unnamed{1};
-    static constexpr WitnessId other_unnamed{2};
-    static constexpr WitnessId first_named{3};
-
-    [[nodiscard]] std::uint32_t size() const { return (ids_[0] != none ? 1 : 0) + (ids_[1] != none ? 1 : 0); }
+    [[nodiscard]] std::uint32_t size() const {
+        return (ids_[0] != no_endpoint ? 1 : 0) + (ids_[1] != no_endpoint ? 1 : 0);
+    }
     [[nodiscard]] bool has(WitnessId id) const { return ids_[0] == id || ids_[1] == id; }
     /// Whether this peer's word would bring the count nearer to `wanted`.
     [[nodiscard]] bool needs(WitnessId id, std::uint32_t wanted) const { return size() < wanted && !has(id); }
@@ -43,8 +39,6 @@ public:
     friend bool operator==(const Witnesses&, const Witnesses&) = default;
 
 private:
-    static constexpr WitnessId none{0};
-
     /// In descending order, so that equal sets compare equal.
     std::array<WitnessId, 2> ids_{};
 };
@@ -74,15 +68,6 @@ enum class Pass {
 [[nodiscard]] constexpr bool sees_spends(Pass pass) {
     return pass != Pass::payments && pass != Pass::whole_blocks;
 }
-
-/// Both ends included.
-struct Range {
-    Height first = 0;
-    Height last = -1;
-
-    [[nodiscard]] Height size() const { return last < first ? 0 : last - first + 1; }
-    [[nodiscard]] bool empty() const { return last < first; }
-};
 
 /// Marks for every height, held as runs of equal ones.
 class Coverage {

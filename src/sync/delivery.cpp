@@ -64,7 +64,7 @@ Delivery::Delivery(const Network& network, const wallet::Outbox& outbox, wallet:
       random_(random),
       sink_(std::move(sink)),
       keep_one_out_(outgoing_.reach != BroadcastState::seen && now.wall < outgoing_.time + swallowed_after),
-      connector_(network, options.routing, std::nullopt, source_, peers_, random),
+      connector_(network, options.routing, {.relay = true}, source_, peers_, random),
       gives_up_at_(now.steady + options.patience) {
     if (ancestors_.size() > max_ancestors)
         ancestors_.erase(ancestors_.begin() + max_ancestors, ancestors_.end());

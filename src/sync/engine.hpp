@@ -7,6 +7,7 @@
 #include "petal/options.hpp"
 #include "sync/completion.hpp"
 #include "sync/journal.hpp"
+#include "sync/modes.hpp"
 #include "sync/relay_sync.hpp"
 
 namespace petal::sync {

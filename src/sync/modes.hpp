@@ -32,11 +32,4 @@ namespace petal::sync {
     return mode == ScanMode::bloom ? wire::service::bloom : wire::service::compact_filters;
 }
 
-[[nodiscard]] constexpr std::string_view lack_of(ScanMode mode) {
-    return mode == ScanMode::bloom
-               ? "it does not serve Bloom filters; start the node with -peerbloomfilters=1"
-               : "it does not serve compact filters; start the node with -blockfilterindex=1 "
-                 "-peerblockfilters=1";
-}
-
 }  // namespace petal::sync

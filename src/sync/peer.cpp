@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "crypto/hash.hpp"
 #include "petal/version.hpp"
 #include "sync/other_networks.hpp"
 #include "wire/v2_transport.hpp"
@@ -47,6 +46,13 @@ std::uint64_t known_services(std::uint64_t services, const PeerProtocol& protoco
     return services;
 }
 
+std::string_view lack_of(std::uint64_t services) {
+    return (services & wire::service::bloom) != 0
+               ? "it does not serve Bloom filters; start the node with -peerbloomfilters=1"
+               : "it does not serve compact filters; start the node with -blockfilterindex=1 "
+                 "-peerblockfilters=1";
+}
+
 bool asks_for_whole_block(const wire::Message& message) {
     const auto* request = std::get_if<wire::GetData>(&message);
     return request != nullptr && !request->items.empty() &&
@@ -55,19 +61,14 @@ bool asks_for_whole_block(const wire::Message& message) {
 
 }  // namespace
 
-WitnessId witness_of(const Endpoint& remote) {
-    const auto id = Reader(crypto::sha256(bytes_of(remote.text()))).integer<std::uint64_t>();
-    return std::max(WitnessId{id}, Witnesses::first_named);
-}
-
-Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, std::optional<ScanMode> mode,
-           Instant now, Link link)
+Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Requirements requirements, Instant now,
+           Link link)
     : id_(id),
       dialled_(dialled),
       name_(printable(dialled.text())),
       network_(&network),
       link_(std::move(link)),
-      mode_(mode),
+      requirements_(requirements),
       transport_(std::make_unique<wire::V1Transport>(link_.posing_as.value_or(network.magic))),
       last_progress_(now),
       last_heard_(now) {}
@@ -88,7 +89,7 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
                        .time = now.wall.time_since_epoch().count(),
                        .nonce = nonce,
                        .user_agent = fmt::format("/Petal:{}/", petal::version()),
-                       .relay = !mode_ && !link_.addresses_only});
+                       .relay = requirements_.relay && !link_.addresses_only});
 }
 
 void Peer::send(const wire::Message& message) {
@@ -185,12 +186,13 @@ void Peer::on_version(const wire::Version& version, Instant now) {
                 "it is on another chain than {}, whose nodes all set service bits {:#x}; it calls itself {}",
                 printable(network_->name), lacking, printable(version.user_agent)));
     }
-    if (!mode_ && !link_.addresses_only && !version.relay)
+    if (requirements_.relay && !link_.addresses_only && !version.relay)
         return drop(Outcome::unsuitable, "it takes no transactions; start the node without -blocksonly");
-    const bool must_serve = mode_ && !link_.addresses_only;
-    if (must_serve && (version_.services & service_for(*mode_)) == 0)
-        return drop(Outcome::unsuitable, std::string(lack_of(*mode_)));
-    if (must_serve && (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
+    if (const std::uint64_t lacking = requirements_.services & ~version_.services;
+        lacking != 0 && !link_.addresses_only)
+        return drop(Outcome::unsuitable, std::string(lack_of(lacking)));
+    if (requirements_.blocks && !link_.addresses_only &&
+        (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
         return drop(Outcome::unsuitable, "it serves no blocks");
     }
     if (version.protocol >= wire::protocol_version) send(wire::SendAddrV2{});

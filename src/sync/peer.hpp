@@ -10,11 +10,11 @@
 #include <string>
 
 #include "base/machine.hpp"
+#include "base/range.hpp"
 #include "discovery/peer_source.hpp"
 #include "petal/network.hpp"
-#include "sync/coverage.hpp"
-#include "sync/modes.hpp"
 #include "sync/sequencer.hpp"
+#include "sync/witness_id.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::sync {
@@ -38,18 +38,24 @@ struct Link {
     std::optional<wire::Magic> posing_as;
 };
 
-/// The name under which the node at this address vouches for blocks.
-[[nodiscard]] WitnessId witness_of(const Endpoint& remote);
+/// What a peer must offer to be kept.
+struct Requirements {
+    /// Service bits that it must set.
+    std::uint64_t services = 0;
+    /// It must serve blocks, if only recent ones.
+    bool blocks = false;
+    /// It must take transactions, and is asked to announce them from the start.
+    bool relay = false;
+};
 
 class Peer {
 public:
     static constexpr Duration handshake_timeout = std::chrono::seconds(10);
     static constexpr Duration stall_timeout = std::chrono::seconds(10);
 
-    /// With no mode, it is for broadcasting: it need serve nothing, and is asked to announce every
-    /// transaction. The network must outlive it.
-    Peer(PeerId id, const Endpoint& dialled, const Network& network, std::optional<ScanMode> mode,
-         Instant now, Link link = {});
+    /// The network must outlive it.
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, Requirements requirements, Instant now,
+         Link link = {});
 
     void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
     void receive(ByteView bytes, Instant now);
@@ -117,7 +123,7 @@ private:
     std::string name_;
     const Network* network_;
     Link link_;
-    std::optional<ScanMode> mode_;
+    Requirements requirements_;
     WitnessId witness_{};
     std::unique_ptr<wire::Transport> transport_;
     /// Used where the chain's nodes may answer out of order.

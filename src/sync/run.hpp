@@ -8,6 +8,7 @@
 #include <string>
 
 #include "chain/header_chain.hpp"
+#include "sync/coverage.hpp"
 #include "sync/peer.hpp"
 
 namespace petal::sync {

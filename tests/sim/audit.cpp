@@ -360,7 +360,7 @@ void Audit::check_liars(store::Store& store) {
     if (state_.rescan_due || state_.compact_from) return acquit();
     // A lone witness whose name is gone is replaced rather than checked.
     const bool all_named = state_.coverage.find(0, [](const sync::Marks& marks) {
-        return marks.payments.has(sync::Witnesses::unnamed);
+        return marks.payments.has(sync::forgotten_endpoint);
     }) == sync::Coverage::beyond;
     for (Omission& omission : omissions_) {
         const Height height = omission.block.height;
