@@ -12,10 +12,10 @@ function(petal_configure target)
 endfunction()
 
 # petal_library(NAME DIRECTORY [USES targets...] [PRIVATE targets...] [HEADERS targets...]) makes petal::NAME of a
-# folder's sources. HEADERS are private and header-only, so an installed Petal does not need them.
+# folder's sources, subfolders included. HEADERS are private and header-only, so an installed Petal does not need them.
 function(petal_library name directory)
     cmake_parse_arguments(ARG "" "" "USES;PRIVATE;HEADERS" ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     add_library(petal_${name} STATIC ${sources})
     add_library(petal::${name} ALIAS petal_${name})
     petal_configure(petal_${name})

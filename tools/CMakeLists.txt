@@ -5,12 +5,7 @@ target_include_directories(petal_loopback PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${P
 
 petal_program(petal cli petal::client petal::loopback petal::keys CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-petal_library(audit audit USES petal::privacy)
-target_include_directories(petal_audit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-petal_program(privacy_audit audit/program petal::audit)
-
 if(PETAL_BUILD_RELAY)
-    petal_program(iblt_table iblt_table petal::relay)
     petal_library(relay_trial relay_trial USES petal::relay)
     target_include_directories(petal_relay_trial PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(petal PRIVATE petal::relay_trial)
@@ -31,6 +26,4 @@ if(PETAL_BUILD_RELAY)
     petal_example(relay relay)
 endif()
 
-if(PETAL_BUILD_BENCHMARKS)
-    add_subdirectory(bench)
-endif()
+add_subdirectory(dev)

@@ -5,9 +5,9 @@
 #include "client/client_impl.hpp"
 #include "crypto/random.hpp"
 #include "peer_scan/route.hpp"
+#include "scan/watch_more.hpp"
 #include "store/dial.hpp"
 #include "store/queries.hpp"
-#include "sync/watch_more.hpp"
 #include "wallet/watch_set.hpp"
 
 namespace petal {

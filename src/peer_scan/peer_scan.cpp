@@ -9,7 +9,7 @@
 #include "crypto/random.hpp"
 #include "peer_scan/route.hpp"
 #include "peer_scan/scan_machine.hpp"
-#include "sync/scan_state.hpp"
+#include "scan/scan_state.hpp"
 
 namespace petal {
 namespace {

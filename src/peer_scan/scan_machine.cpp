@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
-#include "sync/other_networks.hpp"
+#include "p2p/other_networks.hpp"
 
 namespace petal::peer_scan {
 namespace {

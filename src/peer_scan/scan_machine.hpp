@@ -4,9 +4,9 @@
 // on its way is thrown away and asked for again.
 #pragma once
 
+#include "p2p/header_sync.hpp"
 #include "petal/peer_scan.hpp"
-#include "sync/filtered_run.hpp"
-#include "sync/header_sync.hpp"
+#include "scan/bloom/filtered_run.hpp"
 
 namespace petal::peer_scan {
 

@@ -1,7 +1,7 @@
 // The public calls that need no wallet.
 #include <fmt/core.h>
 
-#include "keys/other_networks.hpp"
+#include "chain/networks/other_networks.hpp"
 #include "petal/spend.hpp"
 #include "psbt/signer.hpp"
 #include "psbt/verifier.hpp"

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "base/codec.hpp"
-#include "keys/core_export.hpp"
+#include "chain/networks/other_networks.hpp"
 #include "keys/descriptor_tree.hpp"
-#include "keys/other_networks.hpp"
+#include "keys/import/core_export.hpp"
 #include "keys/text_file.hpp"
 
 namespace petal::psbt {

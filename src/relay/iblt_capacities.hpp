@@ -1,4 +1,4 @@
-// How many keys an IBLT of each small shape gives up, as tools/iblt_table finds by simulation.
+// How many keys an IBLT of each small shape gives up, as tools/dev/iblt_table finds by simulation.
 #pragma once
 
 #include <array>

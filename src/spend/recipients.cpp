@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "keys/other_networks.hpp"
+#include "chain/networks/other_networks.hpp"
+#include "keys/import/watch_item.hpp"
 #include "keys/text_file.hpp"
-#include "keys/watch_item.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/script.hpp"

@@ -7,8 +7,8 @@
 
 #include "base/codec.hpp"
 #include "primitives/address.hpp"
+#include "scan/status.hpp"
 #include "store/outgoing.hpp"
-#include "sync/status.hpp"
 #include "wallet/watch_set.hpp"
 
 namespace petal::store {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "os/file_lock.hpp"
+#include "scan/storage.hpp"
 #include "store/database.hpp"
-#include "store/file_lock.hpp"
-#include "sync/storage.hpp"
 
 namespace petal::store {
 

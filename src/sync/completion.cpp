@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "sync/status.hpp"
+#include "scan/status.hpp"
 
 namespace petal::sync {
 namespace {

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "sync/header_sync.hpp"
-#include "sync/scanner.hpp"
+#include "p2p/header_sync.hpp"
+#include "scan/scanner.hpp"
 
 namespace petal::sync {
 

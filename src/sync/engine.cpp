@@ -8,8 +8,8 @@
 #include "base/overloaded.hpp"
 #include "discovery/open_peers.hpp"
 #include "discovery/pinned_peers.hpp"
-#include "sync/compact_scanner.hpp"
-#include "sync/status.hpp"
+#include "scan/compact/compact_scanner.hpp"
+#include "scan/status.hpp"
 
 namespace petal::sync {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <memory>
 
+#include "mempool/relay_sync.hpp"
 #include "petal/options.hpp"
 #include "sync/completion.hpp"
 #include "sync/journal.hpp"
 #include "sync/modes.hpp"
-#include "sync/relay_sync.hpp"
 
 namespace petal::sync {
 

@@ -3,10 +3,10 @@
 
 #include <functional>
 
+#include "broadcast/broadcaster.hpp"
 #include "discovery/address_book.hpp"
-#include "sync/broadcaster.hpp"
-#include "sync/reports.hpp"
-#include "sync/storage.hpp"
+#include "scan/reports.hpp"
+#include "scan/storage.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::sync {

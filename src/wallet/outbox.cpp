@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "keys/other_networks.hpp"
+#include "chain/networks/other_networks.hpp"
 #include "primitives/script.hpp"
 #include "wallet/tally.hpp"
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "keys/watch_list.hpp"
+#include "keys/import/watch_list.hpp"
 #include "wallet/records.hpp"
 
 namespace petal::wallet {

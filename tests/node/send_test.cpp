@@ -6,7 +6,7 @@
 #include "node/scene.hpp"
 #include "primitives/address.hpp"
 #include "primitives/script.hpp"
-#include "psbt/script_types.hpp"
+#include "unit/psbt/script_types.hpp"
 
 namespace petal::test {
 namespace {

@@ -1,6 +1,6 @@
 // Which framing a real node sees: Bitcoin Core speaks BIP324, and litecoind does not.
-#include "client/scene.hpp"
 #include "node/harness/real_node.hpp"
+#include "unit/client/scene.hpp"
 
 namespace petal::test {
 namespace {

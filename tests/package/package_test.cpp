@@ -2,9 +2,9 @@
 #include <regex>
 #include <sstream>
 
-#include "client/scene.hpp"
 #include "relay_trial/trial.hpp"
 #include "support/process.hpp"
+#include "unit/client/scene.hpp"
 
 namespace petal::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "node/harness/real_node.hpp"
-#include "relay/bu_scenes.hpp"
 #include "support/socket.hpp"
+#include "unit/relay/bu_scenes.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::relay {

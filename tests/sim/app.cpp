@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "scan/watch_more.hpp"
 #include "sim/dice.hpp"
 #include "store/wallet_directory.hpp"
-#include "sync/watch_more.hpp"
 
 namespace petal::sim {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "keys/watch_list.hpp"
+#include "keys/import/watch_list.hpp"
 #include "petal/network.hpp"
 
 namespace petal::sim {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "fuzz/targets/targets.hpp"
-#include "relay/sample_blocks.hpp"
+#include "unit/relay/sample_blocks.hpp"
 
 namespace petal::fuzz {
 namespace {

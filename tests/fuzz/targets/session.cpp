@@ -9,7 +9,7 @@
 #include "store/queries.hpp"
 #include "store/wallet_directory.hpp"
 #include "sync/engine.hpp"
-#include "wire/samples.hpp"
+#include "unit/wire/samples.hpp"
 
 namespace petal::fuzz {
 namespace {

@@ -13,7 +13,7 @@
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "psbt/signer.hpp"
-#include "sync/coverage.hpp"
+#include "scan/coverage.hpp"
 
 namespace petal::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "fuzz/targets/targets.hpp"
 #include "net/socks5.hpp"
-#include "wire/samples.hpp"
+#include "unit/wire/samples.hpp"
 #include "wire/v2_responder.hpp"
 #include "wire/v2_transport.hpp"
 

@@ -1,0 +1,148 @@
+// One connection: its handshake, its framing, and the clock by which it is judged.
+//
+// A peer is judged by progress on what it was asked, never by a fixed rate. One that makes none for a while
+// stops counting as serving, so that others take its work; it is dropped only later, since the link may just
+// be slow.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/machine.hpp"
+#include "base/range.hpp"
+#include "discovery/peer_source.hpp"
+#include "p2p/sequencer.hpp"
+#include "p2p/witness_id.hpp"
+#include "petal/network.hpp"
+#include "wire/transport.hpp"
+
+namespace petal::sync {
+
+using discovery::Outcome;
+
+struct Ending {
+    Outcome outcome;
+    std::string reason;
+};
+
+/// How a connection is made, and what for.
+struct Link {
+    bool encrypted = false;
+    bool proxied = false;
+    /// It is asked for addresses and then dropped, and is never `arriving` or `ready`.
+    bool addresses_only = false;
+    /// For the key and the garbage of an encrypted link.
+    Random random;
+    /// It is greeted with another network's magic, only to learn whether it is on that one.
+    std::optional<wire::Magic> posing_as;
+};
+
+/// What a peer must offer to be kept.
+struct Requirements {
+    /// Service bits that it must set.
+    std::uint64_t services = 0;
+    /// It must serve blocks, if only recent ones.
+    bool blocks = false;
+    /// It must take transactions, and is asked to announce them from the start.
+    bool relay = false;
+};
+
+class Peer {
+public:
+    static constexpr Duration handshake_timeout = std::chrono::seconds(10);
+    static constexpr Duration stall_timeout = std::chrono::seconds(10);
+
+    /// The network must outlive it.
+    Peer(PeerId id, const Endpoint& dialled, const Network& network, Requirements requirements, Instant now,
+         Link link = {});
+
+    void on_connected(const Endpoint& remote, std::uint64_t nonce, Now now);
+    void receive(ByteView bytes, Instant now);
+    /// The next message for the layers above. The handshake and pings are dealt with here, and the `Verack`
+    /// that completes the handshake is passed on.
+    [[nodiscard]] std::optional<wire::Message> next(Instant now);
+
+    /// The node deals with messages in the order given here, on any chain.
+    void send(const wire::Message& message);
+    [[nodiscard]] Bytes take_output();
+
+    /// The first reason stands.
+    void drop(Outcome outcome, std::string reason);
+    [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+
+    /// Names what the peer owes, or nothing. The clock runs from when it first owed anything.
+    void set_awaited(std::string_view what, Instant now);
+    void note_progress(Instant now);
+    /// Drops it if its time is up. Less patience is needed when others can do its work.
+    void check_time(Instant now, bool others_serving);
+    [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
+
+    [[nodiscard]] bool timed_out() const { return timed_out_; }
+    [[nodiscard]] bool arriving() const { return !ready_ && !ending_ && !link_.addresses_only; }
+    [[nodiscard]] bool ready() const { return ready_ && !ending_ && !link_.addresses_only; }
+    /// It was sent the encrypted handshake, and has not sent one byte. If it ends so, by hanging up or by
+    /// silence, Bitcoin Core would dial it again without encryption.
+    [[nodiscard]] bool ignores_encryption() const { return link_.encrypted && connected_ && !heard_; }
+    /// It was greeted in clear, and hung up without a byte, as a node of another network does.
+    [[nodiscard]] bool spurned_greeting() const {
+        return !link_.encrypted && connected_ && !heard_ && !timed_out_;
+    }
+    [[nodiscard]] bool serving(Instant now) const {
+        return ready() && (awaited_.empty() || now < last_progress_ + stall_timeout);
+    }
+
+    [[nodiscard]] PeerId id() const { return id_; }
+    [[nodiscard]] const Network& network() const { return *network_; }
+    /// The most of one block that is taken from it.
+    [[nodiscard]] std::size_t held_bytes() const { return transport_->dialect().held_bytes(); }
+    [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
+    [[nodiscard]] const Link& link() const { return link_; }
+    [[nodiscard]] WitnessId witness() const { return witness_; }
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string_view awaited() const { return awaited_; }
+    /// What it says of itself, none of it verified, less the service bits that its chain has other uses for.
+    [[nodiscard]] const wire::Version& version() const { return version_; }
+    /// As measured in the handshake.
+    [[nodiscard]] Duration round_trip() const { return round_trip_; }
+    [[nodiscard]] Instant last_heard() const { return last_heard_; }
+
+    /// The blocks of our best chain that it has shown it has, and can serve.
+    [[nodiscard]] Range servable() const;
+    /// The highest block of our best chain that it has shown it has, or -1.
+    Height known_height = -1;
+
+private:
+    void on_bad_frame(const Error& error);
+    void on_version(const wire::Version& version, Instant now);
+    [[nodiscard]] bool take_addresses(const wire::Message& message);
+    [[nodiscard]] Instant give_up_time(bool others_serving) const;
+
+    PeerId id_;
+    Endpoint dialled_;
+    std::string name_;
+    const Network* network_;
+    Link link_;
+    Requirements requirements_;
+    WitnessId witness_{};
+    std::unique_ptr<wire::Transport> transport_;
+    /// Used where the chain's nodes may answer out of order.
+    Sequencer sequencer_;
+    bool connected_ = false;
+    bool heard_ = false;
+    bool has_version_ = false;
+    bool ready_ = false;
+    bool timed_out_ = false;
+    wire::Version version_;
+    std::optional<Ending> ending_;
+
+    std::string_view awaited_;
+    Instant last_progress_;
+    Instant last_heard_;
+    Instant connected_at_;
+    Duration round_trip_{};
+    /// Bytes received since its last progress, less what time has forgiven.
+    double idle_bytes_ = 0;
+};
+
+}  // namespace petal::sync

@@ -1,0 +1,40 @@
+// The scan by BIP37: peers match blocks against the wallet's Bloom filter, and prove what they find.
+#pragma once
+
+#include "scan/bloom/bloom_run.hpp"
+#include "scan/scanner.hpp"
+
+namespace petal::sync {
+
+class BloomScanner final : public Scanner {
+public:
+    explicit BloomScanner(const ScanContext& context) : Scanner(context, ScanMode::bloom) {}
+
+    void on_new_blocks(Height first, Instant now) override;
+    [[nodiscard]] Instant next_deadline(Instant now) const override;
+
+    // For following relay. A peer listens while it holds the base filter and the carry set.
+    /// Differs for each filter that the peer listens with; 0 while it does not.
+    [[nodiscard]] std::uint64_t listening(const Peer& peer) const;
+    /// Whether some peer listens with every coin up to the tip. One whose run stopped lower lacks the rest.
+    [[nodiscard]] bool hears_all(Instant now) const;
+    void on_relayed(const Peer& peer, const Transaction& tx);
+    void watch_for_rivals(const std::vector<OutPoint>& inputs);
+
+private:
+    [[nodiscard]] static BloomRun* run_of(const Lane& lane) { return static_cast<BloomRun*>(lane.run.get()); }
+
+    Served on_answer(Lane& lane, wire::Message& message, Now now) override;
+    void plan(Lane& lane, const Demand& demand, Instant now) override;
+    [[nodiscard]] Range job_share(const Lane& lane, const Demand& demand, Range range) const;
+    void work_on(Lane& lane, Range range, const Demand& demand, Instant now);
+    void load(Lane& lane, const Job& job, const Demand& demand);
+    void check_surplus(Lane& lane);
+
+    /// New blocks from `fresh_from_` are left, until `fresh_until_`, to the peers that can serve them with
+    /// the filter that they have.
+    Height fresh_from_ = -1;
+    Instant fresh_until_;
+};
+
+}  // namespace petal::sync

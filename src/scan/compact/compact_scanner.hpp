@@ -1,0 +1,84 @@
+// The scan by BIP157: peers send each block's compact filter, which is matched here, and the wallet sends
+// nothing of its own. A filter holds the scripts that a block pays and spends, so any peer can serve any
+// range.
+//
+// Blocks do not commit to their filters. The first witness sends the filter, and the second only its hash.
+// Where they differ, the block is read in full, and each filter must hold all that the block shows it should.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "scan/compact/compact_run.hpp"
+#include "scan/scanner.hpp"
+#include "wallet/block_reader.hpp"
+
+namespace petal::sync {
+
+class CompactScanner final : public Scanner {
+public:
+    explicit CompactScanner(const ScanContext& context)
+        : Scanner(context, ScanMode::compact), reader_(storage, watch_set) {}
+
+    void forget_from(Height height) override;
+    void on_reorg(Range undone) override;
+
+private:
+    /// What one peer says a block's filter is.
+    struct Testimony {
+        std::int64_t digest = 0;
+        std::optional<CompactFilter> filter;
+        /// It opened the dispute, so it has not yet vouched for the block.
+        bool challenge = false;
+        /// How often it has been asked to show the filter.
+        int summons = 0;
+    };
+
+    /// A block that matched or is disputed. Blocks are read in order, so that each spend follows its coin.
+    struct Due {
+        std::map<WitnessId, Testimony> testimony;
+        std::optional<Block> block;
+        bool disputed = false;
+    };
+
+    [[nodiscard]] static CompactRun& run_of(Lane& lane) { return static_cast<CompactRun&>(*lane.run); }
+
+    Served on_answer(Lane& lane, wire::Message& message, Now now) override;
+    void prepare(Now now) override;
+    void plan(Lane& lane, const Demand& demand, Instant now) override;
+
+    void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter);
+    void open_dispute(Height height, WitnessId challenger, Testimony challenge);
+    /// Asks those in dispute for their filters. Returns whether any is on its way.
+    bool summon(Height height, Due& due, Instant now);
+    void vouch(Height height, WitnessId witness);
+    void read_block(Height height, Due due);
+    struct Ruling {
+        /// The digests of filters that hold all that the block shows they should.
+        std::set<std::int64_t> upheld;
+        /// Those whose testimony the block disproves, or who would not stand by it.
+        std::set<WitnessId> discredited;
+    };
+    Ruling rule_on(Height height, const Due& due, const ScriptSet& must_hold);
+    void strike(const std::set<WitnessId>& liars);
+    void note_undecided(Height height, const Due& due);
+    void fetch_blocks(Instant now);
+    [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
+    /// Ascending. Each is asked for alone.
+    [[nodiscard]] std::vector<Height> blocks_on_their_way(Instant now) const;
+
+    wallet::BlockReader reader_;
+    std::map<Height, Due> due_;
+    /// The first blocks of a new branch. A rival of an undone payment matches no filter, so these are read in
+    /// full: after every reorg, so as not to show whether one was undone.
+    Range after_reorg_;
+    /// How often each peer has left, or stayed silent, when its filter was disputed.
+    std::map<WitnessId, int> evasions_;
+    /// The bytes of the filters in `due_`, roughly.
+    std::size_t held_bytes_ = 0;
+    std::size_t recent_block_bytes_ = 1'000'000;
+    /// Blocks come from each peer in turn, so that none sees all that match.
+    PeerId last_block_source_{};
+};
+
+}  // namespace petal::sync

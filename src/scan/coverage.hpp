@@ -1,0 +1,128 @@
+// Who vouches for which blocks.
+//
+// A peer vouches for a block's *payments* if its filter held the base as it served the block, and for its
+// *spends* if the filter held every carried coin that was unspent before it. A block is scanned once both
+// have a witness, and cross-checked once both have two. The coins before a block are known only when every
+// earlier block's payments have a witness, so spends never have one beyond that point.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "base/codec.hpp"
+#include "base/range.hpp"
+#include "p2p/witness_id.hpp"
+
+namespace petal::sync {
+
+/// Up to two distinct peers.
+class Witnesses {
+public:
+    [[nodiscard]] std::uint32_t size() const {
+        return (ids_[0] != no_endpoint ? 1 : 0) + (ids_[1] != no_endpoint ? 1 : 0);
+    }
+    [[nodiscard]] bool has(WitnessId id) const { return ids_[0] == id || ids_[1] == id; }
+    /// Whether this peer's word would bring the count nearer to `wanted`.
+    [[nodiscard]] bool needs(WitnessId id, std::uint32_t wanted) const { return size() < wanted && !has(id); }
+    [[nodiscard]] std::vector<WitnessId> named() const;
+
+    void add(WitnessId id);
+    void remove(WitnessId id);
+    void forget_names();
+
+    void write(Writer& writer) const;
+    [[nodiscard]] static Witnesses read(Reader& reader);
+
+    friend bool operator==(const Witnesses&, const Witnesses&) = default;
+
+private:
+    /// In descending order, so that equal sets compare equal.
+    std::array<WitnessId, 2> ids_{};
+};
+
+struct Marks {
+    Witnesses payments;
+    Witnesses spends;
+
+    [[nodiscard]] std::uint32_t witnesses() const { return std::min(payments.size(), spends.size()); }
+
+    friend bool operator==(const Marks&, const Marks&) = default;
+};
+
+/// What is asked of a peer, which decides what it can vouch for.
+enum class Pass {
+    full,           ///< The base and the carry set, served in order: payments and spends.
+    payments,       ///< The base alone, in any order.
+    spends,         ///< The coins alone, in any order.
+    filters,        ///< Compact filters: payments and spends, in any order.
+    filter_hashes,  ///< Their hashes alone, which second another peer's filters.
+    whole_blocks,   ///< Blocks whose filters matched. They vouch for nothing further.
+};
+
+[[nodiscard]] constexpr bool sees_payments(Pass pass) {
+    return pass != Pass::spends && pass != Pass::whole_blocks;
+}
+[[nodiscard]] constexpr bool sees_spends(Pass pass) {
+    return pass != Pass::payments && pass != Pass::whole_blocks;
+}
+
+/// Marks for every height, held as runs of equal ones.
+class Coverage {
+public:
+    static constexpr Height beyond = std::numeric_limits<Height>::max();
+
+    [[nodiscard]] const Marks& at(Height height) const { return steps_[step_of(height)].marks; }
+
+    /// The first height from `from` whose marks pass the test, or `beyond`.
+    template <typename Test>
+    [[nodiscard]] Height find(Height from, Test test) const {
+        for (std::size_t i = step_of(from); i < steps_.size(); ++i) {
+            if (test(steps_[i].marks)) return std::max(from, steps_[i].first);
+        }
+        return beyond;
+    }
+
+    /// The first height from `start` that lacks a witness to its payments, or this many to both kinds.
+    [[nodiscard]] Height payments_end(Height start) const;
+    [[nodiscard]] Height end(Height start, std::uint32_t witnesses) const;
+
+    void add(Range range, Pass pass, WitnessId witness);
+    void forget(Range range);
+    void forget_from(Height height) { forget({height, beyond}); }
+    /// Takes back all that a liar vouched for, and the spends that then rest on no one's payments.
+    void strike(WitnessId liar, Height start);
+
+    /// Keeps the count of witnesses below `height`, but not who they were: for blocks of which they can no
+    /// longer be held to account, and to keep this small.
+    void forget_names_below(Height height);
+    /// Forgets the names of the oldest runs once there are too many.
+    void compact();
+    /// The first block with a lone unnamed witness. That might be any peer, so none can be its second.
+    [[nodiscard]] std::optional<Height> first_unpairable(Height start) const;
+
+    void write(Writer& writer) const;
+    [[nodiscard]] static Coverage read(Reader& reader);
+
+    friend bool operator==(const Coverage&, const Coverage&) = default;
+
+private:
+    struct Step {
+        Height first = 0;
+        Marks marks;
+
+        friend bool operator==(const Step&, const Step&) = default;
+    };
+
+    [[nodiscard]] std::size_t step_of(Height height) const;
+    std::size_t split_at(Height height);
+    template <typename Change>
+    void update(Range range, Change change);
+
+    /// Ascending from height 0, with no two neighbours equal. The last runs on for ever.
+    std::vector<Step> steps_{Step{}};
+};
+
+}  // namespace petal::sync

@@ -1,0 +1,132 @@
+#include "scan/scan_state.hpp"
+
+#include <fmt/core.h>
+
+#include "base/overloaded.hpp"
+#include "chain/anchors.hpp"
+
+namespace petal::sync {
+namespace {
+
+/// Block times do not rise in order, and a date has no time zone.
+constexpr std::chrono::days birthday_margin{3};
+
+template <typename T>
+std::optional<T> earlier(const std::optional<T>& a, const std::optional<T>& b) {
+    return a && b ? std::min(a, b) : a ? a : b;
+}
+
+/// Whether the birthday may lie before the anchor.
+bool precedes(const Birthday& birthday, const Anchor& anchor) {
+    if (anchor.height == 0) return false;
+    const Origin origin = Origin::of(birthday);
+    return origin.height ? *origin.height < anchor.height
+                         : *origin.time < UnixTime(std::chrono::seconds(anchor.time));
+}
+
+/// The genesis block's coinbase can never be spent, and no node's wallet counts it.
+Height first_scannable(const Anchor& anchor) {
+    return std::max(anchor.height, 1);
+}
+
+}  // namespace
+
+Origin Origin::of(const Birthday& birthday) {
+    return std::visit(Overloaded{[](Height first) {
+                                     return Origin{first, std::nullopt};
+                                 },
+                                 [](UnixTime when) {
+                                     return Origin{std::nullopt, when - birthday_margin};
+                                 }},
+                      birthday);
+}
+
+void Origin::include(const Origin& other) {
+    height = earlier(height, other.height);
+    time = earlier(time, other.time);
+}
+
+Height Origin::first_block(const chain::HeaderChain& chain, Height from) const {
+    from = std::max(from, first_scannable(chain.anchor()));
+    if (!time) return std::max(from, height.value_or(0));
+    const Height last = std::min(chain.height(), height.value_or(Coverage::beyond) - 1);
+    while (from <= last && UnixTime(std::chrono::seconds(chain.time_at(from))) < *time) ++from;
+    return from;
+}
+
+void ScanState::restart_at(const Anchor& new_anchor) {
+    *this = {.anchor = new_anchor,
+             .origin = origin,
+             .start = std::max(first_scannable(new_anchor), origin.time ? 0 : origin.height.value_or(0)),
+             .exposure = exposure,
+             .tip = {new_anchor.height, new_anchor.hash},
+             .tip_time = UnixTime(std::chrono::seconds(new_anchor.time))};
+}
+
+void ScanState::vouch(Height height, Pass pass, WitnessId witness) {
+    if (coverage.at(height).payments.size() == 0) ++exposure.blocks;
+    coverage.add({height, height}, pass, witness);
+}
+
+void ScanState::change_mode(ScanMode mode) {
+    if (compact_from.has_value() == (mode == ScanMode::compact)) return;
+    if (compact_from) {
+        // Those blocks gave no decoys, so in a Bloom filter the coins found in them would stand alone.
+        coverage.forget_from(*std::exchange(compact_from, std::nullopt));
+    } else {
+        compact_from = coverage.end(start, 1);
+        coverage.forget_from(*compact_from);
+        coverage.forget_names_below(Coverage::beyond);  // No filter hash can be compared with their word.
+    }
+}
+
+void ScanState::note_tip(const chain::HeaderChain& chain) {
+    tip = {chain.height(), chain.tip().hash()};
+    tip_time = UnixTime(std::chrono::seconds(chain.tip().time()));
+}
+
+Result<ScanState> initial_state(const Network& network, const std::optional<Birthday>& birthday,
+                                const std::optional<Anchor>& checkpoint) {
+    if (checkpoint) {
+        if (const Result<void> usable = chain::check_anchor(network, *checkpoint); !usable)
+            return fail(usable.error());
+    }
+    const Anchor anchor = checkpoint ? *checkpoint : chain::anchor_before(network, birthday);
+    const Birthday born = birthday.value_or(anchor.height);
+    const bool born_before_checkpoint =
+        std::visit(Overloaded{[&](Height height) { return height < anchor.height; },
+                              [&](UnixTime time) {
+                                  return time + birthday_margin < UnixTime(std::chrono::seconds(anchor.time));
+                              }},
+                   born);
+    if (checkpoint && anchor.height > 0 && born_before_checkpoint) {
+        return fail(
+            ErrorCode::invalid_argument,
+            fmt::format("the birthday is before the checkpoint at height {}, so payments between the two "
+                        "would be missed; give an earlier checkpoint, or none",
+                        anchor.height));
+    }
+    ScanState state{.origin = Origin::of(born)};
+    state.restart_at(anchor);
+    return state;
+}
+
+void scan_again(ScanState& state, const Network& network, chain::HeaderPages& pages,
+                const std::optional<Birthday>& from, bool base_changed) {
+    state.complete = false;
+    if (from) state.origin.include(Origin::of(*from));
+    if (from && precedes(*from, state.anchor)) {
+        pages.erase_pages_from(0);
+        state.restart_at(chain::anchor_before(network, from));
+        return;
+    }
+    const chain::HeaderChain chain(network, state.anchor, pages);
+    const Height scanned_end = state.coverage.end(state.start, 1);
+    const Height old_start = std::exchange(state.start, state.origin.first_block(chain, 0));
+    const Height first = from && state.start >= old_start ? Origin::of(*from).first_block(chain, 0) : 0;
+    state.coverage.forget_from(std::min(first, scanned_end));
+    // The blocks that stay scanned were served under the old base, which matched less.
+    if (base_changed) state.coverage.forget_names_below(Coverage::beyond);
+}
+
+}  // namespace petal::sync

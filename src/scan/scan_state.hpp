@@ -1,0 +1,87 @@
+// Where the scan starts and how far it has come: the part of a sync that outlives a restart.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "chain/header_chain.hpp"
+#include "petal/privacy.hpp"
+#include "petal/watch.hpp"
+#include "scan/coverage.hpp"
+
+namespace petal::sync {
+
+/// The scan starts at the first block that has this height or this time, whichever comes first.
+struct Origin {
+    std::optional<Height> height;
+    std::optional<UnixTime> time;
+
+    [[nodiscard]] static Origin of(const Birthday& birthday);
+    /// Moves it back, if need be, to take in another.
+    void include(const Origin& other);
+
+    /// The first such block from `from` on; just past the tip if the chain has not come that far.
+    [[nodiscard]] Height first_block(const chain::HeaderChain& chain, Height from) const;
+
+    friend bool operator==(const Origin&, const Origin&) = default;
+};
+
+/// What the wallet has shown to peers and what that has cost, over its whole life.
+struct Exposure {
+    /// The rate of the sharpest base filter that was ever sent. An observer keeps it, so it is the one that
+    /// counts.
+    std::optional<double> lowest_rate_sent;
+    /// Since the privacy setting last changed: bytes both ways, and blocks that got their first witness.
+    std::uint64_t bytes = 0;
+    std::uint64_t blocks = 0;
+
+    friend bool operator==(const Exposure&, const Exposure&) = default;
+};
+
+struct ScanState {
+    Anchor anchor;
+    Origin origin;
+    /// `origin.first_block`, as of the stored headers.
+    Height start = 0;
+    Coverage coverage;
+    /// The watched range grew during this pass, so its marks show only where to look for further growth.
+    bool rescan_due = false;
+    /// The lowest block that may have been scanned by compact filters, while that is the mode.
+    std::optional<Height> compact_from;
+    Exposure exposure;
+
+    // What the last sync concluded, for queries that run no sync.
+    BlockRef tip;
+    UnixTime tip_time;
+    bool complete = false;
+    std::string waiting_for;
+
+    /// The last height up to which each block has this many witnesses.
+    [[nodiscard]] Height witnessed_height(std::uint32_t witnesses) const {
+        return std::min(tip.height, (rescan_due ? start : coverage.end(start, witnesses)) - 1);
+    }
+    [[nodiscard]] Height scanned_height() const { return witnessed_height(1); }
+    [[nodiscard]] bool cross_checked() const {
+        return scanned_height() >= start && witnessed_height(2) == scanned_height();
+    }
+
+    void vouch(Height height, Pass pass, WitnessId witness);
+    /// Gives up what the new mode cannot build on.
+    void change_mode(ScanMode mode);
+    /// Keeps the origin and the exposure, and starts again with no header above this anchor.
+    void restart_at(const Anchor& new_anchor);
+    void note_tip(const chain::HeaderChain& chain);
+
+    friend bool operator==(const ScanState&, const ScanState&) = default;
+};
+
+/// A new wallet's state. With no birthday, the scan starts at the checkpoint or else at genesis.
+[[nodiscard]] Result<ScanState> initial_state(const Network& network, const std::optional<Birthday>& birthday,
+                                              const std::optional<Anchor>& checkpoint);
+
+/// Makes the next sync scan from this birthday, or else from the wallet's own, which it moves back if need
+/// be. If that lies before the anchor, the headers are fetched again from an earlier one.
+void scan_again(ScanState& state, const Network& network, chain::HeaderPages& pages,
+                const std::optional<Birthday>& from, bool base_changed);
+
+}  // namespace petal::sync

@@ -1,0 +1,214 @@
+#include "scan/scanner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace petal::sync {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Three passes among three peers take as long as two scans in order, and cost more.
+constexpr std::size_t parallel_peers = 4;
+constexpr int max_gaps = 3;
+/// A peer this much quicker than another does that one's few blocks again, sooner than wait for them.
+constexpr Height outpaced_by = 64;
+constexpr Duration rest_after_gap = 500ms;
+
+}  // namespace
+
+void Scanner::add(Peer& peer) {
+    // Not before a peer can serve this mode, since a change of mode gives up some of what was scanned.
+    if (!std::exchange(begun_, true)) state.change_mode(mode_);
+    lanes_.try_emplace(peer.id(), peer, tuning);
+}
+
+Height Scanner::target() const {
+    return std::min(chain.height(), goal.until.value_or(Coverage::beyond));
+}
+
+bool Scanner::scanned() const {
+    return !check_growth_ && !state.rescan_due && state.scanned_height() >= target();
+}
+
+Instant Scanner::owed_since(const Peer& peer) const {
+    const Lane& lane = lanes_.at(peer.id());
+    return lane.run && !lane.run->drained() ? lane.run->batches().front().sent_at : never;
+}
+
+Demand Scanner::demand(Instant now) const {
+    const auto serving = static_cast<std::size_t>(std::count_if(
+        lanes_.begin(), lanes_.end(), [&](const auto& lane) { return lane.second.peer.serving(now); }));
+    const Height frontier = state.coverage.payments_end(state.start);
+    const std::uint32_t witnesses = serving >= 2 && !state.rescan_due ? goal.witnesses : 1;
+    return {
+        .mode = mode_,
+        .blocks = {state.start, target()},
+        .frontier = frontier,
+        .payment_witnesses = witnesses,
+        .spend_witnesses = state.rescan_due ? 0 : witnesses,
+        .parallel = goal.witnesses > 1 && serving >= parallel_peers && target() - frontier > parallel_above(),
+        .frontier_first = serving >= tuning.frontier_first_peers};
+}
+
+Height Scanner::parallel_above() const {
+    if (!went_parallel_) return tuning.parallel_above;
+    // Where blocks are heavy, leaving that many to two peers would be much of the whole time.
+    Height widest = 0;
+    for (const auto& [id, lane] : lanes_) widest = std::max(widest, lane.base_window());
+    return std::min(tuning.parallel_above, 2 * widest);
+}
+
+bool Scanner::has_work(Instant now) const {
+    const Demand wanted = demand(now);
+    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& lane) {
+        return lane.second.peer.serving(now) && pick_job(state.coverage, wanted, lane.second.worker());
+    });
+}
+
+Height Scanner::reached(Instant now) const {
+    const Demand wanted = demand(now);
+    // A second witness by filter hashes takes next to no time.
+    if (state.rescan_due || mode_ == ScanMode::compact) return std::min(target(), wanted.frontier - 1);
+    return std::min(target(), state.witnessed_height(has_work(now) ? wanted.spend_witnesses : 1));
+}
+
+Result<void> Scanner::grow() {
+    if (std::exchange(check_growth_, false)) {
+        if (const Result<bool> planned = watch_set.plan_growth(); !planned) return fail(planned.error());
+    }
+    if (!watch_set.growing()) return {};
+    // Before anything is asked of any peer, there is no pass to spoil.
+    state.rescan_due |= state.coverage != Coverage{};
+    for (auto& [id, lane] : lanes_) {
+        if (!lane.run) continue;
+        lane.run->retire();
+        state.rescan_due = true;
+    }
+    watch_set.grow();
+    if (!watch_set.growing()) pool.on_growth();
+    check_growth_ = true;
+    return {};
+}
+
+Result<void> Scanner::advance(Now now, bool headers_settled) {
+    prepare(now);
+    if (Result<void> grown = grow(); !grown || check_growth_) return grown;
+
+    if (state.rescan_due && headers_settled && state.coverage.payments_end(state.start) > target()) {
+        state.rescan_due = false;
+        ++pass_;
+        forget_from(0);
+    }
+    state.coverage.compact();
+    if (demand(now.steady).payment_witnesses > 1) {
+        if (const std::optional<Height> first = state.coverage.first_unpairable(state.start))
+            forget_from(*first);
+    }
+
+    const Demand wanted = demand(now.steady);
+    went_parallel_ = wanted.parallel;
+    for (auto& [id, lane] : lanes_) {
+        const bool draining = lane.run && !lane.run->open() && !lane.run->drained();
+        // A node answers in order, so blocks asked of the peer that brings the headers would starve the rest.
+        const bool brings_headers = wanted.parallel && !headers_settled &&
+                                    lane.peer.known_height == chain.height() &&
+                                    lane.peer.version().height > chain.height();
+        if (lane.peer.serving(now.steady) && now.steady >= lane.resting_until && !draining && !brings_headers)
+            plan(lane, wanted, now.steady);
+    }
+    return {};
+}
+
+Coverage Scanner::planned_for(const Lane& asking, Instant now) const {
+    Coverage planned = state.coverage;
+    asking.claim(planned, false);
+    for (const auto& [id, lane] : lanes_) {
+        const bool outpaced =
+            mode_ == ScanMode::bloom && lane.base_window() * outpaced_by < asking.base_window();
+        if (&lane != &asking && lane.peer.ready() && now < lane.overdue_at() && !outpaced)
+            lane.claim(planned, true);
+    }
+    return planned;
+}
+
+Instant Scanner::next_deadline(Instant now) const {
+    if (check_growth_) return now;
+    Instant deadline = never;
+    for (const auto& [id, lane] : lanes_) {
+        for (const Instant time : {lane.resting_until, lane.overdue_at()}) {
+            if (time > now) deadline = std::min(deadline, time);
+        }
+    }
+    return deadline;
+}
+
+Scanner::Served Scanner::on_message(Peer& peer, wire::Message& message, Now now) {
+    Lane& lane = lanes_.at(peer.id());
+    if (!lane.run) return Served::nothing;
+    const auto* pong = std::get_if<wire::Pong>(&message);
+    return pong != nullptr ? account(lane, lane.run->on_pong(pong->nonce), now.steady)
+                           : on_answer(lane, message, now);
+}
+
+Scanner::Served Scanner::account(Lane& lane, const Run::Step& step, Instant now) {
+    if (step.gap) {
+        lane.resting_until = now + rest_after_gap;
+        if (++lane.gaps >= max_gaps)
+            lane.peer.drop(Outcome::dropped, fmt::format("it would not send {}", *step.gap));
+        return Served::gap;
+    }
+    if (step.served.empty()) return step.progress ? Served::part : Served::nothing;
+    lane.gaps = 0;
+    if (step.batch && !fills_window(step.batch->pass)) return Served::block;
+    ++lane.served;
+    ++reports.totals.blocks;
+    if (step.batch) lane.resize_window(*step.batch, now, tuning);
+    return Served::block;
+}
+
+void Scanner::report(const wallet::MatchedBlock& block, const wallet::Findings& findings) {
+    check_growth_ |= findings.new_use;
+    reports.totals.matches += block.transactions.size();
+    reports.totals.false_positives += block.transactions.size() - findings.own_transactions;
+    for (const HistoryEntry& entry : findings.changed)
+        reports.after_commit.emplace_back(TransactionChanged{entry});
+}
+
+Lane* Scanner::lane_of(WitnessId witness) {
+    for (auto& [id, lane] : lanes_) {
+        if (lane.peer.ready() && lane.peer.witness() == witness) return &lane;
+    }
+    return nullptr;
+}
+
+void Scanner::punish(const Lie& lie) {
+    bool connected = false;
+    for (auto& [id, lane] : lanes_) {
+        if (lane.peer.witness() != lie.liar) continue;
+        lane.peer.drop(Outcome::misbehaved, lie.what);
+        connected = true;
+    }
+    if (connected) return;
+    reports.ready.emplace_back(Warning{
+        fmt::format("an earlier peer lied: {}; what it vouched for is being scanned again", lie.what)});
+}
+
+void Scanner::void_all_runs() {
+    for (auto& [id, lane] : lanes_) {
+        if (lane.run) lane.run->make_void();
+    }
+}
+
+void Scanner::forget_from(Height height) {
+    state.coverage.forget_from(height);
+    void_all_runs();
+}
+
+void Scanner::on_new_blocks(Height, Instant) {
+    check_growth_ = true;  // Another process may have handed out addresses.
+}
+
+}  // namespace petal::sync

@@ -1,0 +1,125 @@
+// The report's figures, on chains built so that the right ones are known.
+#include "primitives/address.hpp"
+#include "unit/client/privacy_fixture.hpp"
+
+namespace petal::test {
+namespace {
+
+using Causes = std::map<Bytes, std::vector<ExposureCause>>;
+using enum ExposureCause;
+
+Causes causes_in(const Client& client) {
+    Causes causes;
+    for (const ExposedScript& exposed : must(client.privacy_report()).exposed) {
+        EXPECT_EQ(exposed.address, encode_address(exposed.script, regtest().addresses));
+        causes[exposed.script] = exposed.causes;
+    }
+    return causes;
+}
+
+Bytes script_of(const std::string& text, std::uint32_t index = 0) {
+    return must(keys::Descriptor::parse(text, regtest().addresses)).at(0).scripts(index).back();
+}
+
+TEST_F(Dial, ANewWalletHasSentAndMeasuredNothing) {
+    const PrivacyReport report = must(create(directory, "1e-8").privacy_report());
+    EXPECT_EQ(report.rate, base().rate());
+    EXPECT_EQ(report.wire_rate, report.rate);
+    EXPECT_FALSE(report.lowest_rate_sent || report.bytes_a_day || report.script_precision);
+}
+
+TEST_F(Dial, DecoysCountIfPaidOnceAndNeverDropped) {
+    Client client = create(directory, "frugal");
+    pay(own_script(0));
+    spend({pay(own_script(1))});
+    for (int i = 0; i < 5; ++i) pay(decoy_of(base()));
+    for (int i = 0; i < 3; ++i) spend({pay(decoy_of(base()))});
+    const Bytes reused = decoy_of(base());
+    for (int i = 0; i < 3; ++i) pay(reused);
+    const ScanTotals totals = sync(client);
+
+    PrivacyReport report = must(client.privacy_report());
+    EXPECT_EQ(report.decoy_scripts, 8);
+    EXPECT_EQ(report.decoy_coins, 5);
+    EXPECT_DOUBLE_EQ(report.script_precision.value(), 2.0 / 10);
+    EXPECT_DOUBLE_EQ(report.coin_precision.value(), 1.0 / 6);
+    EXPECT_EQ(report.measured_blocks, chain.height());
+    const auto bytes = static_cast<double>(totals.bytes_received + totals.bytes_sent);
+    EXPECT_NEAR(report.bytes_a_day.value() / (bytes / chain.height() * 144), 1, 0.01);
+    chain.mine_empty(1);
+    sync(client);
+    EXPECT_EQ(report.wire_rate, sent.back().rate());
+
+    // With room for no decoy, the next filter drops every one that is unspent.
+    must(client.set_privacy({2e-5, 0}));
+    sync(client);
+    chain.mine_empty(1);
+    sync(client);
+    report = must(client.privacy_report());
+    EXPECT_EQ(report.decoy_scripts, 3);
+    EXPECT_EQ(report.decoy_coins, 0);
+    EXPECT_EQ(report.coin_precision, 1);
+}
+
+TEST_F(Dial, ScriptsAreExposedByMeetingOrByHoldingManyCoins) {
+    Client client = create(directory, "own-node");
+    spend({pay(own_script(0)), pay(own_script(1))});
+    spend({pay(own_script(2))}, own_script(3));
+    chain.mine({loopback::spend({loopback::made_up_outpoint(1)}, {{5, own_script(4)}, {6, own_script(5)}})});
+    for (int i = 0; i < 17; ++i) pay(own_script(6));
+    // None of these is: a sweep of one script, change to the same script, and as many coins as a decoy may
+    // have.
+    spend({pay(own_script(7)), pay(own_script(7))});
+    spend({pay(own_script(8))}, own_script(8));
+    for (int i = 0; i < 16; ++i) pay(own_script(9));
+    sync(client);
+
+    Causes expected{{own_script(6), {many_coins}}};
+    for (std::uint32_t i = 0; i < 6; ++i) expected[own_script(i)] = {shared_transaction};
+    EXPECT_EQ(causes_in(client), expected);
+}
+
+TEST_F(Dial, ScriptsAreExposedByAKeyUnderTwoTypes) {
+    const auto key = [](const std::string& path) { return account_key + "/" + path; };
+    const std::vector<std::string> shared{
+        "wpkh(" + key("0/*") + ")",
+        "tr(" + key("0/*") + ")",
+        "combo(" + key("1/*") + ")",
+        "pk(" + key("2/0") + ")",
+        encode_address(script_of("pkh(" + key("2/0") + ")"), regtest().addresses).value(),
+    };
+    std::vector<std::string> items{"wpkh(" + key("3/*") + ")", "tr(" + key("4/*") + ")",
+                                   "pk(" + key("5/0") + ")"};
+    items.insert(items.end(), shared.begin(), shared.end());
+    Client client = create(directory, "own-node", items);
+
+    Causes expected;
+    for (const std::string& item : items) {
+        const Bytes script = script_of(item.ends_with(')') ? item : "addr(" + item + ")");
+        pay(script);
+        if (std::count(shared.begin(), shared.end(), item) > 0) expected[script] = {shared_key};
+    }
+    sync(client);
+    EXPECT_EQ(causes_in(client), expected);
+}
+
+TEST_F(Dial, TheReportCoversFiftyThousandTransactions) {
+    const Client client = create(directory, "own-node");
+    constexpr std::uint32_t count = 50'000;
+    {
+        // Each transaction spends the coin before it, and pays a new script.
+        store::Store store = store::WalletDirectory(directory.path()).open(store::Access::write);
+        for (std::uint32_t i = 0; i < count; ++i) {
+            const OutPoint coin = loopback::made_up_outpoint(i);
+            store.add_coin({coin, 1, i, TxOutput{1, loopback::stranger_script(i)}});
+            if (i > 0) store.spend_coin(loopback::made_up_outpoint(i - 1), coin.txid, 1);
+        }
+        store.commit();
+    }
+    const PrivacyReport report = must(client.privacy_report());
+    EXPECT_EQ(report.exposed.size(), count);
+    EXPECT_EQ(report.own_coins, 1);
+}
+
+}  // namespace
+}  // namespace petal::test

@@ -1,0 +1,186 @@
+// The coverage and the choice of jobs, against models that keep a set of witnesses for every height.
+#include "scan/coverage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "scan/scan_plan.hpp"
+#include "sim/dice.hpp"
+
+namespace petal::sync {
+namespace {
+
+using sim::Dice;
+using Names = std::set<WitnessId>;
+
+constexpr Height heights = 24;
+
+struct NaiveMarks {
+    Names payments;
+    Names spends;
+};
+/// The last one is never marked, and stands for all above.
+using NaiveCoverage = std::array<NaiveMarks, heights + 1>;
+
+WitnessId any_witness(Dice& dice) {
+    return WitnessId{static_cast<std::uint64_t>(dice.between(10, 13))};
+}
+
+Range any_range(Dice& dice) {
+    const Height first = dice.between(0, heights - 1);
+    return {first, dice.between(first - 1, heights - 1)};
+}
+
+Names names_of(const Witnesses& witnesses) {
+    const std::vector<WitnessId> named = witnesses.named();
+    return {named.begin(), named.end()};
+}
+
+template <typename Test>
+Height first_where(Height from, Test test) {
+    while (from <= heights && !test(from)) ++from;
+    return from;
+}
+
+/// Does one random thing to both.
+void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
+    const Range range = any_range(dice);
+    const WitnessId witness = any_witness(dice);
+    const int kind = dice.between(0, 9);
+    if (kind == 0) {
+        coverage.forget(range);
+        for (Height h = range.first; h <= range.last; ++h) naive[h] = {};
+    } else if (kind == 1) {
+        coverage.strike(witness, range.first);
+        bool coins_known = true;
+        for (Height h = 0; h < heights; ++h) {
+            naive[h].payments.erase(witness);
+            naive[h].spends.erase(witness);
+            if (h >= range.first && naive[h].payments.empty()) coins_known = false;
+            if (!coins_known) naive[h].spends.clear();
+        }
+    } else {
+        const Pass pass = dice.one_of({Pass::full, Pass::payments, Pass::spends});
+        coverage.add(range, pass, witness);
+        for (Height h = range.first; h <= range.last; ++h) {
+            if (pass != Pass::spends && naive[h].payments.size() < 2) naive[h].payments.insert(witness);
+            if (pass != Pass::payments && naive[h].spends.size() < 2) naive[h].spends.insert(witness);
+        }
+    }
+}
+
+TEST(Coverage, AgreesWithASetForEveryHeight) {
+    Dice dice(1);
+    for (int round = 0; round < 500; ++round) {
+        Coverage coverage;
+        NaiveCoverage naive;
+        for (int step = 0; step < 20; ++step) {
+            change(dice, coverage, naive);
+            for (Height h = 0; h <= heights; ++h) {
+                ASSERT_EQ(names_of(coverage.at(h).payments), naive[h].payments);
+                ASSERT_EQ(names_of(coverage.at(h).spends), naive[h].spends);
+            }
+            const Height start = dice.between(0, heights);
+            ASSERT_EQ(coverage.payments_end(start),
+                      first_where(start, [&](Height h) { return naive[h].payments.empty(); }));
+            for (const std::uint32_t count : {1, 2}) {
+                ASSERT_EQ(coverage.end(start, count), first_where(start, [&](Height h) {
+                              return naive[h].payments.size() < count || naive[h].spends.size() < count;
+                          }));
+            }
+        }
+        Bytes bytes;
+        Writer writer(bytes);
+        coverage.write(writer);
+        Reader reader(bytes);
+        ASSERT_EQ(Coverage::read(reader), coverage);
+        coverage.forget_from(0);
+        ASSERT_EQ(coverage, Coverage{});
+    }
+}
+
+TEST(Coverage, AWitnessWhoseNameIsGoneCannotBeSeconded) {
+    Coverage coverage;
+    coverage.add({1, 9}, Pass::full, WitnessId{10});
+    coverage.add({1, 4}, Pass::full, WitnessId{11});
+    coverage.forget_names_below(8);
+    EXPECT_EQ(coverage.end(1, 1), 10);
+    EXPECT_EQ(coverage.first_unpairable(1), 5);
+    coverage.add({1, 9}, Pass::full, WitnessId{10});
+    EXPECT_EQ(coverage.end(1, 2), 5);
+}
+
+TEST(Coverage, StaysSmallWhenWitnessesKeepChanging) {
+    Coverage coverage;
+    for (Height height = 0; height < 10'000; ++height) {
+        for (const std::uint64_t witness : {height + 10, height + 11})
+            coverage.add({height, height}, Pass::full, WitnessId{witness});
+        coverage.compact();
+    }
+    Bytes bytes;
+    Writer writer(bytes);
+    coverage.write(writer);
+    EXPECT_LT(bytes.size(), 10'000);
+    EXPECT_EQ(coverage.end(0, 2), 10'000);
+    EXPECT_EQ(coverage.at(9'999).payments.named().size(), 2);
+}
+
+TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
+    Dice dice(2);
+    std::set<Pass> passes_seen;
+    for (int round = 0; round < 20'000; ++round) {
+        Coverage planned;
+        NaiveCoverage naive;
+        for (int step = dice.between(0, 8); step > 0; --step) change(dice, planned, naive);
+        const Range blocks{dice.between(0, 5), dice.between(10, heights - 1)};
+        const std::uint32_t wanted = dice.one_of({1U, 2U});
+        const Demand demand{.blocks = blocks,
+                            // Work that is planned is not yet done, so the frontier may lie below its end.
+                            .frontier = dice.between(blocks.first, planned.payments_end(blocks.first)),
+                            .payment_witnesses = wanted,
+                            .spend_witnesses = wanted,
+                            .parallel = dice.percent(50),
+                            .frontier_first = dice.percent(50)};
+        const Worker worker{any_witness(dice), dice.percent(70) ? Range{0, heights} : any_range(dice)};
+        const Range reach{std::max(blocks.first, worker.servable.first),
+                          std::min(blocks.last, worker.servable.last)};
+
+        const auto lacks = [&](const Names& names) {
+            return names.size() < wanted && !names.contains(worker.witness);
+        };
+        const auto unseen = [&](Height h) { return naive[h].payments.empty(); };
+        const auto unscanned = [&](Height h) { return unseen(h) || naive[h].spends.empty(); };
+        const auto unchecked = [&](Height h) { return lacks(naive[h].payments) || lacks(naive[h].spends); };
+        // A first witness, then a second, where the coins are known; and else running ahead.
+        const Height last_safe = std::min(reach.last, demand.frontier);
+        Height first = first_where(reach.first, unscanned);
+        const bool second = first > last_safe;
+        if (second) first = first_where(reach.first, unchecked);
+        const Height beyond = demand.parallel ? first_where(reach.first, unseen) : heights;
+        const bool can_wait =
+            demand.frontier_first && second && first < demand.frontier && !lacks(naive[first].payments);
+        const bool ahead = first > last_safe || (can_wait && beyond <= reach.last);
+        if (ahead) first = beyond;
+
+        const std::optional<Job> job = pick_job(planned, demand, worker);
+        ASSERT_EQ(job.has_value(), first <= reach.last) << "round " << round;
+        if (!job) continue;
+        passes_seen.insert(job->pass);
+        const bool coins_suffice = first < demand.frontier && !lacks(naive[first].payments);
+        ASSERT_EQ(job->pass, ahead ? Pass::payments : coins_suffice ? Pass::spends : Pass::full);
+        ASSERT_EQ(job->range.first, first);
+        ASSERT_EQ(job->range.last + 1, first_where(first, [&](Height h) {
+                      if (h > reach.last) return true;
+                      if (job->pass == Pass::spends) return h >= demand.frontier || !lacks(naive[h].spends);
+                      if (job->pass == Pass::payments) return !unseen(h);
+                      return !unchecked(h) || (h < demand.frontier && !lacks(naive[h].payments));
+                  }));
+        ASSERT_FALSE(job->range.empty());
+    }
+    EXPECT_EQ(passes_seen.size(), 3);
+}
+
+}  // namespace
+}  // namespace petal::sync
