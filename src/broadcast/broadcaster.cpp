@@ -6,7 +6,7 @@
 #include "base/overloaded.hpp"
 #include "discovery/backoff.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 namespace {
 
 using namespace std::chrono_literals;
@@ -35,8 +35,8 @@ PeerId inner_id(PeerId outer) {
 
 }  // namespace
 
-Broadcaster::Broadcaster(const Network& network, Storage& storage, const ScanState& state, Options options,
-                         const Random& random, Reports& reports, Now now)
+Broadcaster::Broadcaster(const Network& network, scan::Storage& storage, const scan::ScanState& state,
+                         Options options, const Random& random, scan::Reports& reports, Now now)
     : network_(network),
       storage_(storage),
       state_(state),
@@ -70,7 +70,7 @@ void Broadcaster::on_resolved(const std::string& name, const Result<std::vector<
     for (auto& [number, delivery] : deliveries_) delivery.on_resolved(name, addresses, now);
 }
 
-void Broadcaster::on_announced(const Peer& peer, const Txid& txid) {
+void Broadcaster::on_announced(const p2p::Peer& peer, const Txid& txid) {
     // Another client may have stored it since the last look.
     const auto plan = plans_.find(txid);
     if (plan != plans_.end() ? plan->second.reach != BroadcastState::seen : options_.shared_wallet)
@@ -183,4 +183,4 @@ void Broadcaster::advance(std::vector<Action>& actions, bool scan_done, Now now)
     start_due(scan_done, now);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

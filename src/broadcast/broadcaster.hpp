@@ -9,12 +9,12 @@
 #include "scan/reports.hpp"
 #include "scan/storage.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 
 class Broadcaster {
 public:
     struct Options {
-        Routing routing;
+        p2p::Routing routing;
         /// Otherwise each transaction is sent once, and no echo is waited for.
         bool follow = false;
         /// Whether to look, each second, for what other clients have stored.
@@ -22,8 +22,8 @@ public:
     };
 
     /// What it refers to must outlive it.
-    Broadcaster(const Network& network, Storage& storage, const ScanState& state, Options options,
-                const Random& random, Reports& reports, Now now);
+    Broadcaster(const Network& network, scan::Storage& storage, const scan::ScanState& state, Options options,
+                const Random& random, scan::Reports& reports, Now now);
 
     /// Its connections' ids have the top bit set, which no peer source's have.
     [[nodiscard]] static bool owns(PeerId id) { return static_cast<std::uint64_t>(id) >> 63 != 0; }
@@ -32,7 +32,7 @@ public:
     void on_closed(PeerId id, const std::string& reason, Now now);
     void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses, Now now);
     /// By one of the scan's peers.
-    void on_announced(const Peer& peer, const Txid& txid);
+    void on_announced(const p2p::Peer& peer, const Txid& txid);
 
     /// What a peer has read before is sent again only once the scan is done, as it may have confirmed.
     void advance(std::vector<Action>& actions, bool scan_done, Now now);
@@ -60,11 +60,11 @@ private:
     [[nodiscard]] Delivery& delivery_of(PeerId id);
 
     const Network& network_;
-    Storage& storage_;
-    const ScanState& state_;
+    scan::Storage& storage_;
+    const scan::ScanState& state_;
     Options options_;
     const Random& random_;
-    Reports& reports_;
+    scan::Reports& reports_;
 
     OutboxNews news_;
     std::map<Txid, Plan> plans_;
@@ -77,4 +77,4 @@ private:
     Instant deadline_ = never;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

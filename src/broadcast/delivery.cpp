@@ -8,7 +8,7 @@
 #include "discovery/open_peers.hpp"
 #include "discovery/pinned_peers.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 namespace {
 
 using namespace std::chrono_literals;
@@ -82,18 +82,19 @@ void Delivery::on_connected(PeerId id, const Endpoint& remote, Now now) {
 }
 
 void Delivery::on_bytes(PeerId id, ByteView bytes, Now now) {
-    Peer& peer = peers_.at(id);
+    p2p::Peer& peer = peers_.at(id);
     peer.receive(bytes, now.steady);
     while (const std::optional<wire::Message> message = peer.next(now.steady))
         on_message(peer, *message, now);
 }
 
 void Delivery::on_closed(PeerId id, const std::string& reason, Now) {
-    Peer& peer = peers_.at(id);
+    p2p::Peer& peer = peers_.at(id);
     const auto talk = talks_.find(id);
-    if (talk == talks_.end() || talk->second.stage != Stage::sent) return peer.drop(Outcome::dropped, reason);
+    if (talk == talks_.end() || talk->second.stage != Stage::sent)
+        return peer.drop(p2p::Outcome::dropped, reason);
     // Once may be chance.
-    refuse(peer, hung_up_.insert(peer.dialled()).second ? Outcome::dropped : Outcome::unsuitable,
+    refuse(peer, hung_up_.insert(peer.dialled()).second ? p2p::Outcome::dropped : p2p::Outcome::unsuitable,
            "it hung up on being sent the transaction, as some nodes do if it is invalid");
 }
 
@@ -102,7 +103,7 @@ void Delivery::on_resolved(const std::string& name, const Result<std::vector<std
     source_->on_resolved(name, addresses, now);
 }
 
-void Delivery::on_message(Peer& peer, const wire::Message& message, Now now) {
+void Delivery::on_message(p2p::Peer& peer, const wire::Message& message, Now now) {
     Talk& talk = talks_[peer.id()];
     const auto names_transaction = [](const wire::InvItem& item) {
         return item.type == wire::InvType::tx || item.type == wire::InvType::witness_tx;
@@ -137,7 +138,7 @@ void Delivery::on_message(Peer& peer, const wire::Message& message, Now now) {
         message);
 }
 
-void Delivery::ping(Peer& peer, Talk& talk, Instant now) {
+void Delivery::ping(p2p::Peer& peer, Talk& talk, Instant now) {
     talk.awaited_pong = random_();
     peer.send(wire::Ping{talk.awaited_pong});
     peer.set_awaited("pong", now);
@@ -155,16 +156,16 @@ std::optional<std::string> Delivery::objection(Amount fee_floor) const {
                        replaceable_ ? "bump the fee" : "abandon it, and send again at a higher rate");
 }
 
-void Delivery::refuse(Peer& peer, Outcome outcome, const std::string& reason) {
+void Delivery::refuse(p2p::Peer& peer, p2p::Outcome outcome, const std::string& reason) {
     peer.drop(outcome, reason);
     ++refusals_;
     last_refusal_ = fmt::format("{}: {}", peer.name(), reason);
 }
 
-void Delivery::on_pong(Peer& peer, Talk& talk, Instant now) {
+void Delivery::on_pong(p2p::Peer& peer, Talk& talk, Instant now) {
     peer.set_awaited("", now);
     if (const std::optional<std::string> reason = objection(talk.fee_floor))
-        return refuse(peer, Outcome::unsuitable, *reason);
+        return refuse(peer, p2p::Outcome::unsuitable, *reason);
     if (talk.stage == Stage::greeting) {
         talk.stage = Stage::listening;
         stops_gathering_at_ = std::min(stops_gathering_at_, now + gathering_time);
@@ -180,7 +181,7 @@ void Delivery::on_pong(Peer& peer, Talk& talk, Instant now) {
                         : ""});
 }
 
-void Delivery::on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant now) {
+void Delivery::on_request(p2p::Peer& peer, Talk& talk, const Txid& wanted, Instant now) {
     // A listener that asks is probing for the sender.
     if (wanted != txid() || talk.stage < Stage::announced || std::exchange(talk.asked, true)) return;
     if (talk.stage == Stage::announced) return send(peer, talk, now);
@@ -188,7 +189,7 @@ void Delivery::on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant no
     if (talk.stage == Stage::read) peer.send(wire::Tx{outgoing_.transaction});
 }
 
-void Delivery::on_reject(Peer& peer, const Talk& talk, const wire::Reject& reject) {
+void Delivery::on_reject(p2p::Peer& peer, const Talk& talk, const wire::Reject& reject) {
     const Hash256& ours = txid().bytes;
     if (talk.stage != Stage::sent || reject.command != "tx" ||
         !std::equal(ours.begin(), ours.end(), reject.subject.begin(), reject.subject.end()))
@@ -198,23 +199,23 @@ void Delivery::on_reject(Peer& peer, const Talk& talk, const wire::Reject& rejec
                         reject.reason.find("already-") != std::string::npos ||
                         reject.reason.find("already exists") != std::string::npos;
     if (!has_it)
-        refuse(peer, Outcome::unsuitable, "it rejected the transaction: " + printable(reject.reason));
+        refuse(peer, p2p::Outcome::unsuitable, "it rejected the transaction: " + printable(reject.reason));
 }
 
-void Delivery::on_announced(const Peer& peer) {
+void Delivery::on_announced(const p2p::Peer& peer) {
     if (!untold(&peer) || outgoing_.reach == BroadcastState::seen) return;
     outgoing_.reach = BroadcastState::seen;
     sink_({txid(), Tiding::Kind::announced, node_of(peer)});
 }
 
-bool Delivery::untold(const Peer* peer) const {
+bool Delivery::untold(const p2p::Peer* peer) const {
     return !outgoing_.handed_to.contains(node_of(*peer));
 }
 
-std::vector<Peer*> Delivery::peers_at(Stage stage, Instant now) {
-    std::vector<Peer*> found;
+std::vector<p2p::Peer*> Delivery::peers_at(Stage stage, Instant now) {
+    std::vector<p2p::Peer*> found;
     for (const auto& [id, talk] : talks_) {
-        if (Peer& peer = peers_.at(id); talk.stage == stage && peer.serving(now)) found.push_back(&peer);
+        if (p2p::Peer& peer = peers_.at(id); talk.stage == stage && peer.serving(now)) found.push_back(&peer);
     }
     return found;
 }
@@ -224,15 +225,15 @@ bool Delivery::busy(Instant now) {
 }
 
 void Delivery::choose_peers(Instant now) {
-    const std::vector<Peer*> ready = peers_at(Stage::listening, now);
+    const std::vector<p2p::Peer*> ready = peers_at(Stage::listening, now);
     const bool more_coming =
         !peers_at(Stage::greeting, now).empty() ||
         std::any_of(peers_.begin(), peers_.end(), [](const auto& peer) { return peer.second.arriving(); });
     if (ready.size() < 2 && more_coming && now < stops_gathering_at_) return;
 
     // Those that were told before learn nothing new, and may have forgotten.
-    std::vector<Peer*> fresh;
-    for (Peer* peer : ready) {
+    std::vector<p2p::Peer*> fresh;
+    for (p2p::Peer* peer : ready) {
         if (untold(peer)) {
             fresh.push_back(peer);
         } else {
@@ -243,7 +244,7 @@ void Delivery::choose_peers(Instant now) {
         announce(*fresh.front(), now);
 }
 
-void Delivery::announce(Peer& peer, Instant now) {
+void Delivery::announce(p2p::Peer& peer, Instant now) {
     const std::uint64_t node = node_of(peer);
     for (const Transaction& ancestor : ancestors_) {
         sink_({ancestor.txid(), Tiding::Kind::handing, node});
@@ -259,7 +260,7 @@ void Delivery::announce(Peer& peer, Instant now) {
     talk.send_unasked_at = outgoing_.reach == BroadcastState::queued ? now + request_wait : now;
 }
 
-void Delivery::send(Peer& peer, Talk& talk, Instant now) {
+void Delivery::send(p2p::Peer& peer, Talk& talk, Instant now) {
     // With witnesses whichever form was asked for: a node silently refuses a stripped one.
     peer.send(wire::Tx{outgoing_.transaction});
     ping(peer, talk, now);
@@ -297,10 +298,11 @@ std::vector<Action> Delivery::advance(Now now) {
 void Delivery::decide_outcome(Instant now) {
     const bool late = now >= gives_up_at_;
     if (delivered()) {
-        const std::vector<Peer*> listeners = peers_at(Stage::listening, now);
-        const bool echo_may_come =
-            outgoing_.reach != BroadcastState::seen && now < delivered_at_ + echo_wait_ &&
-            std::any_of(listeners.begin(), listeners.end(), [&](const Peer* peer) { return untold(peer); });
+        const std::vector<p2p::Peer*> listeners = peers_at(Stage::listening, now);
+        const bool echo_may_come = outgoing_.reach != BroadcastState::seen &&
+                                   now < delivered_at_ + echo_wait_ &&
+                                   std::any_of(listeners.begin(), listeners.end(),
+                                               [&](const p2p::Peer* peer) { return untold(peer); });
         done_ = late || (!busy(now) && !echo_may_come);
     } else if (late || source_->exhausted() || (book_ && refusals_ >= max_refusals && !busy(now))) {
         failure_ = Error{late ? ErrorCode::timed_out : ErrorCode::network,
@@ -327,4 +329,4 @@ std::vector<Action> Delivery::hang_up() const {
     return actions;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

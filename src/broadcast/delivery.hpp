@@ -12,7 +12,7 @@
 #include "p2p/connector.hpp"
 #include "wallet/outbox.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 
 class Delivery final : public Machine {
 public:
@@ -20,7 +20,7 @@ public:
     static constexpr Duration usual_echo_wait = std::chrono::seconds(30);
 
     struct Options {
-        Routing routing;
+        p2p::Routing routing;
         /// Bounds the whole attempt.
         Duration patience = default_patience;
         /// How long a peer that was kept out gets to announce the transaction, once another has read it.
@@ -69,22 +69,22 @@ private:
         bool asked = false;
     };
 
-    void on_message(Peer& peer, const wire::Message& message, Now now);
-    void on_pong(Peer& peer, Talk& talk, Instant now);
-    void on_request(Peer& peer, Talk& talk, const Txid& wanted, Instant now);
-    void on_reject(Peer& peer, const Talk& talk, const wire::Reject& reject);
-    void on_announced(const Peer& peer);
-    void ping(Peer& peer, Talk& talk, Instant now);
-    void refuse(Peer& peer, Outcome outcome, const std::string& reason);
+    void on_message(p2p::Peer& peer, const wire::Message& message, Now now);
+    void on_pong(p2p::Peer& peer, Talk& talk, Instant now);
+    void on_request(p2p::Peer& peer, Talk& talk, const Txid& wanted, Instant now);
+    void on_reject(p2p::Peer& peer, const Talk& talk, const wire::Reject& reject);
+    void on_announced(const p2p::Peer& peer);
+    void ping(p2p::Peer& peer, Talk& talk, Instant now);
+    void refuse(p2p::Peer& peer, p2p::Outcome outcome, const std::string& reason);
     [[nodiscard]] std::optional<std::string> objection(Amount fee_floor) const;
 
     void choose_peers(Instant now);
-    void announce(Peer& peer, Instant now);
-    void send(Peer& peer, Talk& talk, Instant now);
+    void announce(p2p::Peer& peer, Instant now);
+    void send(p2p::Peer& peer, Talk& talk, Instant now);
     /// Those at this stage that have not stalled.
-    [[nodiscard]] std::vector<Peer*> peers_at(Stage stage, Instant now);
+    [[nodiscard]] std::vector<p2p::Peer*> peers_at(Stage stage, Instant now);
     [[nodiscard]] bool busy(Instant now);
-    [[nodiscard]] bool untold(const Peer* peer) const;
+    [[nodiscard]] bool untold(const p2p::Peer* peer) const;
     void decide_outcome(Instant now);
     void set_deadline(Instant now);
 
@@ -99,8 +99,8 @@ private:
 
     std::optional<discovery::AddressBook> book_;
     std::unique_ptr<discovery::PeerSource> source_;
-    std::map<PeerId, Peer> peers_;
-    Connector connector_;
+    std::map<PeerId, p2p::Peer> peers_;
+    p2p::Connector connector_;
     std::map<PeerId, Talk> talks_;
 
     std::set<Endpoint> hung_up_;
@@ -114,4 +114,4 @@ private:
     std::optional<Error> failure_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace petal::sync {
+namespace petal::broadcast {
 
 OutboxNews::OutboxNews(const wallet::Outbox& outbox, wallet::Records& records)
     : had_unconfirmed_(outbox.has_unconfirmed()) {
@@ -61,4 +61,4 @@ void OutboxNews::revise(std::vector<Event>& events, const wallet::Outbox& outbox
     }
 }
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

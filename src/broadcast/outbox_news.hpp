@@ -7,7 +7,7 @@
 #include "petal/events.hpp"
 #include "wallet/outbox.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 
 class OutboxNews {
 public:
@@ -30,4 +30,4 @@ private:
     bool had_unconfirmed_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

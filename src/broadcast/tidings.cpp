@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace petal::sync {
+namespace petal::broadcast {
 
-std::uint64_t node_of(const Peer& peer) {
+std::uint64_t node_of(const p2p::Peer& peer) {
     // A node on this machine usually listens under all three names.
-    const auto at = [&](const char* host) { return witness_of({host, peer.dialled().port}); };
+    const auto at = [&](const char* host) { return p2p::witness_of({host, peer.dialled().port}); };
     const bool local = peer.witness() == at("::1") || peer.witness() == at("localhost");
     return static_cast<std::uint64_t>(local ? at("127.0.0.1") : peer.witness());
 }
@@ -31,4 +31,4 @@ bool record_tiding(wallet::Records& records, const Tiding& tiding) {
     return true;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

@@ -4,7 +4,7 @@
 #include "p2p/peer.hpp"
 #include "wallet/records.hpp"
 
-namespace petal::sync {
+namespace petal::broadcast {
 
 struct Tiding {
     enum class Kind {
@@ -25,9 +25,9 @@ struct Tiding {
 };
 
 /// Names the node behind a connection, as far as its address tells.
-[[nodiscard]] std::uint64_t node_of(const Peer& peer);
+[[nodiscard]] std::uint64_t node_of(const p2p::Peer& peer);
 
 /// Returns whether the broadcast's state or note changed. A state never goes back.
 bool record_tiding(wallet::Records& records, const Tiding& tiding);
 
-}  // namespace petal::sync
+}  // namespace petal::broadcast

@@ -21,7 +21,7 @@ public:
     template <typename Change>
     Result<void> write(Change change) {
         Store store = directory_.open(store::Access::write);
-        sync::OutboxNews news(wallet::Outbox(store), store);
+        broadcast::OutboxNews news(wallet::Outbox(store), store);
         if (Result<void> changed = change(store); !changed) return changed;
         std::vector<Event> changes;
         news.revise(changes, outbox_.emplace(store), store);
@@ -43,9 +43,9 @@ private:
     std::optional<wallet::Outbox> outbox_;
 };
 
-Result<sync::Delivery::Options> delivery_options(const SyncOptions& options, const Network& network) {
+Result<broadcast::Delivery::Options> delivery_options(const SyncOptions& options, const Network& network) {
     return peer_scan::route_for(options, network).map([&](peer_scan::Route route) {
-        sync::Delivery::Options made{{std::move(route.peers), route.encryption, route.proxied}};
+        broadcast::Delivery::Options made{{std::move(route.peers), route.encryption, route.proxied}};
         if (options.timeout)
             made.patience =
                 std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
@@ -55,19 +55,20 @@ Result<sync::Delivery::Options> delivery_options(const SyncOptions& options, con
 
 /// Sends a broadcast that the writer has just stored.
 Result<Broadcast> deliver(const Txid& txid, const Network& network, const Bytes& address_book,
-                          const sync::Delivery::Options& options, net::Driver& driver, OutboxWriter& writer) {
+                          const broadcast::Delivery::Options& options, net::Driver& driver,
+                          OutboxWriter& writer) {
     const wallet::OutgoingRecord outgoing = *writer.outbox().find(txid);
     if (!outgoing.live()) return outgoing.summary();
 
-    const auto put_on_record = [&](const sync::Tiding& tiding) {
+    const auto put_on_record = [&](const broadcast::Tiding& tiding) {
         (void)writer.write([&](Store& store) -> Result<void> {
-            sync::record_tiding(store, tiding);
+            broadcast::record_tiding(store, tiding);
             return {};
         });
     };
     const Random random = crypto::random_u64;
-    sync::Delivery delivery(network, writer.outbox(), outgoing, address_book, options, random, put_on_record,
-                            net::Driver::now());
+    broadcast::Delivery delivery(network, writer.outbox(), outgoing, address_book, options, random,
+                                 put_on_record, net::Driver::now());
     driver.run(delivery);
 
     (void)writer.write([&](Store& store) -> Result<void> {
@@ -87,7 +88,7 @@ Result<Broadcast> deliver(const Txid& txid, const Network& network, const Bytes&
 Result<Broadcast> Client::broadcast(const Transaction& tx, const SyncOptions& options) {
     // A handler may destroy the client meanwhile.
     const std::shared_ptr<Impl> impl = impl_;
-    const Result<sync::Delivery::Options> how = delivery_options(options, impl->network);
+    const Result<broadcast::Delivery::Options> how = delivery_options(options, impl->network);
     if (!how) return fail(how.error());
     net::Driver driver = peer_scan::driver_for(options);
     const client::Errands::Entry errand(impl->errands, driver);

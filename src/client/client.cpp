@@ -102,8 +102,8 @@ Result<Client> Client::create(const std::filesystem::path& directory, const Wall
     }
     Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(options.watch, network);
     if (!entries) return fail(entries.error());
-    const Result<sync::ScanState> origin =
-        sync::initial_state(network, options.watch.birthday, options.checkpoint);
+    const Result<scan::ScanState> origin =
+        scan::initial_state(network, options.watch.birthday, options.checkpoint);
     if (!origin) return fail(origin.error());
 
     const wallet::Settings settings{options.gap_limit, options.privacy,
@@ -198,16 +198,16 @@ Result<void> Client::watch(const Watch& watch) {
     if (Result<void> valid = check(watch.birthday); !valid) return valid;
     const Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(watch, impl_->network);
     if (!entries) return fail(entries.error());
-    return impl_->amend([&](Store& store, sync::ScanState& state) {
-        return sync::watch_more(state, impl_->network, store, *entries, watch.birthday);
+    return impl_->amend([&](Store& store, scan::ScanState& state) {
+        return scan::watch_more(state, impl_->network, store, *entries, watch.birthday);
     });
 }
 
 Result<void> Client::rescan(std::optional<Height> from) {
     const std::optional<Birthday> birthday = from;
     if (Result<void> valid = check(birthday); !valid) return valid;
-    return impl_->amend([&](Store& store, sync::ScanState& state) -> Result<void> {
-        sync::scan_again(state, impl_->network, store, birthday, false);
+    return impl_->amend([&](Store& store, scan::ScanState& state) -> Result<void> {
+        scan::scan_again(state, impl_->network, store, birthday, false);
         return {};
     });
 }
@@ -218,7 +218,7 @@ Result<PrivacyChange> Client::set_privacy(const Privacy& setting) {
     const Result<Privacy> current =
         impl_->read([](Store& store) -> Result<Privacy> { return store.settings().privacy; });
     if (current == setting) return change;
-    const Result<void> amended = impl_->amend([&](Store& store, sync::ScanState& state) {
+    const Result<void> amended = impl_->amend([&](Store& store, scan::ScanState& state) {
         return store::set_privacy(store, state, impl_->network, setting).map([&](PrivacyChange made) {
             change = std::move(made);
         });

@@ -33,7 +33,7 @@ public:
             if (Result<void> whole = client::repair_if_damaged(directory, network, events); !whole)
                 return whole;
             store::Store store = directory.open(store::Access::write);
-            sync::ScanState state = store.scan_state();
+            scan::ScanState state = store.scan_state();
             return change(store, state).map([&] {
                 store.put_scan_state(state);
                 store.commit();

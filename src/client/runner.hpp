@@ -82,7 +82,7 @@ private:
     std::condition_variable changed_;
     std::shared_ptr<Run> run_;
     Stint* stint_ = nullptr;
-    std::optional<store::FileLock> claim_;
+    std::optional<os::FileLock> claim_;
     std::uint64_t runs_ = 0;
     std::uint64_t stints_ = 0;
     bool paused_ = false;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace petal::sync {
+namespace petal::mempool {
 namespace {
 
 using namespace std::chrono_literals;
@@ -18,14 +18,14 @@ constexpr std::size_t max_announced = 20'000;
 
 }  // namespace
 
-void RelaySync::on_announced(const Peer& peer, const Txid& txid, Now now) {
+void RelaySync::on_announced(const p2p::Peer& peer, const Txid& txid, Now now) {
     State& state = states_.at(peer.id());
     if (state.polled_filter == 0 || pool_.note_offer(txid, now.wall)) return;
     if (state.announced.size() == max_announced) state.announced.pop_front();
     state.announced.push_back(txid);
 }
 
-void RelaySync::on_transaction(const Peer& peer, const Transaction& tx, Now now) {
+void RelaySync::on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now) {
     State& state = states_.at(peer.id());
     if (state.requested.erase(tx.txid()) == 0) return;
     ++state.fetched_in_round;
@@ -33,7 +33,7 @@ void RelaySync::on_transaction(const Peer& peer, const Transaction& tx, Now now)
     scanner_.watch_for_rivals(pool_.add(tx, static_cast<std::uint64_t>(peer.witness()), now.wall));
 }
 
-void RelaySync::on_not_found(const Peer& peer, const Txid& txid) {
+void RelaySync::on_not_found(const p2p::Peer& peer, const Txid& txid) {
     states_.at(peer.id()).requested.erase(txid);
 }
 
@@ -116,4 +116,4 @@ Instant RelaySync::next_deadline() const {
     return deadline;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::mempool

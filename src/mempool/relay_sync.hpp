@@ -10,19 +10,19 @@
 
 #include "scan/bloom/bloom_scanner.hpp"
 
-namespace petal::sync {
+namespace petal::mempool {
 
 class RelaySync {
 public:
-    RelaySync(wallet::UnconfirmedPool& pool, BloomScanner& scanner) : pool_(pool), scanner_(scanner) {}
+    RelaySync(wallet::UnconfirmedPool& pool, scan::BloomScanner& scanner) : pool_(pool), scanner_(scanner) {}
 
-    void add(Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
-    void remove(const Peer& peer) { states_.erase(peer.id()); }
+    void add(p2p::Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
+    void remove(const p2p::Peer& peer) { states_.erase(peer.id()); }
 
-    void on_announced(const Peer& peer, const Txid& txid, Now now);
+    void on_announced(const p2p::Peer& peer, const Txid& txid, Now now);
     /// Ignores what was not asked for.
-    void on_transaction(const Peer& peer, const Transaction& tx, Now now);
-    void on_not_found(const Peer& peer, const Txid& txid);
+    void on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now);
+    void on_not_found(const p2p::Peer& peer, const Txid& txid);
 
     void advance(Now now);
     [[nodiscard]] Instant next_deadline() const;
@@ -34,7 +34,7 @@ private:
     };
 
     struct State {
-        Peer* peer = nullptr;
+        p2p::Peer* peer = nullptr;
         /// The filter under which it was last sent `mempool`.
         std::uint64_t polled_filter = 0;
         bool in_round = false;
@@ -50,7 +50,7 @@ private:
     static void fetch(State& state, Instant now);
 
     wallet::UnconfirmedPool& pool_;
-    BloomScanner& scanner_;
+    scan::BloomScanner& scanner_;
     std::map<PeerId, State> states_;
     Instant round_ends_ = never;
     bool asked_twice_ = false;
@@ -59,4 +59,4 @@ private:
     bool can_poll_ = false;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::mempool

@@ -32,7 +32,7 @@ constexpr auto attempt_delay = std::chrono::milliseconds(250);
 constexpr std::size_t max_attempts = 32;
 
 std::string describe(const error_code& error) {
-    return error == asio::error::eof ? "the peer closed the connection" : describe_errno(error.value());
+    return error == asio::error::eof ? "the peer closed the connection" : os::describe_errno(error.value());
 }
 
 std::optional<asio::ip::address> numeric_address(const std::string& host) {
@@ -69,7 +69,7 @@ std::deque<tcp::endpoint> order_attempts(const Addresses& addresses, std::uint16
     return order;
 }
 
-error_code adopt(tcp::socket& socket, const tcp& protocol, Descriptor descriptor) {
+error_code adopt(tcp::socket& socket, const tcp& protocol, os::Descriptor descriptor) {
     error_code error;
     socket.assign(protocol, descriptor.get(), error);
     if (error) return error;
@@ -192,7 +192,7 @@ private:
         if (proxy_) {
             connection.socks.emplace(dial.endpoint, proxy_->random);
             const std::string& host = proxy_->address.host;
-            return start_race(peer, host == "localhost" ? localhost_addresses() : Addresses{host},
+            return start_race(peer, host == "localhost" ? os::localhost_addresses() : Addresses{host},
                               proxy_->address.port);
         }
         if (dialer_) return call_dialer(peer, dial.endpoint);
@@ -241,16 +241,18 @@ private:
 
     void call_dialer(PeerId peer, const Endpoint& endpoint) {
         const auto dial = [dialer = dialer_, endpoint] {
-            return (*dialer)(endpoint).map([](int socket) { return Descriptor(socket); });
+            return (*dialer)(endpoint).map([](int socket) { return os::Descriptor(socket); });
         };
-        dials_.call<Descriptor>(dial, while_open(peer), [this, peer, endpoint](Result<Descriptor> socket) {
-            if (!socket) return drop(peer, printable(socket.error().message));
-            // Asio reads and writes any stream socket alike, whatever family it is told.
-            if (const error_code error = adopt(connections_.at(peer).socket, tcp::v4(), std::move(*socket))) {
-                return drop(peer, "the dialer's socket is unusable: " + describe(error));
-            }
-            on_connected(peer, endpoint);
-        });
+        dials_.call<os::Descriptor>(
+            dial, while_open(peer), [this, peer, endpoint](Result<os::Descriptor> socket) {
+                if (!socket) return drop(peer, printable(socket.error().message));
+                // Asio reads and writes any stream socket alike, whatever family it is told.
+                if (const error_code error =
+                        adopt(connections_.at(peer).socket, tcp::v4(), std::move(*socket))) {
+                    return drop(peer, "the dialer's socket is unusable: " + describe(error));
+                }
+                on_connected(peer, endpoint);
+            });
     }
 
     void start_race(PeerId peer, const Addresses& addresses, std::uint16_t port) {
@@ -277,7 +279,7 @@ private:
 
     /// Says whether the attempt is under way.
     bool attempt(PeerId peer, Race& race, const tcp::endpoint& target) {
-        Result<Descriptor> descriptor = open_socket(target.protocol().family());
+        Result<os::Descriptor> descriptor = os::open_socket(target.protocol().family());
         tcp::socket socket(io_);
         const error_code error =
             descriptor ? adopt(socket, target.protocol(), std::move(*descriptor)) : error_code();
@@ -417,7 +419,7 @@ struct Driver::Shared {
 
 Driver::Driver(Resolver resolver, Dialer dialer, std::optional<Proxy> proxy)
     : shared_(std::make_unique<Shared>()),
-      resolver_(std::make_shared<Resolver>(resolver ? std::move(resolver) : system_resolver)),
+      resolver_(std::make_shared<Resolver>(resolver ? std::move(resolver) : os::system_resolver)),
       dialer_(dialer ? std::make_shared<Dialer>(std::move(dialer)) : nullptr),
       proxy_(std::move(proxy)) {}
 

@@ -14,7 +14,7 @@
 #include "base/interruption.hpp"
 #include "petal/bytes.hpp"
 
-namespace petal::store {
+namespace petal::os {
 
 Result<FileLock> FileLock::open(const std::filesystem::path& path) {
     std::error_code ignored;
@@ -56,4 +56,4 @@ void FileLock::sync() {
     ::fsync(descriptor_);
 }
 
-}  // namespace petal::store
+}  // namespace petal::os

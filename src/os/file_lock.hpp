@@ -5,7 +5,7 @@
 
 #include "petal/result.hpp"
 
-namespace petal::store {
+namespace petal::os {
 
 /// Each object is a holder of its own, also within one process.
 class FileLock {
@@ -28,4 +28,4 @@ private:
     int descriptor_;
 };
 
-}  // namespace petal::store
+}  // namespace petal::os

@@ -11,7 +11,7 @@
 #include <memory>
 #include <system_error>
 
-namespace petal::net {
+namespace petal::os {
 namespace {
 
 std::string as_reason(std::string sentence) {
@@ -72,4 +72,4 @@ std::string describe_errno(int code) {
     return as_reason(std::generic_category().message(code));
 }
 
-}  // namespace petal::net
+}  // namespace petal::os

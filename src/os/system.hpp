@@ -7,7 +7,7 @@
 
 #include "petal/endpoint.hpp"
 
-namespace petal::net {
+namespace petal::os {
 
 /// Owns a file descriptor, which it keeps from child processes.
 class Descriptor {
@@ -38,4 +38,4 @@ private:
 /// An `errno` value in plain words.
 [[nodiscard]] std::string describe_errno(int code);
 
-}  // namespace petal::net
+}  // namespace petal::os

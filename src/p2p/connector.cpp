@@ -4,7 +4,7 @@
 
 #include "p2p/other_networks.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
                      std::optional<wire::Magic> posing_as) {
@@ -84,4 +84,4 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
     return ending;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

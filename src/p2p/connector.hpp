@@ -9,7 +9,7 @@
 #include "p2p/peer.hpp"
 #include "petal/options.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 /// Which peers to use, and how to reach them.
 struct Routing {
@@ -63,4 +63,4 @@ private:
     std::set<Endpoint> answered_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

@@ -6,7 +6,7 @@
 
 #include "p2p/other_networks.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 namespace {
 
 using namespace std::chrono_literals;
@@ -385,4 +385,4 @@ bool HeaderSync::settled(std::optional<Height> until, Instant now) const {
     return any;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

@@ -16,7 +16,7 @@
 #include "chain/header_chain.hpp"
 #include "p2p/peer.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 class ChainListener {
 public:
@@ -122,4 +122,4 @@ private:
     std::map<PeerId, State> states_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

@@ -6,7 +6,7 @@
 
 #include "chain/networks/other_networks.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 namespace {
 
 template <typename Test>
@@ -22,7 +22,7 @@ std::vector<wire::Magic> other_magics(const Network& ours, Test test) {
 
 template <typename Test>
 std::optional<std::string> refusal(const Network& ours, Test test) {
-    const std::string names = keys::names_of_networks(test);
+    const std::string names = chain::names_of_networks(test);
     if (names.empty()) return std::nullopt;
     return fmt::format("it is on another network: {}, not {}", names, printable(ours.name));
 }
@@ -54,9 +54,9 @@ std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHa
 
 std::string on_being_spurned(const Network& ours, std::uint16_t port) {
     const std::string likely =
-        keys::names_of_networks([&](const Network& other) { return looks_alike(ours, other, port); });
+        chain::names_of_networks([&](const Network& other) { return looks_alike(ours, other, port); });
     return fmt::format(" without a word, as a node does that has no room, or is on another network than {}{}",
                        printable(ours.name), likely.empty() ? "" : ", such as " + likely);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

@@ -8,7 +8,7 @@
 #include "petal/network.hpp"
 #include "wire/transport.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 /// Of the built-in networks, each once.
 [[nodiscard]] std::vector<wire::Magic> magics_other_than(const Network& ours);
@@ -22,4 +22,4 @@ namespace petal::sync {
 /// Follows the reason why a connection ended, if the peer hung up on the greeting.
 [[nodiscard]] std::string on_being_spurned(const Network& ours, std::uint16_t port);
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

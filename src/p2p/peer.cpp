@@ -8,7 +8,7 @@
 #include "petal/version.hpp"
 #include "wire/v2_transport.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 namespace {
 
 using namespace std::chrono_literals;
@@ -243,4 +243,4 @@ Range Peer::servable() const {
     return {std::max({known_height, version_.height, 0}) - pruned_depth, known_height};
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

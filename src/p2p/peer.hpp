@@ -17,7 +17,7 @@
 #include "petal/network.hpp"
 #include "wire/transport.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 using discovery::Outcome;
 
@@ -145,4 +145,4 @@ private:
     double idle_bytes_ = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

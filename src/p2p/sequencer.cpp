@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace petal::sync {
+namespace petal::p2p {
 namespace {
 
 /// btcd and its forks count a longer `getdata` towards a ban. One more item is the marker.
@@ -87,4 +87,4 @@ void Sequencer::on_message(const wire::Message& message) {
     }
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

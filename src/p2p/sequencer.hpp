@@ -13,7 +13,7 @@
 
 #include "wire/messages.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 class Sequencer {
 public:
@@ -39,4 +39,4 @@ private:
     std::uint64_t nonce_ = 1ULL << 63;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

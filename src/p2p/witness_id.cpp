@@ -5,11 +5,11 @@
 #include "base/codec.hpp"
 #include "crypto/hash.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 WitnessId witness_of(const Endpoint& remote) {
     const auto id = Reader(crypto::sha256(bytes_of(remote.text()))).integer<std::uint64_t>();
     return std::max(WitnessId{id}, first_real_endpoint);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

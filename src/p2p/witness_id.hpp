@@ -5,7 +5,7 @@
 
 #include "petal/endpoint.hpp"
 
-namespace petal::sync {
+namespace petal::p2p {
 
 /// Its values are stored in wallets.
 enum class WitnessId : std::uint64_t {};
@@ -19,4 +19,4 @@ inline constexpr WitnessId first_real_endpoint{3};
 
 [[nodiscard]] WitnessId witness_of(const Endpoint& remote);
 
-}  // namespace petal::sync
+}  // namespace petal::p2p

@@ -112,7 +112,7 @@ PeerScan::~PeerScan() = default;
 Result<PeerScan> PeerScan::create(PeerScanOptions options, BloomFilter filter) {
     if (const Result<void> valid = options.network.validate(); !valid) return fail(valid.error());
     if (options.birthday < 0) return fail(ErrorCode::invalid_argument, "a height cannot be negative");
-    const Result<sync::ScanState> origin = sync::initial_state(
+    const Result<scan::ScanState> origin = scan::initial_state(
         options.network, options.birthday > 0 ? std::optional<Birthday>(options.birthday) : std::nullopt,
         options.checkpoint);
     if (!origin) return fail(origin.error());

@@ -11,8 +11,8 @@
 namespace petal::peer_scan {
 namespace {
 
-using sync::FilteredRun;
-using sync::Outcome;
+using p2p::Outcome;
+using scan::FilteredRun;
 
 /// The window grows by one with each block, so a change of filter wastes about as much as was served since
 /// the last.
@@ -32,7 +32,7 @@ public:
     using FilteredRun::FilteredRun;
 
 private:
-    void send_request(sync::Pass, Range blocks) override { ask_for(blocks); }
+    void send_request(scan::Pass, Range blocks) override { ask_for(blocks); }
 };
 
 ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task,
@@ -51,8 +51,8 @@ ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, Bloo
 void ScanMachine::dial(bool encrypted, std::vector<Action>& actions, Now now) {
     const PeerId id{peer_ ? 2U : 1U};
     peer_.emplace(id, task_.peer, network_,
-                  sync::Requirements{.services = wire::service::bloom, .blocks = true}, now.steady,
-                  sync::Link{.encrypted = encrypted, .proxied = task_.proxied, .random = random_});
+                  p2p::Requirements{.services = wire::service::bloom, .blocks = true}, now.steady,
+                  p2p::Link{.encrypted = encrypted, .proxied = task_.proxied, .random = random_});
     actions.emplace_back(action::Dial{id, task_.peer});
 }
 
@@ -206,7 +206,7 @@ std::vector<Action> ScanMachine::advance(Now now) {
     } else if (peer_->ending()) {
         give_up((peer_->ignores_encryption() ? "it did not answer the BIP324 handshake: " : "") +
                 peer_->ending()->reason +
-                (peer_->spurned_greeting() ? sync::on_being_spurned(network_, peer_->dialled().port) : ""));
+                (peer_->spurned_greeting() ? p2p::on_being_spurned(network_, peer_->dialled().port) : ""));
     } else if (peer_->ready()) {
         headers_.advance(now);
         scan(now);

@@ -35,7 +35,7 @@ public:
     virtual void on_event(const ScanEvent& event) = 0;
 };
 
-class ScanMachine final : public Machine, private sync::ChainListener {
+class ScanMachine final : public Machine, private p2p::ChainListener {
 public:
     /// The references must outlive it. It keeps the filter as the peer's is after each block given.
     ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task, App& app,
@@ -60,7 +60,7 @@ private:
 
     void dial(bool encrypted, std::vector<Action>& actions, Now now);
     void on_message(const wire::Message& message, Now now);
-    void on_delivery(sync::FilteredRun::Delivery delivery, Now now);
+    void on_delivery(scan::FilteredRun::Delivery delivery, Now now);
     void take_changes();
     void scan(Now now);
     void request(Height last, Now now);
@@ -74,9 +74,9 @@ private:
     App& app_;
     Random random_;
 
-    std::optional<sync::Peer> peer_;
-    sync::HeaderSync headers_;
-    std::unique_ptr<sync::FilteredRun> run_;
+    std::optional<p2p::Peer> peer_;
+    p2p::HeaderSync headers_;
+    std::unique_ptr<scan::FilteredRun> run_;
     /// The peer's filter lacks more than `unsent_`.
     bool must_load_ = true;
     std::vector<Bytes> unsent_;

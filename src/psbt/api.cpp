@@ -24,11 +24,11 @@ Result<std::vector<Network>> suited_to(const psbt::Psbt& given, std::vector<Netw
     if (std::all_of(given.inputs.begin(), given.inputs.end(), psbt::is_final)) return networks;
     const std::optional<std::uint32_t> fork_id = psbt::fork_id_of(given);
     const auto suits = [&](const Network& network) { return network.payments.fork_id == fork_id; };
-    const std::string ours = keys::names_of(networks);
+    const std::string ours = chain::names_of(networks);
     std::erase_if(networks, std::not_fn(suits));
     if (!networks.empty()) return networks;
 
-    const std::string theirs = keys::names_of_networks(suits);
+    const std::string theirs = chain::names_of_networks(suits);
     return fail(ErrorCode::wrong_network,
                 fmt::format("the PSBT asks for signatures with {}{}, which are not valid on {}",
                             fork_id ? fmt::format("fork ID {}", *fork_id) : "no fork ID",

@@ -125,8 +125,8 @@ Result<KeyRing> KeyRing::parse(std::string_view text, std::span<const Network> n
             if (added || added.error().code != ErrorCode::wrong_network) break;
         }
         if (!added) {
-            added = fail(keys::naming_networks(
-                added.error(), "the PSBT is being signed for " + keys::names_of(networks),
+            added = fail(chain::naming_networks(
+                added.error(), "the PSBT is being signed for " + chain::names_of(networks),
                 [&](const Network& other) { return KeyRing().add_item(item, other.addresses); }));
         }
         if (ring.keys_read_ > max_keys) added = invalid(fmt::format("there are more than {} keys", max_keys));

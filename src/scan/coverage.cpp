@@ -2,45 +2,45 @@
 
 #include <algorithm>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 constexpr std::size_t max_steps = 256;
 
 }  // namespace
 
-std::vector<WitnessId> Witnesses::named() const {
-    std::vector<WitnessId> named;
+std::vector<p2p::WitnessId> Witnesses::named() const {
+    std::vector<p2p::WitnessId> named;
     std::copy_if(ids_.begin(), ids_.end(), std::back_inserter(named),
-                 [](WitnessId id) { return id >= first_real_endpoint; });
+                 [](p2p::WitnessId id) { return id >= p2p::first_real_endpoint; });
     return named;
 }
 
-void Witnesses::add(WitnessId id) {
+void Witnesses::add(p2p::WitnessId id) {
     if (size() == 2 || has(id)) return;
-    if (ids_[0] == forgotten_endpoint) ids_[0] = no_endpoint;  // It may have been this very peer.
+    if (ids_[0] == p2p::forgotten_endpoint) ids_[0] = p2p::no_endpoint;  // It may have been this very peer.
     ids_[1] = id;
     if (ids_[0] < ids_[1]) std::swap(ids_[0], ids_[1]);
 }
 
-void Witnesses::remove(WitnessId id) {
-    if (ids_[0] == id) ids_ = {ids_[1], no_endpoint};
-    if (ids_[1] == id) ids_[1] = no_endpoint;
+void Witnesses::remove(p2p::WitnessId id) {
+    if (ids_[0] == id) ids_ = {ids_[1], p2p::no_endpoint};
+    if (ids_[1] == id) ids_[1] = p2p::no_endpoint;
 }
 
 void Witnesses::forget_names() {
-    if (size() == 2) ids_ = {other_forgotten_endpoint, forgotten_endpoint};
-    if (size() == 1) ids_ = {forgotten_endpoint, no_endpoint};
+    if (size() == 2) ids_ = {p2p::other_forgotten_endpoint, p2p::forgotten_endpoint};
+    if (size() == 1) ids_ = {p2p::forgotten_endpoint, p2p::no_endpoint};
 }
 
 void Witnesses::write(Writer& writer) const {
-    for (const WitnessId id : ids_) writer.integer(static_cast<std::uint64_t>(id));
+    for (const p2p::WitnessId id : ids_) writer.integer(static_cast<std::uint64_t>(id));
 }
 
 Witnesses Witnesses::read(Reader& reader) {
     Witnesses witnesses;
-    for (WitnessId& id : witnesses.ids_) id = WitnessId{reader.integer<std::uint64_t>()};
-    if (witnesses.ids_[1] != no_endpoint && witnesses.ids_[0] <= witnesses.ids_[1]) reader.fail();
+    for (p2p::WitnessId& id : witnesses.ids_) id = p2p::WitnessId{reader.integer<std::uint64_t>()};
+    if (witnesses.ids_[1] != p2p::no_endpoint && witnesses.ids_[0] <= witnesses.ids_[1]) reader.fail();
     return witnesses;
 }
 
@@ -76,7 +76,7 @@ Height Coverage::end(Height start, std::uint32_t witnesses) const {
     return find(start, [&](const Marks& marks) { return marks.witnesses() < witnesses; });
 }
 
-void Coverage::add(Range range, Pass pass, WitnessId witness) {
+void Coverage::add(Range range, Pass pass, p2p::WitnessId witness) {
     update(range, [&](Marks& marks) {
         if (sees_payments(pass)) marks.payments.add(witness);
         if (sees_spends(pass)) marks.spends.add(witness);
@@ -87,7 +87,7 @@ void Coverage::forget(Range range) {
     update(range, [](Marks& marks) { marks = {}; });
 }
 
-void Coverage::strike(WitnessId liar, Height start) {
+void Coverage::strike(p2p::WitnessId liar, Height start) {
     update({0, beyond}, [&](Marks& marks) {
         marks.payments.remove(liar);
         marks.spends.remove(liar);
@@ -108,7 +108,7 @@ void Coverage::compact() {
 
 std::optional<Height> Coverage::first_unpairable(Height start) const {
     const auto lone = [](const Witnesses& witnesses) {
-        return witnesses.size() == 1 && witnesses.has(forgotten_endpoint);
+        return witnesses.size() == 1 && witnesses.has(p2p::forgotten_endpoint);
     };
     const Height first =
         find(start, [&](const Marks& marks) { return lone(marks.payments) || lone(marks.spends); });
@@ -139,4 +139,4 @@ Coverage Coverage::read(Reader& reader) {
     return coverage;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -16,21 +16,23 @@
 #include "base/range.hpp"
 #include "p2p/witness_id.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// Up to two distinct peers.
 class Witnesses {
 public:
     [[nodiscard]] std::uint32_t size() const {
-        return (ids_[0] != no_endpoint ? 1 : 0) + (ids_[1] != no_endpoint ? 1 : 0);
+        return (ids_[0] != p2p::no_endpoint ? 1 : 0) + (ids_[1] != p2p::no_endpoint ? 1 : 0);
     }
-    [[nodiscard]] bool has(WitnessId id) const { return ids_[0] == id || ids_[1] == id; }
+    [[nodiscard]] bool has(p2p::WitnessId id) const { return ids_[0] == id || ids_[1] == id; }
     /// Whether this peer's word would bring the count nearer to `wanted`.
-    [[nodiscard]] bool needs(WitnessId id, std::uint32_t wanted) const { return size() < wanted && !has(id); }
-    [[nodiscard]] std::vector<WitnessId> named() const;
+    [[nodiscard]] bool needs(p2p::WitnessId id, std::uint32_t wanted) const {
+        return size() < wanted && !has(id);
+    }
+    [[nodiscard]] std::vector<p2p::WitnessId> named() const;
 
-    void add(WitnessId id);
-    void remove(WitnessId id);
+    void add(p2p::WitnessId id);
+    void remove(p2p::WitnessId id);
     void forget_names();
 
     void write(Writer& writer) const;
@@ -40,7 +42,7 @@ public:
 
 private:
     /// In descending order, so that equal sets compare equal.
-    std::array<WitnessId, 2> ids_{};
+    std::array<p2p::WitnessId, 2> ids_{};
 };
 
 struct Marks {
@@ -89,11 +91,11 @@ public:
     [[nodiscard]] Height payments_end(Height start) const;
     [[nodiscard]] Height end(Height start, std::uint32_t witnesses) const;
 
-    void add(Range range, Pass pass, WitnessId witness);
+    void add(Range range, Pass pass, p2p::WitnessId witness);
     void forget(Range range);
     void forget_from(Height height) { forget({height, beyond}); }
     /// Takes back all that a liar vouched for, and the spends that then rest on no one's payments.
-    void strike(WitnessId liar, Height start);
+    void strike(p2p::WitnessId liar, Height start);
 
     /// Keeps the count of witnesses below `height`, but not who they were: for blocks of which they can no
     /// longer be held to account, and to keep this small.
@@ -125,4 +127,4 @@ private:
     std::vector<Step> steps_{Step{}};
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-namespace petal::sync {
+namespace petal::scan {
 
-Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, WitnessId witness, wallet::Ledger& ledger,
-                    ScanState& state) {
+Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, p2p::WitnessId witness,
+                    wallet::Ledger& ledger, ScanState& state) {
     const Height height = block.block.height;
     // While the base is changing, peers hold different filters, and the whole pass will be done again anyway.
     const bool accountable = !state.rescan_due;
@@ -17,8 +17,8 @@ Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, WitnessId witn
     const bool payment_was_hidden = accountable && verdict.findings.new_coin && marks.payments.size() > 0;
     const bool spend_was_hidden = accountable && verdict.findings.new_spend && marks.spends.size() > 0;
 
-    const auto blame = [&](const std::vector<WitnessId>& liars, std::string_view kind) {
-        for (const WitnessId liar : liars) {
+    const auto blame = [&](const std::vector<p2p::WitnessId>& liars, std::string_view kind) {
+        for (const p2p::WitnessId liar : liars) {
             verdict.lies.push_back(
                 {liar, fmt::format("it left a matching {} out of block {}", kind, height)});
         }
@@ -35,4 +35,4 @@ Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, WitnessId witn
     return verdict;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -11,10 +11,10 @@
 #include "scan/scan_state.hpp"
 #include "wallet/ledger.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 struct Lie {
-    WitnessId liar;
+    p2p::WitnessId liar;
     std::string what;
 };
 
@@ -25,7 +25,7 @@ struct Verdict {
     bool coverage_lost = false;
 };
 
-Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, WitnessId witness, wallet::Ledger& ledger,
-                    ScanState& state);
+Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, p2p::WitnessId witness,
+                    wallet::Ledger& ledger, ScanState& state);
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 using namespace std::chrono_literals;
@@ -78,4 +78,4 @@ void Lane::claim(Coverage& planned, bool reservation) const {
     planned.add(claimed.range, claimed.pass, peer.witness());
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -9,7 +9,7 @@
 #include "scan/run.hpp"
 #include "scan/scan_plan.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// Sizes that suit real chains. A simulation shrinks them, so that short chains reach every path.
 struct ScanTuning {
@@ -31,7 +31,7 @@ struct ScanTuning {
 }
 
 struct Lane {
-    Lane(Peer& its_peer, const ScanTuning& tuning) : peer(its_peer), window(tuning.first_window) {}
+    Lane(p2p::Peer& its_peer, const ScanTuning& tuning) : peer(its_peer), window(tuning.first_window) {}
 
     /// Depth only hides latency, and a change of filter waits for all that is in flight. So the window is a
     /// round trip and a second at the measured rate, and no more than will match one filter's worth of
@@ -53,7 +53,7 @@ struct Lane {
     void claim(Coverage& planned, bool reservation) const;
     [[nodiscard]] Worker worker() const { return {peer.witness(), peer.servable()}; }
 
-    Peer& peer;
+    p2p::Peer& peer;
     std::unique_ptr<Run> run;
     /// Filters loaded so far.
     std::uint64_t loads = 0;
@@ -76,4 +76,4 @@ struct Lane {
     int undecided_disputes = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -5,7 +5,7 @@
 
 #include "petal/events.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 struct Reports {
     std::vector<Event> ready;
@@ -15,4 +15,4 @@ struct Reports {
     bool commit_before_sending = false;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

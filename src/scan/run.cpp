@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace petal::sync {
+namespace petal::scan {
 
 void Run::request(const Batch& batch) {
     send_request(batch.pass, batch.blocks);
@@ -61,7 +61,7 @@ Run::Step Run::gap() {
 }
 
 Run::Step Run::misbehaved(std::string reason) {
-    peer_.drop(Outcome::misbehaved, std::move(reason));
+    peer_.drop(p2p::Outcome::misbehaved, std::move(reason));
     make_void();
     return {};
 }
@@ -71,4 +71,4 @@ void Run::make_void() {
     for (const Batch& batch : batches_) leftover_ += batch.blocks.size() + 1;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

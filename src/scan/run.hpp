@@ -11,7 +11,7 @@
 #include "p2p/peer.hpp"
 #include "scan/coverage.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class Run {
 public:
@@ -37,7 +37,7 @@ public:
         std::optional<std::string> gap;
     };
 
-    Run(Peer& peer, const chain::HeaderChain& chain) : peer_(peer), chain_(chain) {}
+    Run(p2p::Peer& peer, const chain::HeaderChain& chain) : peer_(peer), chain_(chain) {}
     virtual ~Run() = default;
 
     void request(const Batch& batch);
@@ -69,7 +69,7 @@ protected:
     Step misbehaved(std::string reason);
     void ask_for_blocks(wire::InvType type, Range blocks);
 
-    Peer& peer_;
+    p2p::Peer& peer_;
     const chain::HeaderChain& chain_;
 
 private:
@@ -80,4 +80,4 @@ private:
     Height leftover_ = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 Range reach(const Demand& demand, const Worker& worker) {
@@ -71,4 +71,4 @@ std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const
     return std::nullopt;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -13,7 +13,7 @@
 #include "petal/privacy.hpp"
 #include "scan/coverage.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 struct Job {
     Pass pass = Pass::full;
@@ -37,7 +37,7 @@ struct Demand {
 };
 
 struct Worker {
-    WitnessId witness{};
+    p2p::WitnessId witness{};
     Range servable;
 };
 
@@ -51,4 +51,4 @@ struct Worker {
 [[nodiscard]] Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker,
                                 Pass pass, Height next);
 
-}  // namespace petal::sync
+}  // namespace petal::scan

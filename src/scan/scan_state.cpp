@@ -5,7 +5,7 @@
 #include "base/overloaded.hpp"
 #include "chain/anchors.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 /// Block times do not rise in order, and a date has no time zone.
@@ -63,7 +63,7 @@ void ScanState::restart_at(const Anchor& new_anchor) {
              .tip_time = UnixTime(std::chrono::seconds(new_anchor.time))};
 }
 
-void ScanState::vouch(Height height, Pass pass, WitnessId witness) {
+void ScanState::vouch(Height height, Pass pass, p2p::WitnessId witness) {
     if (coverage.at(height).payments.size() == 0) ++exposure.blocks;
     coverage.add({height, height}, pass, witness);
 }
@@ -129,4 +129,4 @@ void scan_again(ScanState& state, const Network& network, chain::HeaderPages& pa
     if (base_changed) state.coverage.forget_names_below(Coverage::beyond);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -9,7 +9,7 @@
 #include "petal/watch.hpp"
 #include "scan/coverage.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// The scan starts at the first block that has this height or this time, whichever comes first.
 struct Origin {
@@ -65,7 +65,7 @@ struct ScanState {
         return scanned_height() >= start && witnessed_height(2) == scanned_height();
     }
 
-    void vouch(Height height, Pass pass, WitnessId witness);
+    void vouch(Height height, Pass pass, p2p::WitnessId witness);
     /// Gives up what the new mode cannot build on.
     void change_mode(ScanMode mode);
     /// Keeps the origin and the exposure, and starts again with no header above this anchor.
@@ -84,4 +84,4 @@ struct ScanState {
 void scan_again(ScanState& state, const Network& network, chain::HeaderPages& pages,
                 const std::optional<Birthday>& from, bool base_changed);
 
-}  // namespace petal::sync
+}  // namespace petal::scan

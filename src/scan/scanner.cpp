@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 using namespace std::chrono_literals;
@@ -19,7 +19,7 @@ constexpr Duration rest_after_gap = 500ms;
 
 }  // namespace
 
-void Scanner::add(Peer& peer) {
+void Scanner::add(p2p::Peer& peer) {
     // Not before a peer can serve this mode, since a change of mode gives up some of what was scanned.
     if (!std::exchange(begun_, true)) state.change_mode(mode_);
     lanes_.try_emplace(peer.id(), peer, tuning);
@@ -33,7 +33,7 @@ bool Scanner::scanned() const {
     return !check_growth_ && !state.rescan_due && state.scanned_height() >= target();
 }
 
-Instant Scanner::owed_since(const Peer& peer) const {
+Instant Scanner::owed_since(const p2p::Peer& peer) const {
     const Lane& lane = lanes_.at(peer.id());
     return lane.run && !lane.run->drained() ? lane.run->batches().front().sent_at : never;
 }
@@ -145,7 +145,7 @@ Instant Scanner::next_deadline(Instant now) const {
     return deadline;
 }
 
-Scanner::Served Scanner::on_message(Peer& peer, wire::Message& message, Now now) {
+Scanner::Served Scanner::on_message(p2p::Peer& peer, wire::Message& message, Now now) {
     Lane& lane = lanes_.at(peer.id());
     if (!lane.run) return Served::nothing;
     const auto* pong = std::get_if<wire::Pong>(&message);
@@ -157,7 +157,7 @@ Scanner::Served Scanner::account(Lane& lane, const Run::Step& step, Instant now)
     if (step.gap) {
         lane.resting_until = now + rest_after_gap;
         if (++lane.gaps >= max_gaps)
-            lane.peer.drop(Outcome::dropped, fmt::format("it would not send {}", *step.gap));
+            lane.peer.drop(p2p::Outcome::dropped, fmt::format("it would not send {}", *step.gap));
         return Served::gap;
     }
     if (step.served.empty()) return step.progress ? Served::part : Served::nothing;
@@ -177,7 +177,7 @@ void Scanner::report(const wallet::MatchedBlock& block, const wallet::Findings& 
         reports.after_commit.emplace_back(TransactionChanged{entry});
 }
 
-Lane* Scanner::lane_of(WitnessId witness) {
+Lane* Scanner::lane_of(p2p::WitnessId witness) {
     for (auto& [id, lane] : lanes_) {
         if (lane.peer.ready() && lane.peer.witness() == witness) return &lane;
     }
@@ -188,7 +188,7 @@ void Scanner::punish(const Lie& lie) {
     bool connected = false;
     for (auto& [id, lane] : lanes_) {
         if (lane.peer.witness() != lie.liar) continue;
-        lane.peer.drop(Outcome::misbehaved, lie.what);
+        lane.peer.drop(p2p::Outcome::misbehaved, lie.what);
         connected = true;
     }
     if (connected) return;
@@ -211,4 +211,4 @@ void Scanner::on_new_blocks(Height, Instant) {
     check_growth_ = true;  // Another process may have handed out addresses.
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -15,7 +15,7 @@
 #include "scan/storage.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 struct ScanGoal {
     std::optional<Height> until;
@@ -40,12 +40,12 @@ class Scanner : protected ScanContext {
 public:
     virtual ~Scanner() = default;
 
-    void add(Peer& peer);
-    void remove(const Peer& peer) { lanes_.erase(peer.id()); }
+    void add(p2p::Peer& peer);
+    void remove(const p2p::Peer& peer) { lanes_.erase(peer.id()); }
 
     enum class Served { nothing, part, block, gap };
     /// Takes any message, and may move from one that answers a request of its own.
-    Served on_message(Peer& peer, wire::Message& message, Now now);
+    Served on_message(p2p::Peer& peer, wire::Message& message, Now now);
 
     /// What was known of these blocks no longer holds.
     virtual void forget_from(Height height);
@@ -57,9 +57,9 @@ public:
     [[nodiscard]] Result<void> advance(Now now, bool headers_settled);
     [[nodiscard]] virtual Instant next_deadline(Instant now) const;
 
-    [[nodiscard]] bool awaits(const Peer& peer) const { return owed_since(peer) != never; }
+    [[nodiscard]] bool awaits(const p2p::Peer& peer) const { return owed_since(peer) != never; }
     /// When its oldest unanswered request was sent, or `never`.
-    [[nodiscard]] Instant owed_since(const Peer& peer) const;
+    [[nodiscard]] Instant owed_since(const p2p::Peer& peer) const;
     /// The last block to scan.
     [[nodiscard]] Height target() const;
     [[nodiscard]] bool scanned() const;
@@ -85,7 +85,7 @@ protected:
     Served account(Lane& lane, const Run::Step& step, Instant now);
     void report(const wallet::MatchedBlock& block, const wallet::Findings& findings);
     void punish(const Lie& lie);
-    [[nodiscard]] Lane* lane_of(WitnessId witness);
+    [[nodiscard]] Lane* lane_of(p2p::WitnessId witness);
     void void_all_runs();
 
     std::map<PeerId, Lane> lanes_;
@@ -103,4 +103,4 @@ private:
     bool check_growth_ = true;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -6,7 +6,7 @@
 #include "petal/wallet.hpp"
 #include "scan/scan_state.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// Whether a chain with a tip of this time is recent enough to be the network's.
 [[nodiscard]] inline bool tip_is_fresh(const Network& network, UnixTime tip_time, UnixTime now) {
@@ -27,4 +27,4 @@ namespace petal::sync {
             .encryption_available = crypto::has_ellswift()};
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -5,7 +5,7 @@
 #include "scan/scan_state.hpp"
 #include "wallet/records.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// Every call may throw, after which all since the last commit is lost and the sync must end.
 class Storage : public chain::HeaderPages, public wallet::Records {
@@ -27,4 +27,4 @@ public:
     virtual void commit() = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

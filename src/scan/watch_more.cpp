@@ -2,7 +2,7 @@
 
 #include "wallet/watch_set.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 Result<void> watch_more(ScanState& state, const Network& network, Storage& storage,
                         std::span<const keys::WatchEntry> entries, const std::optional<Birthday>& birthday) {
@@ -15,4 +15,4 @@ Result<void> watch_more(ScanState& state, const Network& network, Storage& stora
     });
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

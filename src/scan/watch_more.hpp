@@ -6,7 +6,7 @@
 #include "keys/import/watch_list.hpp"
 #include "scan/storage.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 /// Makes the next sync scan for these descriptors from this birthday, or else from the wallet's own. The
 /// caller stores the state and commits.
@@ -14,4 +14,4 @@ namespace petal::sync {
                                       std::span<const keys::WatchEntry> entries,
                                       const std::optional<Birthday>& birthday);
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -70,14 +70,15 @@ Result<void> check_form(std::string_view text, const Bytes& script, const Networ
     if (text == usual || !base58::decode_checked(text)) return {};
     // On the parent chain most script hashes wrap a witness program, which needs no signature here.
     if (!network.payments.segwit && script.front() == script::op_hash160) {
-        const std::string theirs = keys::names_of_networks([&](const Network& other) {
+        const std::string theirs = chain::names_of_networks([&](const Network& other) {
             return other.payments.segwit && encode_address(script, other.addresses) == text;
         });
         return fail(
             ErrorCode::wrong_network,
             fmt::format("{} may be a segwit address of {}, and {}, where coins paid to one can be stolen; "
                         "if the payee confirms that it is meant for this network, give it as {}",
-                        text, theirs.empty() ? "another chain" : theirs, keys::wallet_is_on(network), usual));
+                        text, theirs.empty() ? "another chain" : theirs, chain::wallet_is_on(network),
+                        usual));
     }
     payees.warnings.push_back(fmt::format(
         "{} is in an old form that other chains use too; check that it is meant for {}, where it is {}", text,

@@ -45,7 +45,7 @@ privacy::Census take_census(Store& store) {
 
 }  // namespace
 
-Result<PrivacyChange> set_privacy(Store& store, sync::ScanState& state, const Network& network,
+Result<PrivacyChange> set_privacy(Store& store, scan::ScanState& state, const Network& network,
                                   const Privacy& setting) {
     const privacy::Position before = position(store);
     if (before.setting == setting || (before.setting.compact_only && setting.compact_only))
@@ -59,13 +59,13 @@ Result<PrivacyChange> set_privacy(Store& store, sync::ScanState& state, const Ne
         const Result<void> rebuilt =
             wallet::WatchSet::rebuild(store, store.all_keychains(), network.addresses);
         if (!rebuilt) return fail(rebuilt.error());
-        sync::scan_again(state, network, store, std::nullopt, true);
+        scan::scan_again(state, network, store, std::nullopt, true);
     }
     return privacy::consequences(before, position(store), state.exposure.lowest_rate_sent);
 }
 
 PrivacyReport privacy_report(Store& store, const Network& network) {
-    const sync::ScanState state = store.scan_state();
+    const scan::ScanState state = store.scan_state();
     const wallet::WatchSet watch_set(store, network.addresses);
     PrivacyReport report{.setting = watch_set.settings().privacy,
                          .lowest_rate_sent = state.exposure.lowest_rate_sent,

@@ -6,7 +6,7 @@
 namespace petal::store {
 
 /// The setting is valid. The caller stores the state, and commits.
-[[nodiscard]] Result<PrivacyChange> set_privacy(Store& store, sync::ScanState& state, const Network& network,
+[[nodiscard]] Result<PrivacyChange> set_privacy(Store& store, scan::ScanState& state, const Network& network,
                                                 const Privacy& setting);
 
 [[nodiscard]] PrivacyReport privacy_report(Store& store, const Network& network);

@@ -76,7 +76,7 @@ NewestMature newest_mature(Store& store, const Network& network) {
 
 Status status(Store& store, const Network& network, UnixTime now) {
     Status status =
-        sync::status_of(network, store.scan_state(), store.filter().base.filter, store.script_count(), now);
+        scan::status_of(network, store.scan_state(), store.filter().base.filter, store.script_count(), now);
     status.complete = status.complete && !growth_due(store);
     return status;
 }

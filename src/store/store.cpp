@@ -25,7 +25,8 @@ std::vector<wallet::Keychain> read_keychains(Query rows) {
 
 }  // namespace
 
-Store::Store(Database database, Access access, const PaymentRules& rules, std::optional<FileLock> turnstile)
+Store::Store(Database database, Access access, const PaymentRules& rules,
+             std::optional<os::FileLock> turnstile)
     : database_(std::move(database)), access_(access), rules_(rules), turnstile_(std::move(turnstile)) {
     if (access_ == Access::read) return;
     // Without spilling, readers are shut out only while a commit is being written. EXTRA syncs the directory
@@ -38,7 +39,7 @@ Database& Store::database() {
     if (access_ == Access::read) {
         database_.run("BEGIN");
     } else {
-        const auto turn = turnstile_ ? std::unique_lock(*turnstile_) : std::unique_lock<FileLock>();
+        const auto turn = turnstile_ ? std::unique_lock(*turnstile_) : std::unique_lock<os::FileLock>();
         database_.run("BEGIN IMMEDIATE");
     }
     return database_;
@@ -62,7 +63,7 @@ void Store::roll_back() {
 }
 
 void Store::initialise(const NetworkId& network, const wallet::Settings& settings,
-                       const sync::ScanState& state) {
+                       const scan::ScanState& state) {
     database_.lay_out_pages();
     create_schema(database());
     database().run("INSERT INTO wallet VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0)", network.name,
@@ -86,8 +87,8 @@ wallet::Settings Store::settings() {
             privacy::Secret(row.next<Hash256>())};
 }
 
-sync::ScanState Store::origin() {
-    sync::ScanState state;
+scan::ScanState Store::origin() {
+    scan::ScanState state;
     Anchor& anchor = state.anchor;
     database()
         .query(
@@ -100,8 +101,8 @@ sync::ScanState Store::origin() {
     return state;
 }
 
-sync::ScanState Store::scan_state() {
-    sync::ScanState state = origin();
+scan::ScanState Store::scan_state() {
+    scan::ScanState state = origin();
     Bytes coverage;
     database()
         .query("SELECT * FROM scan")
@@ -110,12 +111,12 @@ sync::ScanState Store::scan_state() {
                   state.complete, state.waiting_for, state.compact_from, state.exposure.bytes,
                   state.exposure.blocks, coverage);
     Reader reader(coverage);
-    state.coverage = sync::Coverage::read(reader);
+    state.coverage = scan::Coverage::read(reader);
     if (!reader.finished()) throw damage("the scan's progress does not decode");
     return state;
 }
 
-void Store::put_scan_state(const sync::ScanState& state) {
+void Store::put_scan_state(const scan::ScanState& state) {
     // SQLite writes nothing for an update that changes nothing, which leaves the page of the origin
     // undisturbed.
     const Anchor& anchor = state.anchor;

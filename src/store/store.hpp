@@ -22,17 +22,17 @@ enum class Access {
     write,
 };
 
-class Store final : public sync::Storage {
+class Store final : public scan::Storage {
 public:
     /// Writers pass through the turnstile, if there is one, so that a busy sync cannot starve the others.
     Store(Database database, Access access, const PaymentRules& rules = {},
-          std::optional<FileLock> turnstile = {});
+          std::optional<os::FileLock> turnstile = {});
 
     /// Lays out an empty database. `WatchSet::create` fills it.
-    void initialise(const NetworkId& network, const wallet::Settings& settings, const sync::ScanState& state);
+    void initialise(const NetworkId& network, const wallet::Settings& settings, const scan::ScanState& state);
     [[nodiscard]] NetworkId network();
     /// The anchor and the birthday, with no progress.
-    [[nodiscard]] sync::ScanState origin();
+    [[nodiscard]] scan::ScanState origin();
     [[nodiscard]] std::vector<wallet::Keychain> all_keychains();
     [[nodiscard]] wallet::Keychain keychain(std::int64_t id);
     [[nodiscard]] wallet::FilterRecipe recipe();
@@ -47,8 +47,8 @@ public:
     /// read. This sizes the page cache by the wallet, and never by the chain.
     void fit_cache();
 
-    sync::ScanState scan_state() override;
-    void put_scan_state(const sync::ScanState& state) override;
+    scan::ScanState scan_state() override;
+    void put_scan_state(const scan::ScanState& state) override;
     std::optional<std::int64_t> filter_digest(Height height) override;
     void put_filter_digest(Height height, std::int64_t digest) override;
     Bytes address_book() override;
@@ -107,7 +107,7 @@ private:
     Database database_;
     Access access_;
     PaymentRules rules_;
-    std::optional<FileLock> turnstile_;
+    std::optional<os::FileLock> turnstile_;
 };
 
 /// A condition on a row of `coins`: that its script field opens with a token's marker. A network with tokens

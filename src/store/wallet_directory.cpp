@@ -19,8 +19,8 @@ void remove_database(const fs::path& file) {
     fs::remove(file);
 }
 
-FileLock open_lock(const fs::path& path) {
-    Result<FileLock> lock = FileLock::open(path);
+os::FileLock open_lock(const fs::path& path) {
+    Result<os::FileLock> lock = os::FileLock::open(path);
     if (!lock) throw Failure(lock.error().code, lock.error().message);
     return std::move(*lock);
 }
@@ -76,7 +76,7 @@ Result<void> WalletDirectory::create(const Blueprint& blueprint) const {
     if (fs::exists(file())) return exists();
     fs::create_directories(path_);
     if (fs::is_empty(path_)) fs::permissions(path_, fs::perms::owner_all);
-    const FileLock claimed = claim();
+    const os::FileLock claimed = claim();
     return fs::exists(file()) ? exists() : install(blueprint);
 }
 
@@ -86,9 +86,9 @@ void WalletDirectory::require_wallet() const {
                   fmt::format("there is no wallet in {}; make one first", printable(path_.string())));
 }
 
-FileLock WalletDirectory::enter_turnstile() const {
+os::FileLock WalletDirectory::enter_turnstile() const {
     require_wallet();
-    FileLock turnstile = open_lock(path_);
+    os::FileLock turnstile = open_lock(path_);
     turnstile.lock();
     return turnstile;
 }
@@ -103,7 +103,7 @@ Database WalletDirectory::open_database() const {
 Store WalletDirectory::open(Access access) const {
     // A writer opens the file only when it has its turn, so that it never writes to one that a repair
     // replaced.
-    std::optional<FileLock> turnstile;
+    std::optional<os::FileLock> turnstile;
     if (access == Access::write) turnstile.emplace(enter_turnstile());
     Store store(open_database(), access, rules_, std::move(turnstile));
 
@@ -133,8 +133,8 @@ NetworkId WalletDirectory::network() const {
     }
 }
 
-FileLock WalletDirectory::claim() const {
-    FileLock lock = open_lock(path_ / "lock");
+os::FileLock WalletDirectory::claim() const {
+    os::FileLock lock = open_lock(path_ / "lock");
     if (!lock.try_lock()) {
         throw Failure(ErrorCode::busy,
                       fmt::format("the wallet in {} is in use by another sync; stop that one first",
@@ -149,7 +149,7 @@ void WalletDirectory::verify() const {
 
 Result<void> WalletDirectory::repair(const Network& network) const {
     // Writers are kept out until the new file is in place: an address reserved meanwhile would be lost.
-    const FileLock turn = enter_turnstile();
+    const os::FileLock turn = enter_turnstile();
     const Result<Blueprint> blueprint = guarded([&]() -> Result<Blueprint> {
         Store damaged = open_for_salvage(Access::write);
         Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};

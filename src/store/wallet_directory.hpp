@@ -15,7 +15,7 @@ namespace petal::store {
 struct Blueprint {
     NetworkId network;
     wallet::Settings settings;
-    sync::ScanState origin;
+    scan::ScanState origin;
     std::vector<keys::WatchEntry> entries;
     /// For a repair, which must come to the filter that peers have already seen.
     std::optional<wallet::WatchSet::Remains> remains;
@@ -39,7 +39,7 @@ public:
     [[nodiscard]] NetworkId network() const;
 
     /// The right to sync, which one holder has at a time. Throws `ErrorCode::busy`.
-    [[nodiscard]] FileLock claim() const;
+    [[nodiscard]] os::FileLock claim() const;
     /// Checks every page. Throws `ErrorCode::damaged`.
     void verify() const;
     /// For the holder of the claim. Makes a new wallet from what the damaged one watched, and keeps the old
@@ -49,7 +49,7 @@ public:
 private:
     [[nodiscard]] std::filesystem::path file() const { return path_ / "wallet.sqlite"; }
     void require_wallet() const;
-    [[nodiscard]] FileLock enter_turnstile() const;
+    [[nodiscard]] os::FileLock enter_turnstile() const;
     [[nodiscard]] Database open_database() const;
     /// With `Access::write`, it first waits for any writer to finish.
     [[nodiscard]] Store open_for_salvage(Access access) const;

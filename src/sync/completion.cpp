@@ -24,8 +24,8 @@ bool any_peer(const Peers& peers, Test test) {
 
 }  // namespace
 
-void Completion::on_ended(const Peer& peer, Outcome outcome) {
-    if (named_peers_ && outcome == Outcome::dropped) {
+void Completion::on_ended(const p2p::Peer& peer, p2p::Outcome outcome) {
+    if (named_peers_ && outcome == p2p::Outcome::dropped) {
         returning_.insert(peer.dialled());
     } else {
         returning_.erase(peer.dialled());
@@ -39,7 +39,7 @@ std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now)
             "a chain with enough work: the best one offered ends at height {}, with too little work to be {}",
             height, network_.name);
     }
-    if (!tip_is_fresh(network_, state_.tip_time, now)) {
+    if (!scan::tip_is_fresh(network_, state_.tip_time, now)) {
         return fmt::format(
             "a recent block: the tip, at height {}, is {} hours old; the peers are behind, or this clock is "
             "wrong",
@@ -52,11 +52,11 @@ std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now)
     return std::nullopt;
 }
 
-Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const Scanner& scanner,
+Standing Completion::judge(const Peers& peers, const p2p::HeaderSync& headers, const scan::Scanner& scanner,
                            Height highest_found, Now now) {
     grace_ends_ = never;
-    if (!any_peer(peers, [](const Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
-    if (!any_peer(peers, [&](const Peer& peer) { return peer.serving(now.steady); })) {
+    if (!any_peer(peers, [](const p2p::Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
+    if (!any_peer(peers, [&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
         const auto silent =
             std::find_if(peers.begin(), peers.end(), [](const auto& peer) { return peer.second.ready(); });
         return {Kind::stalled, fmt::format("{} from {}, which is slow or silent", silent->second.awaited(),
@@ -71,7 +71,7 @@ Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const 
     if (!scanner.scanned()) {
         const Height needed = scanner.reached(now.steady) + 1;
         const bool all_pruned = !any_peer(
-            peers, [&](const Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
+            peers, [&](const p2p::Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
         if (all_pruned) {
             return {Kind::pruned, fmt::format("a peer that keeps block {}: those connected are pruned, and "
                                               "serve only their last 288 blocks",
@@ -80,7 +80,7 @@ Standing Completion::judge(const Peers& peers, const HeaderSync& headers, const 
         return {Kind::lacking,
                 fmt::format("a peer that has block {} of the chain with the most work", needed)};
     }
-    if (chain_.height() < goal_.until.value_or(Coverage::beyond)) {
+    if (chain_.height() < goal_.until.value_or(scan::Coverage::beyond)) {
         if (const std::optional<std::string> why = headers.held_back(now.steady))
             return {Kind::lacking, "a header that can be accepted: " + *why};
     }
@@ -106,7 +106,7 @@ std::optional<std::string> Completion::wait_for_latecomers(const Peers& peers, H
 
     const Instant ends = reached_at_ + (wants_witness || named_peers_ ? witness_grace : latecomer_grace);
     const bool worth_waiting =
-        (wants_witness && !returning_.empty()) || any_peer(peers, [&](const Peer& peer) {
+        (wants_witness && !returning_.empty()) || any_peer(peers, [&](const p2p::Peer& peer) {
             return (peer.arriving() && !done_before_) ||
                    (wants_witness && peer.serving(now) && peer.known_height < target);
         });

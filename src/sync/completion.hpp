@@ -10,7 +10,7 @@
 
 namespace petal::sync {
 
-using Peers = std::map<PeerId, Peer>;
+using Peers = std::map<PeerId, p2p::Peer>;
 
 struct Standing {
     enum class Kind {
@@ -36,16 +36,16 @@ struct Standing {
 
 class Completion {
 public:
-    Completion(const Network& network, const chain::HeaderChain& chain, const ScanState& state,
-               const ScanGoal& goal, bool named_peers)
+    Completion(const Network& network, const chain::HeaderChain& chain, const scan::ScanState& state,
+               const scan::ScanGoal& goal, bool named_peers)
         : network_(network), chain_(chain), state_(state), goal_(goal), named_peers_(named_peers) {}
 
-    void on_ready(const Peer& peer) { returning_.erase(peer.dialled()); }
-    void on_ended(const Peer& peer, Outcome outcome);
+    void on_ready(const p2p::Peer& peer) { returning_.erase(peer.dialled()); }
+    void on_ended(const p2p::Peer& peer, p2p::Outcome outcome);
 
     /// `highest_found` is the highest block in which the wallet has found anything.
-    [[nodiscard]] Standing judge(const Peers& peers, const HeaderSync& headers, const Scanner& scanner,
-                                 Height highest_found, Now now);
+    [[nodiscard]] Standing judge(const Peers& peers, const p2p::HeaderSync& headers,
+                                 const scan::Scanner& scanner, Height highest_found, Now now);
     [[nodiscard]] Instant next_deadline() const { return grace_ends_; }
 
     /// Why the chain cannot yet be the network's, if it cannot.
@@ -57,8 +57,8 @@ private:
 
     const Network& network_;
     const chain::HeaderChain& chain_;
-    const ScanState& state_;
-    ScanGoal goal_;
+    const scan::ScanState& state_;
+    scan::ScanGoal goal_;
     bool named_peers_;
     /// Named peers whose connection broke, and that are about to be dialled again.
     std::set<Endpoint> returning_;

@@ -36,8 +36,8 @@ std::string note_on_silence(const Peers& peers) {
 
 }  // namespace
 
-Engine::Engine(const Network& network, Storage& storage, EngineOptions options, Random random, EventSink sink,
-               Now now)
+Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions options, Random random,
+               EventSink sink, Now now)
     : network_(network),
       storage_(storage),
       options_(std::move(options)),
@@ -61,13 +61,13 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
       may_change_mode_at_(options_.may_change_mode_after ? now.steady + *options_.may_change_mode_after
                                                          : never),
       last_had_peer_(now.steady) {
-    const ScanContext context{storage, chain_,   watch_set_,    ledger_,        pool_,
-                              state_,  reports_, options_.goal, options_.tuning};
+    const scan::ScanContext context{storage, chain_,   watch_set_,    ledger_,        pool_,
+                                    state_,  reports_, options_.goal, options_.tuning};
     if (options_.mode == ScanMode::compact) {
-        scanner_ = std::make_unique<CompactScanner>(context);
+        scanner_ = std::make_unique<scan::CompactScanner>(context);
     } else {
         assert(!watch_set_.settings().privacy.compact_only);
-        auto scanner = std::make_unique<BloomScanner>(context);
+        auto scanner = std::make_unique<scan::BloomScanner>(context);
         if (options_.goal.follow) relay_.emplace(pool_, *scanner);
         scanner_ = std::move(scanner);
     }
@@ -83,13 +83,13 @@ Engine::Engine(const Network& network, Storage& storage, EngineOptions options, 
 }
 
 void Engine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
-    if (Broadcaster::owns(peer)) return broadcaster_.on_connected(peer, remote, now);
+    if (broadcast::Broadcaster::owns(peer)) return broadcaster_.on_connected(peer, remote, now);
     peers_.at(peer).on_connected(remote, random_(), now);
 }
 
 void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
-    if (Broadcaster::owns(id)) return broadcaster_.on_bytes(id, bytes, now);
-    Peer& peer = peers_.at(id);
+    if (broadcast::Broadcaster::owns(id)) return broadcaster_.on_bytes(id, bytes, now);
+    p2p::Peer& peer = peers_.at(id);
     reports_.totals.bytes_received += bytes.size();
     peer.receive(bytes, now.steady);
     while (std::optional<wire::Message> message = peer.next(now.steady))
@@ -97,10 +97,10 @@ void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
 }
 
 void Engine::on_closed(PeerId id, const std::string& reason, Now now) {
-    if (Broadcaster::owns(id)) return broadcaster_.on_closed(id, reason, now);
-    Peer& peer = peers_.at(id);
+    if (broadcast::Broadcaster::owns(id)) return broadcaster_.on_closed(id, reason, now);
+    p2p::Peer& peer = peers_.at(id);
     const bool owed_blocks = peer.ready() && scanner_->awaits(peer);
-    peer.drop(Outcome::dropped,
+    peer.drop(p2p::Outcome::dropped,
               owed_blocks ? fmt::format("{} while it owed blocks; a node does that when it is pruned, "
                                         "has reached -maxuploadtarget, or has no room",
                                         reason)
@@ -113,7 +113,7 @@ void Engine::on_resolved(const std::string& name, const Result<std::vector<std::
     broadcaster_.on_resolved(name, addresses, now);
 }
 
-void Engine::on_ready(Peer& peer, Now now) {
+void Engine::on_ready(p2p::Peer& peer, Now now) {
     if (!connector_.admit(peer, now)) return;
     if (source_->wants_addresses()) peer.send(wire::GetAddr{});
     completion_.on_ready(peer);
@@ -124,7 +124,7 @@ void Engine::on_ready(Peer& peer, Now now) {
         PeerConnected{peer.name(), printable(peer.version().user_agent), peer.link().encrypted});
 }
 
-void Engine::on_message(Peer& peer, wire::Message message, Now now) {
+void Engine::on_message(p2p::Peer& peer, wire::Message message, Now now) {
     const auto on_headers = [&](const wire::Headers& reply) {
         const BlockHash tip = chain_.tip().hash();
         // Only a reply that was asked for first can excuse the blocks that are owed.
@@ -162,15 +162,15 @@ void Engine::on_message(Peer& peer, wire::Message message, Now now) {
     if (peer.ready()) on_served(peer, scanner_->on_message(peer, message, now), now);
 }
 
-void Engine::on_served(Peer& peer, Scanner::Served served, Now now) {
-    if (served == Scanner::Served::nothing) return;
+void Engine::on_served(p2p::Peer& peer, scan::Scanner::Served served, Now now) {
+    if (served == scan::Scanner::Served::nothing) return;
     peer.note_progress(now.steady);
     // The likeliest cause of a gap is that the peer has moved to another branch.
-    if (served == Scanner::Served::gap) headers_.refresh(peer, now);
-    if (served == Scanner::Served::block) note_useful(peer, now);
+    if (served == scan::Scanner::Served::gap) headers_.refresh(peer, now);
+    if (served == scan::Scanner::Served::block) note_useful(peer, now);
 }
 
-void Engine::note_useful(const Peer& peer, Now now) {
+void Engine::note_useful(const p2p::Peer& peer, Now now) {
     source_->on_useful(peer.id());
     last_useful_ = now.steady;
 }
@@ -201,13 +201,13 @@ void Engine::undo_above(Height fork_height, const BlockRef& old_tip, Now now) {
     reports_.after_commit.emplace_back(std::move(reorg));
 }
 
-bool Engine::others_serving(const Peer& peer, Instant now) const {
+bool Engine::others_serving(const p2p::Peer& peer, Instant now) const {
     return std::any_of(peers_.begin(), peers_.end(), [&](const auto& other) {
         return &other.second != &peer && other.second.serving(now);
     });
 }
 
-void Engine::report_ending(const Peer& peer, const Ending& ending) {
+void Engine::report_ending(const p2p::Peer& peer, const p2p::Ending& ending) {
     completion_.on_ended(peer, ending.outcome);
     // Among strangers, any node that answers shows that the fault is not our own link's.
     const std::uint64_t services = peer.version().services;
@@ -215,18 +215,18 @@ void Engine::report_ending(const Peer& peer, const Ending& ending) {
                            (services & service_for(options_.mode)) == 0 &&
                            (book_ || (services & service_for(other_than(options_.mode))) != 0);
     reports_.ready.emplace_back(
-        PeerDropped{peer.name(), ending.reason, ending.outcome == Outcome::misbehaved});
+        PeerDropped{peer.name(), ending.reason, ending.outcome == p2p::Outcome::misbehaved});
 }
 
 void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
     for (auto it = peers_.begin(); it != peers_.end();) {
-        Peer& peer = it->second;
+        p2p::Peer& peer = it->second;
         peer.check_time(now.steady, others_serving(peer, now.steady));
         if (!peer.ending()) {
             ++it;
             continue;
         }
-        if (const std::optional<Ending> ending = connector_.close(peer, actions, now))
+        if (const std::optional<p2p::Ending> ending = connector_.close(peer, actions, now))
             report_ending(peer, *ending);
         headers_.remove(peer);
         scanner_->remove(peer);
@@ -304,7 +304,7 @@ void Engine::record(const Standing& standing, Now now) {
     if (!relay_) pool_.expire(now.wall - unconfirmed_lifetime);
     journal_.flush(now.steady);
     reports_.ready.emplace_back(
-        Synced{status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
+        Synced{scan::status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
 }
 
 void Engine::consider_other_mode(const Standing& standing, Now now) {
@@ -333,7 +333,7 @@ void Engine::consider_other_mode(const Standing& standing, Now now) {
 
 void Engine::decide_outcome(const Standing& standing, Now now) {
     if (outcome_) return;
-    const ScanGoal& goal = options_.goal;
+    const scan::ScanGoal& goal = options_.goal;
     const bool done = standing.kind == Kind::done;
     const bool needs_a_peer = standing.unserved() || standing.kind == Kind::dead_end;
     const bool idle = needs_a_peer || standing.kind == Kind::lacking;

@@ -15,9 +15,9 @@ namespace petal::sync {
 struct EngineOptions {
     /// If empty, peers are discovered.
     std::vector<Endpoint> pinned;
-    ScanGoal goal;
+    scan::ScanGoal goal;
     std::optional<Duration> timeout;
-    ScanTuning tuning;
+    scan::ScanTuning tuning;
     ScanMode mode = ScanMode::bloom;
     /// If set, and not before this long, the run may end so that another can go on in the other mode.
     std::optional<Duration> may_change_mode_after;
@@ -28,15 +28,15 @@ struct EngineOptions {
     /// Other clients may store broadcasts meanwhile.
     bool shared_wallet = false;
 
-    [[nodiscard]] Routing routing() const { return {pinned, encryption, proxied}; }
+    [[nodiscard]] p2p::Routing routing() const { return {pinned, encryption, proxied}; }
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
-class Engine final : public Machine, private ChainListener {
+class Engine final : public Machine, private p2p::ChainListener {
 public:
     /// The network and the storage must outlive it. The sink gets every event but `Stopped`.
-    Engine(const Network& network, Storage& storage, EngineOptions options, Random random, EventSink sink,
-           Now now);
+    Engine(const Network& network, scan::Storage& storage, EngineOptions options, Random random,
+           EventSink sink, Now now);
 
     void on_connected(PeerId peer, const Endpoint& remote, Now now) override;
     void on_bytes(PeerId peer, ByteView bytes, Now now) override;
@@ -57,13 +57,13 @@ private:
     void on_extended(Range added, Now now) override;
     void undo_above(Height fork_height, const BlockRef& old_tip, Now now);
 
-    void on_ready(Peer& peer, Now now);
-    void on_message(Peer& peer, wire::Message message, Now now);
-    void on_served(Peer& peer, Scanner::Served served, Now now);
-    void note_useful(const Peer& peer, Now now);
+    void on_ready(p2p::Peer& peer, Now now);
+    void on_message(p2p::Peer& peer, wire::Message message, Now now);
+    void on_served(p2p::Peer& peer, scan::Scanner::Served served, Now now);
+    void note_useful(const p2p::Peer& peer, Now now);
 
-    [[nodiscard]] bool others_serving(const Peer& peer, Instant now) const;
-    void report_ending(const Peer& peer, const Ending& ending);
+    [[nodiscard]] bool others_serving(const p2p::Peer& peer, Instant now) const;
+    void report_ending(const p2p::Peer& peer, const p2p::Ending& ending);
     void remove_ended_peers(std::vector<Action>& actions, Now now);
     void record(const Standing& standing, Now now);
     void decide_outcome(const Standing& standing, Now now);
@@ -72,12 +72,12 @@ private:
     void set_deadline(Instant now);
 
     const Network& network_;
-    Storage& storage_;
+    scan::Storage& storage_;
     EngineOptions options_;
     Random random_;
-    Reports reports_;
+    scan::Reports reports_;
 
-    ScanState state_;
+    scan::ScanState state_;
     chain::HeaderChain chain_;
     wallet::WatchSet watch_set_;
     wallet::Ledger ledger_;
@@ -86,13 +86,13 @@ private:
     std::optional<discovery::AddressBook> book_;
     std::unique_ptr<discovery::PeerSource> source_;
     Peers peers_;
-    Connector connector_;
-    HeaderSync headers_;
+    p2p::Connector connector_;
+    p2p::HeaderSync headers_;
     /// Set while following by Bloom filter.
-    std::optional<RelaySync> relay_;
-    std::unique_ptr<Scanner> scanner_;
+    std::optional<mempool::RelaySync> relay_;
+    std::unique_ptr<scan::Scanner> scanner_;
     Completion completion_;
-    Broadcaster broadcaster_;
+    broadcast::Broadcaster broadcaster_;
     Journal journal_;
 
     /// The tip that `Synced` was last sent for.

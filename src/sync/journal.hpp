@@ -15,9 +15,9 @@ using EventSink = std::function<void(Event)>;
 
 class Journal {
 public:
-    Journal(Storage& storage, const ScanState& state, wallet::UnconfirmedPool& pool,
-            std::optional<discovery::AddressBook>& book, Reports& reports, EventSink sink,
-            Broadcaster& broadcaster)
+    Journal(scan::Storage& storage, const scan::ScanState& state, wallet::UnconfirmedPool& pool,
+            std::optional<discovery::AddressBook>& book, scan::Reports& reports, EventSink sink,
+            broadcast::Broadcaster& broadcaster)
         : storage_(storage),
           state_(state),
           pool_(pool),
@@ -37,15 +37,15 @@ private:
     void commit(Instant now);
     void deliver();
 
-    Storage& storage_;
-    const ScanState& state_;
+    scan::Storage& storage_;
+    const scan::ScanState& state_;
     wallet::UnconfirmedPool& pool_;
     std::optional<discovery::AddressBook>& book_;
-    Reports& reports_;
+    scan::Reports& reports_;
     EventSink sink_;
-    Broadcaster& broadcaster_;
+    broadcast::Broadcaster& broadcaster_;
 
-    ScanState committed_;
+    scan::ScanState committed_;
     Instant commit_at_ = never;
     Instant book_due_at_ = Instant::min();
 };

@@ -98,12 +98,12 @@ Result<void> check_network(const Transaction& tx, Records& records, const Networ
                    records.find_coin(in.previous).value_or(CoinState{}).own_value;
         });
     if (!foreign_signature && (network.payments.segwit || !tx.has_witness())) return {};
-    const std::string theirs = keys::names_of_networks([&](const Network& other) {
+    const std::string theirs = chain::names_of_networks([&](const Network& other) {
         return foreign_signature ? other.payments.fork_id.has_value() != forked : other.payments.segwit;
     });
     return fail(ErrorCode::wrong_network,
                 fmt::format("the transaction cannot be broadcast: it is signed as on {}, and {}", theirs,
-                            keys::wallet_is_on(network)));
+                            chain::wallet_is_on(network)));
 }
 
 /// Why it can never confirm, as far as the ledger shows.

@@ -17,7 +17,7 @@ WalletFile::WalletFile(const Keyring& its_keyring, std::uint32_t gap_limit, cons
     const Network& network = test_network();
     must(store::build(store, {{network.name, network.anchors.front().hash},
                               {gap_limit, privacy, privacy::Secret(Hash256{1})},
-                              sync::initial_state(network, {}, {}).value(),
+                              scan::initial_state(network, {}, {}).value(),
                               {keyring.entries().begin(), keyring.entries().end() - 1}}));
 
     std::string copy;
@@ -31,7 +31,7 @@ WalletFile::WalletFile(const Keyring& its_keyring, std::uint32_t gap_limit, cons
     database_.execute(copy);
 }
 
-void WalletFile::reset(const sync::ScanState& origin) {
+void WalletFile::reset(const scan::ScanState& origin) {
     store.roll_back();
     for (const std::string& statement : restore_) store.database().run(statement.c_str());
     store.put_scan_state(origin);
@@ -73,20 +73,20 @@ void App::kill() {
     file_.store.roll_back();
 }
 
-void App::amend(const std::function<void(sync::ScanState&)>& change) {
-    sync::ScanState state = file_.store.scan_state();
+void App::amend(const std::function<void(scan::ScanState&)>& change) {
+    scan::ScanState state = file_.store.scan_state();
     change(state);
     file_.store.put_scan_state(state);
     file_.store.commit();
 }
 
 void App::rescan(const std::optional<Birthday>& from) {
-    amend([&](sync::ScanState& state) { sync::scan_again(state, network_, file_.store, from, false); });
+    amend([&](scan::ScanState& state) { scan::scan_again(state, network_, file_.store, from, false); });
 }
 
 void App::watch_spare(const std::optional<Birthday>& birthday) {
-    amend([&](sync::ScanState& state) {
-        must(sync::watch_more(state, network_, file_.store, {&file_.keyring.entries().back(), 1}, birthday));
+    amend([&](scan::ScanState& state) {
+        must(scan::watch_more(state, network_, file_.store, {&file_.keyring.entries().back(), 1}, birthday));
     });
 }
 

@@ -26,7 +26,7 @@ public:
                const PaymentRules& rules = {});
 
     /// Makes it new again, which is far quicker than making another.
-    void reset(const sync::ScanState& origin);
+    void reset(const scan::ScanState& origin);
 
     /// Runs a query on what is committed, or on what the engine has yet to commit, and leaves it so.
     template <typename Read>
@@ -77,7 +77,7 @@ public:
     sync::EventSink on_event = [](const Event&) {};
 
 private:
-    void amend(const std::function<void(sync::ScanState&)>& change);
+    void amend(const std::function<void(scan::ScanState&)>& change);
 
     const Network& network_;
     WalletFile& file_;

@@ -211,10 +211,10 @@ const std::vector<OutPoint>& Audit::coins_after(const BlockHash& hash) {
     return coins_after_[hash];
 }
 
-const Node& Audit::node_of(sync::WitnessId witness) {
+const Node& Audit::node_of(p2p::WitnessId witness) {
     for (std::size_t i = witnesses_.size(); i < internet_.nodes.size(); ++i) {
         const Node& node = internet_.nodes[i];
-        witnesses_[sync::witness_of(node.endpoint)] = &node;
+        witnesses_[p2p::witness_of(node.endpoint)] = &node;
     }
     return *witnesses_.at(witness);
 }
@@ -270,9 +270,9 @@ void Audit::check_commit(store::Store& store) {
                             [&](const Transaction& tx) { return tx.txid() == entry.txid; }),
                 "a confirmed transaction is not in its block");
     }
-    if (state_.coverage.find(0, [](const sync::Marks& marks) {
+    if (state_.coverage.find(0, [](const scan::Marks& marks) {
             return marks.payments.size() > marks.spends.size();
-        }) != sync::Coverage::beyond) {
+        }) != scan::Coverage::beyond) {
         ++paths_["payments ahead of spends"];
     }
     check_liars(store);
@@ -337,14 +337,14 @@ void Audit::check_rule(const NaiveWallet& naive) {
                             [&](const OutPoint& coin) { return naive.is_coin(coin); });
     };
     for (Height height = start_; height <= state_.tip.height; ++height) {
-        const auto all_served = [&](const sync::Witnesses& witnesses, const auto& enough) {
-            const std::vector<sync::WitnessId> named = witnesses.named();
-            return std::all_of(named.begin(), named.end(), [&](sync::WitnessId witness) {
+        const auto all_served = [&](const scan::Witnesses& witnesses, const auto& enough) {
+            const std::vector<p2p::WitnessId> named = witnesses.named();
+            return std::all_of(named.begin(), named.end(), [&](p2p::WitnessId witness) {
                 const std::vector<Serving>& servings = servings_[{&node_of(witness), hash_at(height)}];
                 return std::any_of(servings.begin(), servings.end(), enough);
             });
         };
-        const sync::Marks& marks = state_.coverage.at(height);
+        const scan::Marks& marks = state_.coverage.at(height);
         require(all_served(marks.payments, holds_scripts), "the rule is broken: a witness lacked a script");
         require(all_served(marks.spends, holds_coins), "the rule is broken: a witness lacked a coin");
     }
@@ -359,14 +359,14 @@ void Audit::check_liars(store::Store& store) {
     // A filter can hold a hidden script for another transaction's sake, so only Bloom omissions are listed.
     if (state_.rescan_due || state_.compact_from) return acquit();
     // A lone witness whose name is gone is replaced rather than checked.
-    const bool all_named = state_.coverage.find(0, [](const sync::Marks& marks) {
-        return marks.payments.has(sync::forgotten_endpoint);
-    }) == sync::Coverage::beyond;
+    const bool all_named = state_.coverage.find(0, [](const scan::Marks& marks) {
+        return marks.payments.has(p2p::forgotten_endpoint);
+    }) == scan::Coverage::beyond;
     for (Omission& omission : omissions_) {
         const Height height = omission.block.height;
         if (height > state_.tip.height || hash_at(height) != omission.block.hash) continue;
-        const sync::Marks& marks = state_.coverage.at(height);
-        const sync::WitnessId liar = sync::witness_of(omission.liar->endpoint);
+        const scan::Marks& marks = state_.coverage.at(height);
+        const p2p::WitnessId liar = p2p::witness_of(omission.liar->endpoint);
         omission.believed |= all_named && marks.payments.has(liar) && marks.spends.has(liar);
         if (marks.witnesses() < 2) continue;
 

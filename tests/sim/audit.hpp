@@ -43,7 +43,7 @@ public:
     /// Checks what is committed, if it has changed.
     void check();
     /// As of the last check.
-    [[nodiscard]] const sync::ScanState& state() const { return state_; }
+    [[nodiscard]] const scan::ScanState& state() const { return state_; }
     /// Whether the wallet was then complete and not excused, and so was found to be exactly right.
     [[nodiscard]] bool exact() const { return exact_; }
 
@@ -79,7 +79,7 @@ private:
     void on_filtering(const Node& node, const BlockHash& hash, const BloomFilter& filter);
     void on_compact_request(const Node& node, Height first, const BlockHash& stop);
     [[nodiscard]] const std::vector<OutPoint>& coins_after(const BlockHash& hash);
-    [[nodiscard]] const Node& node_of(sync::WitnessId witness);
+    [[nodiscard]] const Node& node_of(p2p::WitnessId witness);
 
     void check_commit(store::Store& store);
     void check_events(const std::vector<HistoryEntry>& history) const;
@@ -96,11 +96,11 @@ private:
     Internet& internet_;
     const loopback::Chain& blocks_;
     Paths& paths_;
-    Height start_ = sync::Coverage::beyond;
+    Height start_ = scan::Coverage::beyond;
 
     // The last commit.
     std::int64_t changes_ = -1;
-    sync::ScanState state_;
+    scan::ScanState state_;
     std::vector<loopback::BlockPtr> chain_;
     std::vector<wallet::Keychain> keychains_;
     std::uint32_t script_count_ = 0;
@@ -118,7 +118,7 @@ private:
     std::map<Txid, std::set<const Node*>> hidden_by_;
     std::vector<Omission> omissions_;
 
-    std::map<sync::WitnessId, const Node*> witnesses_;
+    std::map<p2p::WitnessId, const Node*> witnesses_;
     /// Each node's latest filter: the connection that brought it, and the scripts that it holds.
     std::map<const Node*, std::pair<PeerId, std::vector<std::size_t>>> loaded_;
     std::map<std::pair<const Node*, BlockHash>, std::vector<Serving>> servings_;

@@ -148,7 +148,7 @@ TEST(UnconfirmedSpend, IsHeardFromAPeerWhoseFilterHadFallenBehind) {
 
 TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
     Stage stage;
-    stage.file.reset(sync::initial_state(stage.network, Height{2}, {}).value());
+    stage.file.reset(scan::initial_state(stage.network, Height{2}, {}).value());
     const Transaction paid = stage.payment(40);
     const Transaction spend = Stage::spend_of(paid);
     stage.chain.mine();

@@ -105,14 +105,14 @@ TEST(Simulation, CatchesADroppedCarrySet) {
 }
 
 TEST(Simulation, CatchesASkippedScanAfterGrowth) {
-    EXPECT_TRUE(catches({.tamper = [](sync::ScanState& state) { state.rescan_due = false; }}));
+    EXPECT_TRUE(catches({.tamper = [](scan::ScanState& state) { state.rescan_due = false; }}));
 }
 
 TEST(Simulation, CatchesASkippedPassForSpends) {
-    const auto take_spends_as_seen = [](sync::ScanState& state) {
+    const auto take_spends_as_seen = [](scan::ScanState& state) {
         for (Height height = state.start; height <= state.tip.height; ++height) {
-            for (const sync::WitnessId witness : state.coverage.at(height).payments.named())
-                state.coverage.add({height, height}, sync::Pass::spends, witness);
+            for (const p2p::WitnessId witness : state.coverage.at(height).payments.named())
+                state.coverage.add({height, height}, scan::Pass::spends, witness);
         }
     };
     EXPECT_TRUE(catches({.tamper = take_spends_as_seen}));

@@ -12,7 +12,7 @@ public:
     explicit Stage(const Keyring& keyring = Keyring::singles(), Network its_network = test_network())
         : network(std::move(its_network)),
           file(keyring, 1, {tiny_rate, Privacy{}.coin_cap}, network.payments) {
-        file.reset(sync::initial_state(network, {}, {}).value());
+        file.reset(scan::initial_state(network, {}, {}).value());
         app.on_event = [this](Event event) { events.push_back(std::move(event)); };
     }
 
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] View view() const { return std::make_shared<const loopback::Chain>(chain); }
 
     /// With every node as a named peer.
-    void start(const sync::ScanGoal& goal = {}) { app.start({.pinned = internet.endpoints(), .goal = goal}); }
+    void start(const scan::ScanGoal& goal = {}) { app.start({.pinned = internet.endpoints(), .goal = goal}); }
     /// Waits for the run to end.
     Result<void> finish(Duration longest = 1h) {
         app.run_for(longest);
@@ -46,7 +46,7 @@ public:
         return app.stop();
     }
     /// A whole run, which must succeed. Returns the virtual seconds that it took.
-    double sync(const sync::ScanGoal& goal = {}) {
+    double sync(const scan::ScanGoal& goal = {}) {
         const double began = internet.seconds();
         start(goal);
         must(finish());

@@ -133,7 +133,7 @@ private:
             checkpoint = {lowest_fork, cursor.hash(), cursor.time(), chain.start().bits, cursor.work()};
             first = std::max(first, lowest_fork);
         }
-        file_.reset(sync::initial_state(network_, birthday_at(first), checkpoint).value());
+        file_.reset(scan::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
         compact_percent_ = dice_.one_of({0, 0, 0, 40, 40, 100});
         tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
@@ -239,7 +239,7 @@ private:
             const bool dated = dice_.percent(70);
             note(fmt::format("the spare is watched, from {}", dated ? habits_.spare_birthday : -1));
             app_.watch_spare(dated ? std::optional(birthday_at(habits_.spare_birthday)) : std::nullopt);
-            audit_.note_birthday(dated ? habits_.spare_birthday : sync::Coverage::beyond);
+            audit_.note_birthday(dated ? habits_.spare_birthday : scan::Coverage::beyond);
             ++paths_["descriptor added"];
         } else if (shape_.ranged) {
             app_.reserve_address();
@@ -268,7 +268,7 @@ private:
         app_.run_until([&] { return inputs-- == 0; }, dice_.one_of<Duration>({700ms, 5s, 40s, 100s}));
     }
 
-    void start(std::vector<Endpoint> peers, const sync::ScanGoal& goal) {
+    void start(std::vector<Endpoint> peers, const scan::ScanGoal& goal) {
         const ScanMode mode = dice_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
         if (mode != run_.mode && audit_.state().scanned_height() > 0)
             ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
@@ -285,7 +285,7 @@ private:
         dice_.shuffle(peers);
         if (dice_.percent(45)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
         if (peers.empty()) ++paths_["discovery"];
-        sync::ScanGoal goal{.witnesses = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
+        scan::ScanGoal goal{.witnesses = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
         if (dice_.percent(15)) goal.until = dice_.between(prelude_, height() + 1);
         start(std::move(peers), goal);
     }
@@ -318,13 +318,13 @@ private:
             app_.kill();
         } else if (app_.stop() && finished) {
             audit_.check();
-            const sync::ScanState& state = audit_.state();
+            const scan::ScanState& state = audit_.state();
             require(run_.goal.until ? state.scanned_height() >= *run_.goal.until : state.complete,
                     "a run succeeded short of its goal");
             if (run_.goal.until) ++paths_["until reached"];
         }
         if (options_.tamper) {
-            sync::ScanState state = file_.store.scan_state();
+            scan::ScanState state = file_.store.scan_state();
             options_.tamper(state);
             file_.store.put_scan_state(state);
             file_.store.commit();
@@ -363,7 +363,7 @@ private:
 
     /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.
     [[nodiscard]] bool arrived() const {
-        const sync::ScanState& state = audit_.state();
+        const scan::ScanState& state = audit_.state();
         if (!state.complete || state.tip.hash != economy_.chain().tip()) return false;
         const auto good =
             std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
@@ -404,7 +404,7 @@ private:
         if (!audit_.exact()) {
             // What cannot be known from liars is put right by a rescan from an honest peer.
             app_.rescan(std::nullopt);
-            audit_.note_birthday(sync::Coverage::beyond);
+            audit_.note_birthday(scan::Coverage::beyond);
             audit_.forget_lies();
             sync_to_the_end({internet_.nodes.front().endpoint});
         }
@@ -429,7 +429,7 @@ private:
     App app_;
     Audit audit_;
     std::map<const Node*, Character> characters_;
-    sync::ScanTuning tuning_;
+    scan::ScanTuning tuning_;
     sync::EngineOptions run_;
     /// The chance that a run is by compact filters.
     int compact_percent_ = 0;

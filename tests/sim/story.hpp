@@ -10,7 +10,7 @@ struct StoryOptions {
     /// SQL that is run on the new wallet's database, to plant a fault for the audit to find.
     std::string sabotage;
     /// Changes the stored progress between runs, to the same end.
-    std::function<void(sync::ScanState&)> tamper;
+    std::function<void(scan::ScanState&)> tamper;
     bool verbose = false;
     const Network* network = &test_network();
 };

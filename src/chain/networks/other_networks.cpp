@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace petal::keys {
+namespace petal::chain {
 
 Error naming_networks(Error error, std::string_view ours,
                       const std::function<Result<void>(const Network&)>& read) {
@@ -35,4 +35,4 @@ std::string names_of_networks(const std::function<bool(const Network&)>& test) {
     return names_of(networks);
 }
 
-}  // namespace petal::keys
+}  // namespace petal::chain

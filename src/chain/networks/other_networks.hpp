@@ -8,7 +8,7 @@
 
 #include "petal/network.hpp"
 
-namespace petal::keys {
+namespace petal::chain {
 
 /// To a `wrong_network` error, adds every built-in network on which `read` gives no such error, and then
 /// `ours`, such as "this wallet is on regtest". Any other error comes back as it is.
@@ -23,4 +23,4 @@ namespace petal::keys {
 /// The same, of the built-in networks that pass the test.
 [[nodiscard]] std::string names_of_networks(const std::function<bool(const Network&)>& test);
 
-}  // namespace petal::keys
+}  // namespace petal::chain

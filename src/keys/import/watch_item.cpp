@@ -205,7 +205,7 @@ Result<Descriptors> parse_for(std::string_view item, std::optional<ScriptType> t
 template <typename Parse>
 Result<Descriptors> naming_both(const Network& network, Parse parse) {
     return parse(network).map_error([&](const Error& error) {
-        return naming_networks(error, wallet_is_on(network), [&](const Network& other) {
+        return chain::naming_networks(error, chain::wallet_is_on(network), [&](const Network& other) {
             return parse(other).map([](const Descriptors&) {});
         });
     });

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cassert>
 
-namespace petal::sync {
+namespace petal::scan {
 
-BloomRun::BloomRun(Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
+BloomRun::BloomRun(p2p::Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
                    wallet::Ledger& ledger, const wallet::UnconfirmedPool& pool, const Job& job,
                    [[maybe_unused]] Height frontier)
     : FilteredRun(peer, chain, watch_set.base()),
@@ -73,4 +73,4 @@ void BloomRun::review(std::uint64_t reload_after) {
     if (privacy::worth_reloading(mirror_.rate(), fresh_rate)) retire();
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -16,13 +16,13 @@
 #include "scan/scan_plan.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class BloomRun final : public FilteredRun {
 public:
     /// Sends the filter for this job. Unless it seeks payments alone, every coin made before it must be
     /// known; and if it seeks spends alone, every coin made in it.
-    BloomRun(Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
+    BloomRun(p2p::Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
              wallet::Ledger& ledger, const wallet::UnconfirmedPool& pool, const Job& job, Height frontier);
 
     [[nodiscard]] Pass pass() const { return pass_; }
@@ -49,4 +49,4 @@ private:
     std::uint64_t review_cost_ = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 using namespace std::chrono_literals;
@@ -130,7 +130,7 @@ Instant BloomScanner::next_deadline(Instant now) const {
     return std::min(Scanner::next_deadline(now), fresh_until_ > now ? fresh_until_ : never);
 }
 
-std::uint64_t BloomScanner::listening(const Peer& peer) const {
+std::uint64_t BloomScanner::listening(const p2p::Peer& peer) const {
     const Lane& lane = lanes_.at(peer.id());
     return lane.run && lane.run->open() && run_of(lane)->pass() == Pass::full ? lane.loads : 0;
 }
@@ -142,7 +142,7 @@ bool BloomScanner::hears_all(Instant now) const {
     });
 }
 
-void BloomScanner::on_relayed(const Peer& peer, const Transaction& tx) {
+void BloomScanner::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
     Lane& lane = lanes_.at(peer.id());
     if (!lane.run) return;
     run_of(lane)->mirror(tx);
@@ -156,4 +156,4 @@ void BloomScanner::watch_for_rivals(const std::vector<OutPoint>& inputs) {
     }
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

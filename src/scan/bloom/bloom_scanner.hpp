@@ -4,7 +4,7 @@
 #include "scan/bloom/bloom_run.hpp"
 #include "scan/scanner.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class BloomScanner final : public Scanner {
 public:
@@ -15,10 +15,10 @@ public:
 
     // For following relay. A peer listens while it holds the base filter and the carry set.
     /// Differs for each filter that the peer listens with; 0 while it does not.
-    [[nodiscard]] std::uint64_t listening(const Peer& peer) const;
+    [[nodiscard]] std::uint64_t listening(const p2p::Peer& peer) const;
     /// Whether some peer listens with every coin up to the tip. One whose run stopped lower lacks the rest.
     [[nodiscard]] bool hears_all(Instant now) const;
-    void on_relayed(const Peer& peer, const Transaction& tx);
+    void on_relayed(const p2p::Peer& peer, const Transaction& tx);
     void watch_for_rivals(const std::vector<OutPoint>& inputs);
 
 private:
@@ -37,4 +37,4 @@ private:
     Instant fresh_until_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -6,7 +6,7 @@
 #include "petal/token.hpp"
 #include "primitives/block_check.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 void FilteredRun::ask_for(Range blocks) {
     ask_for_blocks(whole_block_ ? wire::InvType::block : wire::InvType::filtered_block, blocks);
@@ -65,7 +65,7 @@ FilteredRun::Delivery FilteredRun::on_transaction(const Transaction& tx) {
     }
     if (assembly_->bytes > peer_.held_bytes()) {
         peer_.drop(
-            Outcome::unsuitable,
+            p2p::Outcome::unsuitable,
             fmt::format(
                 "more than {} bytes of block {} match the filter, which is the network's max_held_bytes",
                 peer_.held_bytes(), next_due()));
@@ -121,4 +121,4 @@ void FilteredRun::mirror(std::span<const Transaction> sent) {
     surplus_ += sent.size() - matched;
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

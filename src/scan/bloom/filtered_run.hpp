@@ -9,7 +9,7 @@
 #include "scan/run.hpp"
 #include "wallet/ledger.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class FilteredRun : public Run {
 public:
@@ -20,7 +20,7 @@ public:
     };
 
     /// It sends nothing: the peer is given the filter before the first request.
-    FilteredRun(Peer& peer, const chain::HeaderChain& chain, BloomFilter filter)
+    FilteredRun(p2p::Peer& peer, const chain::HeaderChain& chain, BloomFilter filter)
         : Run(peer, chain), mirror_(std::move(filter)) {}
 
     /// Takes any message, and passes on those of the three kinds below.
@@ -75,4 +75,4 @@ private:
     std::uint64_t surplus_ = 0;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

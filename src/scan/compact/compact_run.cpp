@@ -4,7 +4,7 @@
 
 #include "primitives/block_check.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 /// BIP158's basic filter, the only type there is.
@@ -69,4 +69,4 @@ Run::Step CompactRun::on_block(const Block& block) {
     return serve(1);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

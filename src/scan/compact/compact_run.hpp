@@ -9,7 +9,7 @@
 #include "petal/compact_filter.hpp"
 #include "scan/run.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class CompactRun final : public Run {
 public:
@@ -35,4 +35,4 @@ private:
     std::deque<Hash256> promised_;
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 // No more filters are asked for while this much waits for its blocks.
@@ -100,7 +100,7 @@ Scanner::Served CompactScanner::on_answer(Lane& lane, wire::Message& message, No
 
 void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash,
                                   std::optional<CompactFilter> filter) {
-    const WitnessId witness = lane.peer.witness();
+    const p2p::WitnessId witness = lane.peer.witness();
     if (!lane.peer.ready()) return;
     if (const auto evaded = evasions_.find(witness);
         evaded != evasions_.end() && evaded->second >= max_evasions) {
@@ -140,15 +140,15 @@ void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash
     }
 }
 
-void CompactScanner::vouch(Height height, WitnessId witness) {
+void CompactScanner::vouch(Height height, p2p::WitnessId witness) {
     state.vouch(height, Pass::filters, witness);
     state.compact_from = std::min(state.compact_from.value_or(height), height);
 }
 
-void CompactScanner::open_dispute(Height height, WitnessId challenger, Testimony challenge) {
+void CompactScanner::open_dispute(Height height, p2p::WitnessId challenger, Testimony challenge) {
     Due& due = due_[height];
     due.disputed = true;
-    for (const WitnessId witness : state.coverage.at(height).payments.named()) {
+    for (const p2p::WitnessId witness : state.coverage.at(height).payments.named()) {
         due.testimony[witness].digest = storage.filter_digest(height).value_or(read_in_full);
     }
     challenge.challenge = true;
@@ -263,14 +263,14 @@ void CompactScanner::note_undecided(Height height, const Due& due) {
     for (const auto& [witness, testimony] : due.testimony) {
         Lane* const lane = lane_of(witness);
         if (lane != nullptr && ++lane->undecided_disputes >= max_undecided_disputes) {
-            lane->peer.drop(Outcome::dropped, "its filters keep differing from those of other peers");
+            lane->peer.drop(p2p::Outcome::dropped, "its filters keep differing from those of other peers");
         }
     }
 }
 
-void CompactScanner::strike(const std::set<WitnessId>& liars) {
+void CompactScanner::strike(const std::set<p2p::WitnessId>& liars) {
     if (liars.empty()) return;
-    for (const WitnessId liar : liars) state.coverage.strike(liar, state.start);
+    for (const p2p::WitnessId liar : liars) state.coverage.strike(liar, state.start);
     forget_from(state.coverage.payments_end(state.start));
 }
 
@@ -293,4 +293,4 @@ void CompactScanner::read_block(Height height, Due due) {
     strike(ruling.discredited);
 }
 
-}  // namespace petal::sync
+}  // namespace petal::scan

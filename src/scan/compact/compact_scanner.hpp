@@ -13,7 +13,7 @@
 #include "scan/scanner.hpp"
 #include "wallet/block_reader.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 
 class CompactScanner final : public Scanner {
 public:
@@ -36,7 +36,7 @@ private:
 
     /// A block that matched or is disputed. Blocks are read in order, so that each spend follows its coin.
     struct Due {
-        std::map<WitnessId, Testimony> testimony;
+        std::map<p2p::WitnessId, Testimony> testimony;
         std::optional<Block> block;
         bool disputed = false;
     };
@@ -48,19 +48,19 @@ private:
     void plan(Lane& lane, const Demand& demand, Instant now) override;
 
     void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter);
-    void open_dispute(Height height, WitnessId challenger, Testimony challenge);
+    void open_dispute(Height height, p2p::WitnessId challenger, Testimony challenge);
     /// Asks those in dispute for their filters. Returns whether any is on its way.
     bool summon(Height height, Due& due, Instant now);
-    void vouch(Height height, WitnessId witness);
+    void vouch(Height height, p2p::WitnessId witness);
     void read_block(Height height, Due due);
     struct Ruling {
         /// The digests of filters that hold all that the block shows they should.
         std::set<std::int64_t> upheld;
         /// Those whose testimony the block disproves, or who would not stand by it.
-        std::set<WitnessId> discredited;
+        std::set<p2p::WitnessId> discredited;
     };
     Ruling rule_on(Height height, const Due& due, const ScriptSet& must_hold);
-    void strike(const std::set<WitnessId>& liars);
+    void strike(const std::set<p2p::WitnessId>& liars);
     void note_undecided(Height height, const Due& due);
     void fetch_blocks(Instant now);
     [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
@@ -73,7 +73,7 @@ private:
     /// full: after every reorg, so as not to show whether one was undone.
     Range after_reorg_;
     /// How often each peer has left, or stayed silent, when its filter was disputed.
-    std::map<WitnessId, int> evasions_;
+    std::map<p2p::WitnessId, int> evasions_;
     /// The bytes of the filters in `due_`, roughly.
     std::size_t held_bytes_ = 0;
     std::size_t recent_block_bytes_ = 1'000'000;
@@ -81,4 +81,4 @@ private:
     PeerId last_block_source_{};
 };
 
-}  // namespace petal::sync
+}  // namespace petal::scan

@@ -23,7 +23,7 @@ public:
     World() {
         const auto entries = keys::parse_watch_list({{"wpkh(" + sample_tpub + "/0/*)"}}, network).value();
         const wallet::Settings settings{2, {1e-24, 4}, privacy::Secret(Hash256{})};
-        const sync::ScanState origin = sync::initial_state(network, {}, {}).value();
+        const scan::ScanState origin = scan::initial_state(network, {}, {}).value();
         PETAL_PROPERTY(store::build(store, {{network.name, {}}, settings, origin, entries}));
         grow_chains(entries[0].descriptor);
 

@@ -166,14 +166,14 @@ void gossiped_address(ByteView input) {
 
 void coverage(ByteView input) {
     Reader reader(input);
-    sync::Coverage read = sync::Coverage::read(reader);
+    scan::Coverage read = scan::Coverage::read(reader);
     if (!reader.finished()) return;
     Bytes written;
     Writer writer(written);
     read.write(writer);
     PETAL_PROPERTY(written == to_bytes(input));
     PETAL_PROPERTY(read.end(1, 2) <= read.end(1, 1) && read.end(1, 1) <= read.payments_end(1));
-    read.add({5, 50}, sync::Pass::full, sync::WitnessId{9});
+    read.add({5, 50}, scan::Pass::full, p2p::WitnessId{9});
     PETAL_PROPERTY(read.end(5, 1) > 50);
     read.forget_from(20);
     PETAL_PROPERTY(read.end(5, 1) == 20);
@@ -231,9 +231,9 @@ std::vector<Bytes> seeds() {
         if (host[0] == ':') book.judge(address, discovery::Standing::served, 5, {});
     }
 
-    sync::Coverage marks;
-    marks.add({1, 30}, sync::Pass::full, sync::WitnessId{7});
-    marks.add({10, 60}, sync::Pass::payments, sync::WitnessId{8});
+    scan::Coverage marks;
+    marks.add({1, 30}, scan::Pass::full, p2p::WitnessId{7});
+    marks.add({10, 60}, scan::Pass::payments, p2p::WitnessId{8});
     Bytes marks_written;
     Writer writer(marks_written);
     marks.write(writer);

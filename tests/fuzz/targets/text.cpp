@@ -194,7 +194,7 @@ void history_cursor(ByteView input) {
         store::Store made(store::Database::in_memory(), store::Access::write);
         const auto entries = keys::parse_watch_list({{"raw(0101)"}}, regtest()).value();
         const wallet::Settings settings{1, {0, 0}, privacy::Secret(Hash256{})};
-        const sync::ScanState origin = sync::initial_state(regtest(), {}, {}).value();
+        const scan::ScanState origin = scan::initial_state(regtest(), {}, {}).value();
         PETAL_PROPERTY(store::build(made, {{}, settings, origin, entries}));
         for (std::uint8_t i = 1; i <= 3; ++i) {
             made.put_confirmed({{Txid{{i}}, TxState::confirmed, i}});

@@ -207,12 +207,12 @@ TEST_F(Delivering, FindsPeersThroughSeedsAndSendsParentsFirst) {
 TEST_F(Delivering, AFollowingSyncTriesEverLessOftenAndNeverStops) {
     must(client.queue_broadcast(paying(500)));
     store::Store store = store::WalletDirectory(directory.path()).open(store::Access::write);
-    const sync::ScanState state = store.scan_state();
+    const scan::ScanState state = store.scan_state();
     const Random random = [] { return 0; };
-    sync::Reports reports;
+    scan::Reports reports;
     Now now{Instant(24h), {}};
-    sync::Broadcaster broadcaster(regtest(), store, state, {{{{"127.0.0.1", 1}}}, true}, random, reports,
-                                  now);
+    broadcast::Broadcaster broadcaster(regtest(), store, state, {{{{"127.0.0.1", 1}}}, true}, random, reports,
+                                       now);
 
     // No socket is opened: each dial is refused here, on a virtual clock.
     std::vector<std::int64_t> rests;

@@ -198,7 +198,7 @@ TEST_F(Lifecycle, StoppingWaitsForNoOtherHolderOfTheFile) {
         EXPECT_FALSE(await<Stopped>(client).error);
     };
     {
-        store::FileLock turnstile = must(store::FileLock::open(directory.path()));
+        os::FileLock turnstile = must(os::FileLock::open(directory.path()));
         turnstile.lock();
         expect_stops();
     }

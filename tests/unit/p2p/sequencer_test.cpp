@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace petal::sync {
+namespace petal::p2p {
 namespace {
 
 wire::GetData blocks(std::uint8_t first, std::size_t count) {
@@ -85,4 +85,4 @@ TEST_F(Sequencing, ARequestStaysShortAndAnOldMarkerEndsNoLaterOne) {
 }
 
 }  // namespace
-}  // namespace petal::sync
+}  // namespace petal::p2p

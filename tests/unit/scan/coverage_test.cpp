@@ -9,11 +9,11 @@
 #include "scan/scan_plan.hpp"
 #include "sim/dice.hpp"
 
-namespace petal::sync {
+namespace petal::scan {
 namespace {
 
 using sim::Dice;
-using Names = std::set<WitnessId>;
+using Names = std::set<p2p::WitnessId>;
 
 constexpr Height heights = 24;
 
@@ -24,8 +24,8 @@ struct NaiveMarks {
 /// The last one is never marked, and stands for all above.
 using NaiveCoverage = std::array<NaiveMarks, heights + 1>;
 
-WitnessId any_witness(Dice& dice) {
-    return WitnessId{static_cast<std::uint64_t>(dice.between(10, 13))};
+p2p::WitnessId any_witness(Dice& dice) {
+    return p2p::WitnessId{static_cast<std::uint64_t>(dice.between(10, 13))};
 }
 
 Range any_range(Dice& dice) {
@@ -34,7 +34,7 @@ Range any_range(Dice& dice) {
 }
 
 Names names_of(const Witnesses& witnesses) {
-    const std::vector<WitnessId> named = witnesses.named();
+    const std::vector<p2p::WitnessId> named = witnesses.named();
     return {named.begin(), named.end()};
 }
 
@@ -47,7 +47,7 @@ Height first_where(Height from, Test test) {
 /// Does one random thing to both.
 void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
     const Range range = any_range(dice);
-    const WitnessId witness = any_witness(dice);
+    const p2p::WitnessId witness = any_witness(dice);
     const int kind = dice.between(0, 9);
     if (kind == 0) {
         coverage.forget(range);
@@ -103,12 +103,12 @@ TEST(Coverage, AgreesWithASetForEveryHeight) {
 
 TEST(Coverage, AWitnessWhoseNameIsGoneCannotBeSeconded) {
     Coverage coverage;
-    coverage.add({1, 9}, Pass::full, WitnessId{10});
-    coverage.add({1, 4}, Pass::full, WitnessId{11});
+    coverage.add({1, 9}, Pass::full, p2p::WitnessId{10});
+    coverage.add({1, 4}, Pass::full, p2p::WitnessId{11});
     coverage.forget_names_below(8);
     EXPECT_EQ(coverage.end(1, 1), 10);
     EXPECT_EQ(coverage.first_unpairable(1), 5);
-    coverage.add({1, 9}, Pass::full, WitnessId{10});
+    coverage.add({1, 9}, Pass::full, p2p::WitnessId{10});
     EXPECT_EQ(coverage.end(1, 2), 5);
 }
 
@@ -116,7 +116,7 @@ TEST(Coverage, StaysSmallWhenWitnessesKeepChanging) {
     Coverage coverage;
     for (Height height = 0; height < 10'000; ++height) {
         for (const std::uint64_t witness : {height + 10, height + 11})
-            coverage.add({height, height}, Pass::full, WitnessId{witness});
+            coverage.add({height, height}, Pass::full, p2p::WitnessId{witness});
         coverage.compact();
     }
     Bytes bytes;
@@ -183,4 +183,4 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
 }
 
 }  // namespace
-}  // namespace petal::sync
+}  // namespace petal::scan

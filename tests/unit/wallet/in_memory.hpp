@@ -19,7 +19,7 @@ inline store::Store new_store(const std::vector<std::string>& items, const Priva
     store::Store store(store::Database::in_memory(), store::Access::write, network.payments);
     const wallet::Settings settings{gap_limit, privacy, wallet::WatchSet::secret_for(entries, {1})};
     must(store::build(store,
-                      {{network.name, {}}, settings, must(sync::initial_state(network, {}, {})), entries}));
+                      {{network.name, {}}, settings, must(scan::initial_state(network, {}, {})), entries}));
     return store;
 }
 
