@@ -51,7 +51,7 @@ struct SyncOptions {
     std::optional<Height> until;
     /// Ends the run with `ErrorCode::timed_out`.
     std::optional<std::chrono::milliseconds> timeout;
-    /// How many peers must vouch for each block while that many are serving: 2, or 1 to halve the data.
+    /// How many peers must attest each block while that many are serving: 2, or 1 to halve the data.
     std::uint32_t witnesses = 2;
     /// Empty means the system's resolver, and plain TCP.
     Resolver resolver;

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration look_interval = 1s;
-constexpr std::size_t max_deliveries = 4;
+constexpr std::size_t max_attempts = 4;
 constexpr discovery::Schedule after_delivery{2min, 1h, 0};
 constexpr discovery::Schedule after_failure{15s, 1h, 0};
 /// No scan looks for a transaction that is not the wallet's, so it is sent for as long as a mempool keeps
@@ -21,7 +21,7 @@ constexpr std::chrono::days unrelated_lifetime{14};
 /// Until then, a reorg may call for the signed transaction.
 constexpr Height kept_depth = 2016;
 
-// A connection's id holds the top bit, its delivery's number, and the id that the delivery knows it by.
+// A connection's id holds the top bit, its attempt's number, and the id that the attempt knows it by.
 constexpr int number_shift = 32;
 constexpr std::uint64_t top_bit = 1ULL << 63;
 
@@ -43,43 +43,43 @@ Broadcaster::Broadcaster(const Network& network, scan::Storage& storage, const s
       options_(std::move(options)),
       random_(random),
       reports_(reports),
-      news_(wallet::Outbox(storage), storage),
+      outbox_events_(wallet::Outbox(storage), storage),
       outside_version_(storage.outside_version()),
       next_look_(options_.shared_wallet ? now.steady + look_interval : never) {
     update_plans(wallet::Outbox(storage), now.steady, true);
 }
 
-Delivery& Broadcaster::delivery_of(PeerId id) {
-    return deliveries_.at((static_cast<std::uint64_t>(id) & ~top_bit) >> number_shift);
+BroadcastAttempt& Broadcaster::attempt_of(PeerId id) {
+    return attempts_.at((static_cast<std::uint64_t>(id) & ~top_bit) >> number_shift);
 }
 
 void Broadcaster::on_connected(PeerId id, const Endpoint& remote, Now now) {
-    delivery_of(id).on_connected(inner_id(id), remote, now);
+    attempt_of(id).on_connected(inner_id(id), remote, now);
 }
 
 void Broadcaster::on_bytes(PeerId id, ByteView bytes, Now now) {
-    delivery_of(id).on_bytes(inner_id(id), bytes, now);
+    attempt_of(id).on_bytes(inner_id(id), bytes, now);
 }
 
 void Broadcaster::on_closed(PeerId id, const std::string& reason, Now now) {
-    delivery_of(id).on_closed(inner_id(id), reason, now);
+    attempt_of(id).on_closed(inner_id(id), reason, now);
 }
 
 void Broadcaster::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
                               Now now) {
-    for (auto& [number, delivery] : deliveries_) delivery.on_resolved(name, addresses, now);
+    for (auto& [number, attempt] : attempts_) attempt.on_resolved(name, addresses, now);
 }
 
 void Broadcaster::on_announced(const p2p::Peer& peer, const Txid& txid) {
     // Another client may have stored it since the last look.
     const auto plan = plans_.find(txid);
     if (plan != plans_.end() ? plan->second.reach != BroadcastState::seen : options_.shared_wallet)
-        on_tiding({txid, Tiding::Kind::announced, node_of(peer)});
+        on_update({txid, BroadcastUpdate::Kind::announced, node_of(peer)});
 }
 
-void Broadcaster::on_tiding(const Tiding& tiding) {
-    stale_ |= record_tiding(storage_, tiding);
-    reports_.commit_before_sending |= tiding.kind == Tiding::Kind::handing;
+void Broadcaster::on_update(const BroadcastUpdate& update) {
+    stale_ |= record_update(storage_, update);
+    reports_.commit_before_sending |= update.kind == BroadcastUpdate::Kind::handing;
 }
 
 void Broadcaster::update_plans(const wallet::Outbox& outbox, Instant now, bool at_start) {
@@ -90,7 +90,8 @@ void Broadcaster::update_plans(const wallet::Outbox& outbox, Instant now, bool a
         const auto old = before.find(txid);
         Plan& plan = plans_[txid] = old != before.end() ? old->second : Plan{now};
         // One that has just been stored without a request is being sent by whoever stored it.
-        if (old == before.end() && !at_start && !news_.knows(txid)) plan.due = now + after_delivery.first;
+        if (old == before.end() && !at_start && !outbox_events_.knows(txid))
+            plan.due = now + after_delivery.first;
         if (std::exchange(plan.requests, outgoing.requests) != outgoing.requests) plan.due = now;
         plan.reach = outgoing.reach;
     }
@@ -110,18 +111,18 @@ void Broadcaster::review(Instant now) {
     }
     if (beaten) outbox = wallet::Outbox(storage_);
     update_plans(outbox, now, false);
-    news_.revise(reports_.after_commit, outbox, storage_);
+    outbox_events_.revise(reports_.after_commit, outbox, storage_);
     for (const wallet::OutgoingRecord& outgoing : outbox.all()) {
         if (outgoing.height && *outgoing.height <= state_.tip.height - kept_depth)
             storage_.erase_broadcast(outgoing.transaction.txid());
     }
-    deadline_ = std::min(deadline_, plans_.empty() && deliveries_.empty() ? never : now);
+    deadline_ = std::min(deadline_, plans_.empty() && attempts_.empty() ? never : now);
 }
 
 void Broadcaster::start_due(bool scan_done, Now now) {
     std::optional<wallet::Outbox> outbox;
     for (auto& [txid, plan] : plans_) {
-        if (deliveries_.size() == max_deliveries) return;
+        if (attempts_.size() == max_attempts) return;
         if (!scan_done && plan.reach != BroadcastState::queued) continue;
         if (now.steady < plan.due) {
             deadline_ = std::min(deadline_, plan.due);
@@ -132,16 +133,17 @@ void Broadcaster::start_due(bool scan_done, Now now) {
         const wallet::OutgoingRecord* outgoing = outbox->find(txid);
         if (outgoing == nullptr || !outgoing->live()) continue;
         if (!outgoing->entry && now.wall > outgoing->time + unrelated_lifetime) continue;
-        Delivery::Options options{options_.routing};
+        BroadcastAttempt::Options options{options_.routing};
         if (!options_.follow) options.echo_wait = {};
-        deliveries_.try_emplace(
+        attempts_.try_emplace(
             ++last_number_, network_, *outbox, *outgoing, storage_.address_book(), options, random_,
-            [this](const Tiding& tiding) { on_tiding(tiding); }, now);
+            [this](const BroadcastUpdate& update) { on_update(update); }, now);
         deadline_ = now.steady;
     }
 }
 
-bool Broadcaster::run(std::uint64_t number, Delivery& delivery, std::vector<Action>& actions, Now now) {
+bool Broadcaster::run(std::uint64_t number, BroadcastAttempt& attempt, std::vector<Action>& actions,
+                      Now now) {
     const auto pass_on = [&](std::vector<Action> inner) {
         for (Action& action : inner) {
             std::visit(Overloaded{[](action::Resolve&) {},
@@ -150,19 +152,19 @@ bool Broadcaster::run(std::uint64_t number, Delivery& delivery, std::vector<Acti
             actions.push_back(std::move(action));
         }
     };
-    const auto found = plans_.find(delivery.txid());
+    const auto found = plans_.find(attempt.txid());
     if (found != plans_.end()) {
-        pass_on(delivery.advance(now));
-        if (!delivery.finished()) return false;
+        pass_on(attempt.advance(now));
+        if (!attempt.finished()) return false;
         Plan& plan = found->second;
-        plan.failures = delivery.delivered() ? 0 : plan.failures + 1;
-        const Duration wait = delivery.delivered() ? after_delivery.delay(++plan.deliveries)
-                                                   : after_failure.delay(plan.failures);
+        plan.failures = attempt.delivered() ? 0 : plan.failures + 1;
+        const Duration wait = attempt.delivered() ? after_delivery.delay(++plan.deliveries)
+                                                  : after_failure.delay(plan.failures);
         // A steady beat would mark the sender.
         const Duration jitter = wait / 1000 * static_cast<int>(random_() % 500);
         if (options_.follow) plan.due = std::min(plan.due, now.steady + wait + jitter);
     }
-    pass_on(delivery.hang_up());
+    pass_on(attempt.hang_up());
     return true;
 }
 
@@ -173,9 +175,9 @@ void Broadcaster::advance(std::vector<Action>& actions, bool scan_done, Now now)
         reports_.commit_before_sending |= storage_.outside_version() != outside_version_;
     }
     deadline_ = next_look_;
-    for (auto it = deliveries_.begin(); it != deliveries_.end();) {
+    for (auto it = attempts_.begin(); it != attempts_.end();) {
         if (run(it->first, it->second, actions, now)) {
-            it = deliveries_.erase(it);
+            it = attempts_.erase(it);
         } else {
             deadline_ = std::min(deadline_, it++->second.next_deadline());
         }

@@ -1,11 +1,12 @@
 // A sync's part in broadcasting: it sends each live broadcast again until it confirms, and reports changes.
 //
-// Each transaction has a `Delivery` of its own, so that no connection links two of them. Nothing here changes
-// what the scan's peers are sent or asked: to them, the wallet's own transaction is a match like any other.
+// Each transaction has a `BroadcastAttempt` of its own, so that no connection links two of them. Nothing here
+// changes what the scan's peers are sent or asked: to them, the wallet's own transaction is a match like any
+// other.
 #pragma once
 
-#include "broadcast/delivery.hpp"
-#include "broadcast/outbox_news.hpp"
+#include "broadcast/broadcast_attempt.hpp"
+#include "broadcast/outbox_events.hpp"
 #include "scan/reports.hpp"
 #include "scan/storage.hpp"
 
@@ -37,7 +38,7 @@ public:
     /// What a peer has read before is sent again only once the scan is done, as it may have confirmed.
     void advance(std::vector<Action>& actions, bool scan_done, Now now);
     [[nodiscard]] Instant next_deadline() const { return deadline_; }
-    [[nodiscard]] bool busy() const { return !deliveries_.empty(); }
+    [[nodiscard]] bool busy() const { return !attempts_.empty(); }
 
     /// Call it just before each commit, once the wallet's events are all in the reports.
     void review(Instant now);
@@ -52,12 +53,13 @@ private:
         int failures = 0;
     };
 
-    void on_tiding(const Tiding& tiding);
+    void on_update(const BroadcastUpdate& update);
     void update_plans(const wallet::Outbox& outbox, Instant now, bool at_start);
     void start_due(bool scan_done, Now now);
     /// Returns whether it has ended.
-    [[nodiscard]] bool run(std::uint64_t number, Delivery& delivery, std::vector<Action>& actions, Now now);
-    [[nodiscard]] Delivery& delivery_of(PeerId id);
+    [[nodiscard]] bool run(std::uint64_t number, BroadcastAttempt& attempt, std::vector<Action>& actions,
+                           Now now);
+    [[nodiscard]] BroadcastAttempt& attempt_of(PeerId id);
 
     const Network& network_;
     scan::Storage& storage_;
@@ -66,9 +68,9 @@ private:
     const Random& random_;
     scan::Reports& reports_;
 
-    OutboxNews news_;
+    OutboxEvents outbox_events_;
     std::map<Txid, Plan> plans_;
-    std::map<std::uint64_t, Delivery> deliveries_;
+    std::map<std::uint64_t, BroadcastAttempt> attempts_;
     std::uint64_t last_number_ = 0;
     std::int64_t outside_version_;
     /// The outbox has changed since the last review.

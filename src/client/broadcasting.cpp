@@ -21,10 +21,10 @@ public:
     template <typename Change>
     Result<void> write(Change change) {
         Store store = directory_.open(store::Access::write);
-        broadcast::OutboxNews news(wallet::Outbox(store), store);
+        broadcast::OutboxEvents outbox_events(wallet::Outbox(store), store);
         if (Result<void> changed = change(store); !changed) return changed;
         std::vector<Event> changes;
-        news.revise(changes, outbox_.emplace(store), store);
+        outbox_events.revise(changes, outbox_.emplace(store), store);
         store.commit();
         // A running scan reports the changes itself, in order with its own.
         if (!runner_.scanning()) {
@@ -43,9 +43,10 @@ private:
     std::optional<wallet::Outbox> outbox_;
 };
 
-Result<broadcast::Delivery::Options> delivery_options(const SyncOptions& options, const Network& network) {
+Result<broadcast::BroadcastAttempt::Options> attempt_options(const SyncOptions& options,
+                                                             const Network& network) {
     return peer_scan::route_for(options, network).map([&](peer_scan::Route route) {
-        broadcast::Delivery::Options made{{std::move(route.peers), route.encryption, route.proxied}};
+        broadcast::BroadcastAttempt::Options made{{std::move(route.peers), route.encryption, route.proxied}};
         if (options.timeout)
             made.patience =
                 std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));
@@ -55,30 +56,30 @@ Result<broadcast::Delivery::Options> delivery_options(const SyncOptions& options
 
 /// Sends a broadcast that the writer has just stored.
 Result<Broadcast> deliver(const Txid& txid, const Network& network, const Bytes& address_book,
-                          const broadcast::Delivery::Options& options, net::Driver& driver,
+                          const broadcast::BroadcastAttempt::Options& options, net::Driver& driver,
                           OutboxWriter& writer) {
     const wallet::OutgoingRecord outgoing = *writer.outbox().find(txid);
     if (!outgoing.live()) return outgoing.summary();
 
-    const auto put_on_record = [&](const broadcast::Tiding& tiding) {
+    const auto put_on_record = [&](const broadcast::BroadcastUpdate& update) {
         (void)writer.write([&](Store& store) -> Result<void> {
-            broadcast::record_tiding(store, tiding);
+            broadcast::record_update(store, update);
             return {};
         });
     };
     const Random random = crypto::random_u64;
-    broadcast::Delivery delivery(network, writer.outbox(), outgoing, address_book, options, random,
-                                 put_on_record, net::Driver::now());
-    driver.run(delivery);
+    broadcast::BroadcastAttempt attempt(network, writer.outbox(), outgoing, address_book, options, random,
+                                        put_on_record, net::Driver::now());
+    driver.run(attempt);
 
     (void)writer.write([&](Store& store) -> Result<void> {
-        if (!delivery.delivered()) wallet::request_sending(store, txid);
+        if (!attempt.delivered()) wallet::request_sending(store, txid);
         return {};
     });
     const wallet::OutgoingRecord* after = writer.outbox().find(txid);
     if (after == nullptr) return fail(ErrorCode::not_found, "it was abandoned while it was being sent");
-    if (delivery.delivered() || !after->live()) return after->summary();
-    Error error = delivery.failure().value_or(Error{ErrorCode::network, "stopped before a peer had read it"});
+    if (attempt.delivered() || !after->live()) return after->summary();
+    Error error = attempt.failure().value_or(Error{ErrorCode::network, "stopped before a peer had read it"});
     error.message += ". It stays stored, and each sync will try again until it confirms or is abandoned";
     return fail(std::move(error));
 }
@@ -88,10 +89,10 @@ Result<Broadcast> deliver(const Txid& txid, const Network& network, const Bytes&
 Result<Broadcast> Client::broadcast(const Transaction& tx, const SyncOptions& options) {
     // A handler may destroy the client meanwhile.
     const std::shared_ptr<Impl> impl = impl_;
-    const Result<broadcast::Delivery::Options> how = delivery_options(options, impl->network);
+    const Result<broadcast::BroadcastAttempt::Options> how = attempt_options(options, impl->network);
     if (!how) return fail(how.error());
     net::Driver driver = peer_scan::driver_for(options);
-    const client::Errands::Entry errand(impl->errands, driver);
+    const client::ActiveDrivers::Entry active(impl->active_drivers, driver);
 
     return store::guarded([&] {
         OutboxWriter writer(impl->directory, impl->runner, impl->events);

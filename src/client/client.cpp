@@ -50,7 +50,7 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
     Result<peer_scan::Route> route = peer_scan::route_for(options, network);
     if (!route) return fail(route.error());
-    engine.pinned = std::move(route->peers);
+    engine.named_peers = std::move(route->peers);
     engine.encryption = route->encryption;
     engine.proxied = route->proxied;
     engine.shared_wallet = true;
@@ -88,7 +88,7 @@ Client::~Client() {
 void Client::close() {
     if (!impl_) return;
     // The handler may be waiting for the run to end.
-    impl_->errands.stop_all();
+    impl_->active_drivers.stop_all();
     impl_->runner.close();
     impl_->dispatcher.close();
     impl_->log.configure({});
@@ -148,12 +148,12 @@ Result<void> Client::start(const SyncOptions& options) {
 }
 
 void Client::stop() {
-    impl_->errands.stop_all();
+    impl_->active_drivers.stop_all();
     impl_->runner.stop();
 }
 
 void Client::suspend() {
-    impl_->errands.stop_all();
+    impl_->active_drivers.stop_all();
     impl_->runner.suspend();
 }
 

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "client/active_drivers.hpp"
 #include "client/dispatcher.hpp"
-#include "client/errands.hpp"
 #include "client/runner.hpp"
 #include "petal/client.hpp"
 
@@ -50,7 +50,7 @@ public:
     client::EventQueue events{&log};
     client::Dispatcher dispatcher{events};
     client::Runner runner{directory, network, events, log};
-    client::Errands errands;
+    client::ActiveDrivers active_drivers;
 };
 
 }  // namespace petal

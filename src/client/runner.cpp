@@ -11,7 +11,7 @@ Runner::Pause::Pause(Runner& runner) : runner_(runner) {
     runner_.changed_.wait(lock, [&] { return !runner_.paused_; });
     runner_.claim();
     runner_.paused_ = true;
-    runner_.end_stint(lock);
+    runner_.end_session(lock);
 }
 
 Runner::Pause::~Pause() {
@@ -26,13 +26,13 @@ void Runner::claim() {
 }
 
 void Runner::release_unused_claim() {
-    if (!paused_ && stint_ == nullptr && (!run_ || run_->suspended)) claim_.reset();
+    if (!paused_ && session_ == nullptr && (!run_ || run_->suspended)) claim_.reset();
 }
 
-void Runner::end_stint(Lock& lock) {
-    if (stint_ != nullptr) stint_->interrupt();
+void Runner::end_session(Lock& lock) {
+    if (session_ != nullptr) session_->interrupt();
     changed_.notify_all();
-    changed_.wait(lock, [this, stint = stints_] { return stint_ == nullptr || stints_ != stint; });
+    changed_.wait(lock, [this, session = sessions_] { return session_ == nullptr || sessions_ != session; });
 }
 
 Result<Runner::Started> Runner::start(sync::EngineOptions engine, const SyncOptions& options,
@@ -75,28 +75,28 @@ void Runner::work(const std::weak_ptr<Run>& job) {
     lock.unlock();
     log_.write(LogLevel::info, "Petal " + std::string(version()) + " starts a sync on " + network_.name);
     lock.lock();
-    const Result<void> outcome = run_stints(*run, lock);
+    const Result<void> outcome = run_sessions(*run, lock);
     finish(outcome ? Stopped{} : Stopped{outcome.error()}, lock);
 }
 
-Result<void> Runner::run_stints(Run& run, Lock& lock) {
+Result<void> Runner::run_sessions(Run& run, Lock& lock) {
     while (true) {
         changed_.wait(lock, [&] { return run.stopping || (!run.suspended && !paused_); });
         if (run.stopping) return {};
-        Stint stint(directory_, network_, run.engine, run.options, events_);
-        stint_ = &stint;
-        ++stints_;
+        SyncSession session(directory_, network_, run.engine, run.options, events_);
+        session_ = &session;
+        ++sessions_;
         lock.unlock();
 
         const Instant began = net::Driver::now().steady;
-        Result<void> outcome = stint.run();
+        Result<void> outcome = session.run();
         if (run.engine.timeout) *run.engine.timeout -= net::Driver::now().steady - began;
 
         lock.lock();
-        stint_ = nullptr;
+        session_ = nullptr;
         release_unused_claim();
         changed_.notify_all();
-        if (!outcome || !stint.interrupted()) return outcome;
+        if (!outcome || !session.interrupted()) return outcome;
     }
 }
 
@@ -120,7 +120,7 @@ void Runner::stop() {
     run->stopping = true;
     // A lent thread may not have come to the job yet, and may be the caller.
     if (!std::exchange(run->taken, true)) return finish({}, lock);
-    end_stint(lock);
+    end_session(lock);
     changed_.wait(lock, [&] { return run_ != run; });
 }
 
@@ -128,7 +128,7 @@ void Runner::suspend() {
     Lock lock(mutex_);
     if (!run_) return;
     const bool news = !std::exchange(run_->suspended, true);
-    end_stint(lock);
+    end_session(lock);
     release_unused_claim();
     lock.unlock();
     if (news) log_.write(LogLevel::info, "suspended");
@@ -146,7 +146,7 @@ void Runner::resume() {
 
 bool Runner::scanning() {
     const Lock lock(mutex_);
-    return stint_ != nullptr;
+    return session_ != nullptr;
 }
 
 void Runner::close() {

@@ -1,8 +1,8 @@
-// The life of a run: starting it on some thread, pausing it, and ending it. A run is a series of stints, and
-// between two of them it has no connection and nothing uncommitted.
+// The life of a run: starting it on some thread, pausing it, and ending it. A run is a series of sessions,
+// and between two of them it has no connection and nothing uncommitted.
 //
-// Callers wait only for a stint to end, and a stint waits for no caller and runs no handler, so no call can
-// deadlock with another.
+// Callers wait only for a session to end, and a session waits for no caller and runs no handler, so no call
+// can deadlock with another.
 #pragma once
 
 #include <condition_variable>
@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-#include "client/stint.hpp"
+#include "client/sync_session.hpp"
 
 namespace petal::client {
 
@@ -25,7 +25,7 @@ public:
         std::shared_future<Stopped> ending;
     };
 
-    /// While it lives, this client has the wallet's claim, no stint runs, and no other pause exists.
+    /// While it lives, this client has the wallet's claim, no session runs, and no other pause exists.
     class Pause {
     public:
         explicit Pause(Runner& runner);
@@ -49,7 +49,7 @@ public:
     void resume();
     /// Stops, refuses any later start, and joins the thread.
     void close();
-    /// Whether a stint is running.
+    /// Whether a session is running.
     [[nodiscard]] bool scanning();
     [[nodiscard]] bool closed() const { return closed_; }
 
@@ -66,10 +66,10 @@ private:
     using Lock = std::unique_lock<std::mutex>;
 
     void work(const std::weak_ptr<Run>& job);
-    [[nodiscard]] Result<void> run_stints(Run& run, Lock& lock);
+    [[nodiscard]] Result<void> run_sessions(Run& run, Lock& lock);
     void finish(const Stopped& stopped, Lock& lock);
-    /// Interrupts the stint, if one is running, and waits for it.
-    void end_stint(Lock& lock);
+    /// Interrupts the session, if one is running, and waits for it.
+    void end_session(Lock& lock);
     void claim();
     void release_unused_claim();
 
@@ -81,10 +81,10 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::shared_ptr<Run> run_;
-    Stint* stint_ = nullptr;
+    SyncSession* session_ = nullptr;
     std::optional<os::FileLock> claim_;
     std::uint64_t runs_ = 0;
-    std::uint64_t stints_ = 0;
+    std::uint64_t sessions_ = 0;
     bool paused_ = false;
     std::atomic<bool> closed_ = false;
     std::thread thread_;

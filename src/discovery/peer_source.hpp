@@ -19,7 +19,7 @@ enum class Outcome {
 };
 
 /// How connections are made.
-struct Route {
+struct Reachability {
     /// Through a proxy: onion addresses can be reached, and no name may be looked up.
     bool proxied = false;
     /// Peers that lack BIP324 are of no use.
@@ -27,7 +27,7 @@ struct Route {
 };
 
 /// What the source knows of a peer that it has just dialled.
-struct Briefing {
+struct DialInfo {
     /// False if it is said to lack BIP324.
     bool may_encrypt = true;
     /// It is to be asked for addresses, told nothing, and closed. It is never ready.
@@ -50,7 +50,7 @@ public:
     /// As of the last `advance`, and always later than it.
     [[nodiscard]] virtual Instant next_deadline() const = 0;
 
-    [[nodiscard]] virtual Briefing briefing(PeerId /*peer*/) const { return {}; }
+    [[nodiscard]] virtual DialInfo dial_info(PeerId /*peer*/) const { return {}; }
     /// Gives a new id to a peer that is not ready and is being dialled again at once. Both dials count as
     /// one.
     [[nodiscard]] virtual PeerId redial(PeerId peer) = 0;

@@ -8,12 +8,13 @@ namespace petal::p2p {
 
 void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
                      std::optional<wire::Magic> posing_as) {
-    const discovery::Briefing briefing = source_->briefing(dial.peer);
-    const bool encrypted = routing_.encryption == Encryption::require ||
-                           (routing_.encryption == Encryption::prefer && may_encrypt && briefing.may_encrypt);
+    const discovery::DialInfo dial_info = source_->dial_info(dial.peer);
+    const bool encrypted =
+        routing_.encryption == Encryption::require ||
+        (routing_.encryption == Encryption::prefer && may_encrypt && dial_info.may_encrypt);
     peers_.try_emplace(
         dial.peer, dial.peer, dial.endpoint, network_, requirements_, now,
-        Link{encrypted, routing_.proxied, briefing.addresses_only, [this] { return random_(); }, posing_as});
+        Link{encrypted, routing_.proxied, dial_info.addresses_only, [this] { return random_(); }, posing_as});
     actions.emplace_back(std::move(dial));
 }
 
@@ -29,7 +30,7 @@ void Connector::consult_source(std::vector<Action>& actions, Now now) {
 
 bool Connector::admit(Peer& peer, Now now) {
     for (const auto& [id, other] : peers_) {
-        if (&other != &peer && other.ready() && other.witness() == peer.witness()) {
+        if (&other != &peer && other.ready() && other.endpoint_id() == peer.endpoint_id()) {
             peer.drop(Outcome::unsuitable, fmt::format("it is the same node as {}", other.name()));
             return false;
         }

@@ -14,11 +14,13 @@ namespace petal::p2p {
 /// Which peers to use, and how to reach them.
 struct Routing {
     /// If empty, peers are discovered.
-    std::vector<Endpoint> pinned;
+    std::vector<Endpoint> named_peers;
     Encryption encryption = Encryption::off;
     bool proxied = false;
 
-    [[nodiscard]] discovery::Route route() const { return {proxied, encryption == Encryption::require}; }
+    [[nodiscard]] discovery::Reachability reachability() const {
+        return {proxied, encryption == Encryption::require};
+    }
 };
 
 class Connector {
@@ -46,7 +48,7 @@ private:
     void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
               std::optional<wire::Magic> posing_as = {});
     [[nodiscard]] std::optional<wire::Magic> next_guess(const Endpoint& spurning);
-    [[nodiscard]] bool named() const { return !routing_.pinned.empty(); }
+    [[nodiscard]] bool named() const { return !routing_.named_peers.empty(); }
 
     const Network& network_;
     Routing routing_;

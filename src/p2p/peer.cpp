@@ -76,7 +76,7 @@ Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Requireme
 void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     connected_ = true;
     connected_at_ = now.steady;
-    witness_ = witness_of(remote);
+    endpoint_id_ = endpoint_id_of(remote);
     // A slow dial must not leave so little time that the peer seems to ignore the handshake.
     if (link_.encrypted || link_.proxied) last_progress_ = now.steady;
     if (link_.encrypted) {

@@ -12,8 +12,8 @@
 #include "base/machine.hpp"
 #include "base/range.hpp"
 #include "discovery/peer_source.hpp"
+#include "p2p/endpoint_id.hpp"
 #include "p2p/sequencer.hpp"
-#include "p2p/witness_id.hpp"
 #include "petal/network.hpp"
 #include "wire/transport.hpp"
 
@@ -98,7 +98,7 @@ public:
     [[nodiscard]] std::size_t held_bytes() const { return transport_->dialect().held_bytes(); }
     [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
     [[nodiscard]] const Link& link() const { return link_; }
-    [[nodiscard]] WitnessId witness() const { return witness_; }
+    [[nodiscard]] EndpointId endpoint_id() const { return endpoint_id_; }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::string_view awaited() const { return awaited_; }
     /// What it says of itself, none of it verified, less the service bits that its chain has other uses for.
@@ -124,7 +124,7 @@ private:
     const Network* network_;
     Link link_;
     Requirements requirements_;
-    WitnessId witness_{};
+    EndpointId endpoint_id_{};
     std::unique_ptr<wire::Transport> transport_;
     /// Used where the chain's nodes may answer out of order.
     Sequencer sequencer_;

@@ -12,7 +12,7 @@ namespace petal::peer_scan {
 namespace {
 
 using p2p::Outcome;
-using scan::FilteredRun;
+using scan::FilteredRequestQueue;
 
 /// The window grows by one with each block, so a change of filter wastes about as much as was served since
 /// the last.
@@ -27,12 +27,12 @@ bool may_be_forged(const Transaction& tx) {
 
 }  // namespace
 
-class ScanMachine::OrderedRun final : public FilteredRun {
+class ScanMachine::OrderedRequestQueue final : public FilteredRequestQueue {
 public:
-    using FilteredRun::FilteredRun;
+    using FilteredRequestQueue::FilteredRequestQueue;
 
 private:
-    void send_request(scan::Pass, Range blocks) override { ask_for(blocks); }
+    void send_request(scan::RequestKind, Range blocks) override { ask_for(blocks); }
 };
 
 ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task,
@@ -84,35 +84,35 @@ void ScanMachine::on_message(const wire::Message& message, Now now) {
                    },
                    [&](const wire::Pong& pong) {
                        headers_.on_pong(*peer_, pong.nonce, now);
-                       if (run_) on_delivery({run_->on_pong(pong.nonce)}, now);
+                       if (queue_) on_response({queue_->on_pong(pong.nonce)}, now);
                    },
                    [&](const auto&) {
-                       if (run_) on_delivery(run_->on_answer(message), now);
+                       if (queue_) on_response(queue_->on_answer(message), now);
                    },
                },
                message);
 }
 
-void ScanMachine::on_delivery(FilteredRun::Delivery delivery, Now now) {
-    if (delivery.step.progress) peer_->note_progress(now.steady);
-    if (delivery.step.gap) {
+void ScanMachine::on_response(FilteredRequestQueue::Response response, Now now) {
+    if (response.step.progress) peer_->note_progress(now.steady);
+    if (response.step.gap) {
         if (++gaps_ >= max_gaps)
-            return peer_->drop(Outcome::dropped, "it would not send " + *delivery.step.gap);
+            return peer_->drop(Outcome::dropped, "it would not send " + *response.step.gap);
         // The likeliest cause is that the peer has moved to another branch.
         return headers_.refresh(*peer_, now);
     }
-    if (run_->ambiguous_block()) ambiguous_ = run_->ambiguous_block();
-    if (!delivery.block) return;
+    if (queue_->ambiguous_block()) ambiguous_ = queue_->ambiguous_block();
+    if (!response.block) return;
 
-    wallet::MatchedBlock& matched = *delivery.block;
-    if (run_->takes_whole_block()) {
+    wallet::MatchedBlock& matched = *response.block;
+    if (queue_->takes_whole_block()) {
         // The peer did not filter this block, so its filter lacks the block's outpoints.
         must_load_ = true;
         ambiguous_.reset();
-        run_->make_void();
+        queue_->make_void();
     } else if (std::any_of(matched.transactions.begin(), matched.transactions.end(), may_be_forged)) {
         ambiguous_ = next_;
-        return run_->make_void();
+        return queue_->make_void();
     }
     filter_.match_block(matched.transactions, network_.payments);
     gaps_ = 0;
@@ -123,7 +123,7 @@ void ScanMachine::on_delivery(FilteredRun::Delivery delivery, Now now) {
 }
 
 void ScanMachine::on_truncated(Height fork_height, const BlockRef&, Now) {
-    if (run_) run_->make_void();
+    if (queue_) queue_->make_void();
     // Blocks below `first` may have been given by an earlier scan.
     if (fork_height + 1 >= next_) return;
     next_ = fork_height + 1;
@@ -142,27 +142,27 @@ void ScanMachine::take_changes() {
         filter_.insert(element);
         unsent_.push_back(element);
     }
-    if (run_ && (changes.replacement || !changes.additions.empty())) run_->make_void();
+    if (queue_ && (changes.replacement || !changes.additions.empty())) queue_->make_void();
 }
 
 void ScanMachine::request(Height last, Now now) {
-    if (!run_ || run_->is_void()) {
-        if (run_ && !run_->drained()) return;
+    if (!queue_ || queue_->is_void()) {
+        if (queue_ && !queue_->drained()) return;
         if (std::exchange(must_load_, false)) {
             peer_->send(wire::FilterLoad{filter_});
             unsent_.clear();
         }
         for (Bytes& element : std::exchange(unsent_, {})) peer_->send(wire::FilterAdd{std::move(element)});
-        run_ = std::make_unique<OrderedRun>(*peer_, chain_, filter_);
-        if (ambiguous_ == next_) run_->take_whole_block();
+        queue_ = std::make_unique<OrderedRequestQueue>(*peer_, chain_, filter_);
+        if (ambiguous_ == next_) queue_->take_whole_block();
         unasked_ = next_;
         window_ = min_window;
     }
-    if (run_->takes_whole_block()) last = next_;
+    if (queue_->takes_whole_block()) last = next_;
     const Height batch = window_ / 4;
     while (unasked_ <= last && unasked_ - next_ + batch <= window_) {
         const Range blocks{unasked_, std::min(last, unasked_ + batch - 1)};
-        run_->request({.blocks = blocks, .nonce = random_(), .sent_at = now.steady});
+        queue_->request({.blocks = blocks, .nonce = random_(), .sent_at = now.steady});
         unasked_ = blocks.last + 1;
     }
 }
@@ -210,9 +210,9 @@ std::vector<Action> ScanMachine::advance(Now now) {
     } else if (peer_->ready()) {
         headers_.advance(now);
         scan(now);
-        peer_->set_awaited(run_ && !run_->drained()  ? "blocks"
-                           : headers_.awaits(*peer_) ? "headers"
-                                                     : "",
+        peer_->set_awaited(queue_ && !queue_->drained() ? "blocks"
+                           : headers_.awaits(*peer_)    ? "headers"
+                                                        : "",
                            now.steady);
     }
     if (Bytes output = peer_->take_output(); !output.empty())

@@ -6,7 +6,7 @@
 
 #include "p2p/header_sync.hpp"
 #include "petal/peer_scan.hpp"
-#include "scan/bloom/filtered_run.hpp"
+#include "scan/bloom/filtered_request_queue.hpp"
 
 namespace petal::peer_scan {
 
@@ -53,14 +53,14 @@ public:
     [[nodiscard]] Result<void> outcome() const { return outcome_.value_or(Result<void>{}); }
 
 private:
-    class OrderedRun;
+    class OrderedRequestQueue;
 
     void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
     void on_extended(Range, Now) override {}
 
     void dial(bool encrypted, std::vector<Action>& actions, Now now);
     void on_message(const wire::Message& message, Now now);
-    void on_delivery(scan::FilteredRun::Delivery delivery, Now now);
+    void on_response(scan::FilteredRequestQueue::Response response, Now now);
     void take_changes();
     void scan(Now now);
     void request(Height last, Now now);
@@ -76,7 +76,7 @@ private:
 
     std::optional<p2p::Peer> peer_;
     p2p::HeaderSync headers_;
-    std::unique_ptr<scan::FilteredRun> run_;
+    std::unique_ptr<scan::FilteredRequestQueue> queue_;
     /// The peer's filter lacks more than `unsent_`.
     bool must_load_ = true;
     std::vector<Bytes> unsent_;

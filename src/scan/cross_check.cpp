@@ -4,34 +4,35 @@
 
 namespace petal::scan {
 
-Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, p2p::WitnessId witness,
+Verdict enter_block(const wallet::MatchedBlock& block, RequestKind kind, p2p::EndpointId attester,
                     wallet::Ledger& ledger, ScanState& state) {
     const Height height = block.block.height;
     // While the base is changing, peers hold different filters, and the whole pass will be done again anyway.
     const bool accountable = !state.rescan_due;
-    const bool omits_payment = accountable && sees_payments(pass) && ledger.missing_payment(block);
-    const bool omits_spend = accountable && sees_spends(pass) && ledger.missing_spend(block);
+    const bool omits_payment = accountable && sees_payments(kind) && ledger.missing_payment(block);
+    const bool omits_spend = accountable && sees_spends(kind) && ledger.missing_spend(block);
 
     Verdict verdict{ledger.apply(block)};
-    const Marks marks = state.coverage.at(height);
-    const bool payment_was_hidden = accountable && verdict.findings.new_coin && marks.payments.size() > 0;
-    const bool spend_was_hidden = accountable && verdict.findings.new_spend && marks.spends.size() > 0;
+    const Attestations attestations = state.coverage.at(height);
+    const bool payment_was_hidden =
+        accountable && verdict.findings.new_coin && attestations.payments.size() > 0;
+    const bool spend_was_hidden = accountable && verdict.findings.new_spend && attestations.spends.size() > 0;
 
-    const auto blame = [&](const std::vector<p2p::WitnessId>& liars, std::string_view kind) {
-        for (const p2p::WitnessId liar : liars) {
+    const auto blame = [&](const std::vector<p2p::EndpointId>& liars, std::string_view what) {
+        for (const p2p::EndpointId liar : liars) {
             verdict.lies.push_back(
-                {liar, fmt::format("it left a matching {} out of block {}", kind, height)});
+                {liar, fmt::format("it left a matching {} out of block {}", what, height)});
         }
     };
-    if (omits_payment || omits_spend) blame({witness}, omits_payment ? "payment" : "spend");
-    if (payment_was_hidden) blame(marks.payments.named(), "payment");
-    if (spend_was_hidden) blame(marks.spends.named(), "spend");
+    if (omits_payment || omits_spend) blame({attester}, omits_payment ? "payment" : "spend");
+    if (payment_was_hidden) blame(attestations.payments.named(), "payment");
+    if (spend_was_hidden) blame(attestations.spends.named(), "spend");
 
-    for (const Lie& lie : verdict.lies) state.coverage.strike(lie.liar, state.start);
+    for (const Lie& lie : verdict.lies) state.coverage.revoke(lie.liar, state.start);
     // Every filter loaded since lacked the hidden coin.
     if (payment_was_hidden || spend_was_hidden) state.coverage.forget_from(height);
     verdict.coverage_lost = !verdict.lies.empty() || payment_was_hidden || spend_was_hidden;
-    if (!verdict.coverage_lost) state.vouch(height, pass, witness);
+    if (!verdict.coverage_lost) state.attest(height, kind, attester);
     return verdict;
 }
 

@@ -14,7 +14,7 @@
 namespace petal::scan {
 
 struct Lie {
-    p2p::WitnessId liar;
+    p2p::EndpointId liar;
     std::string what;
 };
 
@@ -25,7 +25,7 @@ struct Verdict {
     bool coverage_lost = false;
 };
 
-Verdict enter_block(const wallet::MatchedBlock& block, Pass pass, p2p::WitnessId witness,
+Verdict enter_block(const wallet::MatchedBlock& block, RequestKind kind, p2p::EndpointId attester,
                     wallet::Ledger& ledger, ScanState& state);
 
 }  // namespace petal::scan

@@ -10,52 +10,55 @@ Range reach(const Demand& demand, const Worker& worker) {
             std::min(demand.blocks.last, worker.servable.last)};
 }
 
-bool needs_payments(const Marks& marks, const Demand& demand, const Worker& worker) {
-    return marks.payments.needs(worker.witness, demand.payment_witnesses);
+bool needs_payments(const Attestations& attestations, const Demand& demand, const Worker& worker) {
+    return attestations.payments.needs(worker.attester, demand.payment_attesters);
 }
 
-bool needs_spends(const Marks& marks, const Demand& demand, const Worker& worker) {
-    return marks.spends.needs(worker.witness, demand.spend_witnesses);
+bool needs_spends(const Attestations& attestations, const Demand& demand, const Worker& worker) {
+    return attestations.spends.needs(worker.attester, demand.spend_attesters);
 }
 
 }  // namespace
 
-Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker, Pass pass,
+Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker, RequestKind kind,
                   Height next) {
     const Range within = reach(demand, worker);
     if (next < within.first) return {};
-    Height end = planned.find(next, [&](const Marks& marks) {
-        if (pass == Pass::payments || pass == Pass::filters) return marks.payments.size() > 0;
-        return !needs_spends(marks, demand, worker) &&
-               !(pass == Pass::full && needs_payments(marks, demand, worker));
+    Height end = planned.find(next, [&](const Attestations& attestations) {
+        if (kind == RequestKind::payments || kind == RequestKind::filters)
+            return attestations.payments.size() > 0;
+        return !needs_spends(attestations, demand, worker) &&
+               !(kind == RequestKind::full && needs_payments(attestations, demand, worker));
     });
-    if (pass == Pass::full) {
+    if (kind == RequestKind::full) {
         // Where coins alone will do, the base would bring every match a third time.
-        const Height paid =
-            planned.find(next, [&](const Marks& marks) { return !needs_payments(marks, demand, worker); });
+        const Height paid = planned.find(next, [&](const Attestations& attestations) {
+            return !needs_payments(attestations, demand, worker);
+        });
         if (paid < demand.frontier) end = std::min(end, paid);
     }
-    const bool behind_frontier = pass == Pass::spends || pass == Pass::filter_hashes;
+    const bool behind_frontier = kind == RequestKind::spends || kind == RequestKind::filter_hashes;
     return {next, std::min({within.last, end - 1, behind_frontier ? demand.frontier - 1 : within.last})};
 }
 
 std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const Worker& worker) {
     const Range within = reach(demand, worker);
-    const auto job_at = [&](Height first, Pass pass) {
-        return Job{pass, needed_from(planned, demand, worker, pass, first)};
+    const auto job_at = [&](Height first, RequestKind kind) {
+        return Job{kind, needed_from(planned, demand, worker, kind, first)};
     };
 
-    // A first witness comes before a second, since the user is waiting for it.
-    const Height unscanned = planned.find(within.first, [&](const Marks& marks) {
-        return marks.payments.size() == 0 || (marks.spends.size() == 0 && demand.spend_witnesses > 0);
+    // A first attester comes before a second, since the user is waiting for it.
+    const Height unscanned = planned.find(within.first, [&](const Attestations& attestations) {
+        return attestations.payments.size() == 0 ||
+               (attestations.spends.size() == 0 && demand.spend_attesters > 0);
     });
-    const Height unchecked = planned.find(within.first, [&](const Marks& marks) {
-        return needs_payments(marks, demand, worker) || needs_spends(marks, demand, worker);
+    const Height unchecked = planned.find(within.first, [&](const Attestations& attestations) {
+        return needs_payments(attestations, demand, worker) || needs_spends(attestations, demand, worker);
     });
     if (demand.mode == ScanMode::compact) {
-        if (unscanned <= within.last) return job_at(unscanned, Pass::filters);
+        if (unscanned <= within.last) return job_at(unscanned, RequestKind::filters);
         if (unchecked <= within.last && unchecked < demand.frontier)
-            return job_at(unchecked, Pass::filter_hashes);
+            return job_at(unchecked, RequestKind::filter_hashes);
         return std::nullopt;
     }
     const Height unseen = planned.payments_end(within.first);
@@ -65,9 +68,9 @@ std::optional<Job> pick_job(const Coverage& planned, const Demand& demand, const
         const bool coins_suffice =
             first < demand.frontier && !needs_payments(planned.at(first), demand, worker);
         if (demand.frontier_first && may_run_ahead && coins_suffice && first != unscanned) break;
-        return job_at(first, coins_suffice ? Pass::spends : Pass::full);
+        return job_at(first, coins_suffice ? RequestKind::spends : RequestKind::full);
     }
-    if (may_run_ahead) return job_at(unseen, Pass::payments);
+    if (may_run_ahead) return job_at(unseen, RequestKind::payments);
     return std::nullopt;
 }
 

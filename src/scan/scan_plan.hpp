@@ -1,4 +1,4 @@
-// Which blocks a peer should scan next, and with what filter. Pure functions of who vouches for what.
+// Which blocks a peer should scan next, and with what filter. Pure functions of who attests what.
 //
 // Work goes lowest first. One peer therefore scans once, in order, and two or three make two such scans. With
 // more, those that would otherwise idle run ahead and look for payments alone; their ranges are served twice
@@ -16,7 +16,7 @@
 namespace petal::scan {
 
 struct Job {
-    Pass pass = Pass::full;
+    RequestKind kind = RequestKind::full;
     Range range;
 };
 
@@ -24,10 +24,10 @@ struct Demand {
     ScanMode mode = ScanMode::bloom;
     /// From the birthday to the tip.
     Range blocks;
-    /// The first block with no witness to its payments. Spends can be sought up to here, this one included.
+    /// The first block with no attester to its payments. Spends can be sought up to here, this one included.
     Height frontier = 0;
-    std::uint32_t payment_witnesses = 1;
-    std::uint32_t spend_witnesses = 1;
+    std::uint32_t payment_attesters = 1;
+    std::uint32_t spend_attesters = 1;
     /// Whether peers may run ahead of the frontier.
     bool parallel = false;
     /// Whether running ahead goes before a second look for spends. That look can be shared out at any time,
@@ -37,7 +37,7 @@ struct Demand {
 };
 
 struct Worker {
-    p2p::WitnessId witness{};
+    p2p::EndpointId attester{};
     Range servable;
 };
 
@@ -49,6 +49,6 @@ struct Worker {
 
 /// The blocks from `next` on for which this peer's word, in this pass, is still needed.
 [[nodiscard]] Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker,
-                                Pass pass, Height next);
+                                RequestKind kind, Height next);
 
 }  // namespace petal::scan

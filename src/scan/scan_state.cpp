@@ -63,9 +63,9 @@ void ScanState::restart_at(const Anchor& new_anchor) {
              .tip_time = UnixTime(std::chrono::seconds(new_anchor.time))};
 }
 
-void ScanState::vouch(Height height, Pass pass, p2p::WitnessId witness) {
+void ScanState::attest(Height height, RequestKind kind, p2p::EndpointId attester) {
     if (coverage.at(height).payments.size() == 0) ++exposure.blocks;
-    coverage.add({height, height}, pass, witness);
+    coverage.add({height, height}, kind, attester);
 }
 
 void ScanState::change_mode(ScanMode mode) {

@@ -31,7 +31,7 @@ struct Exposure {
     /// The rate of the sharpest base filter that was ever sent. An observer keeps it, so it is the one that
     /// counts.
     std::optional<double> lowest_rate_sent;
-    /// Since the privacy setting last changed: bytes both ways, and blocks that got their first witness.
+    /// Since the privacy setting last changed: bytes both ways, and blocks that got their first attester.
     std::uint64_t bytes = 0;
     std::uint64_t blocks = 0;
 
@@ -44,7 +44,8 @@ struct ScanState {
     /// `origin.first_block`, as of the stored headers.
     Height start = 0;
     Coverage coverage;
-    /// The watched range grew during this pass, so its marks show only where to look for further growth.
+    /// The watched range grew during this pass, so its attestations show only where to look for further
+    /// growth.
     bool rescan_due = false;
     /// The lowest block that may have been scanned by compact filters, while that is the mode.
     std::optional<Height> compact_from;
@@ -56,16 +57,16 @@ struct ScanState {
     bool complete = false;
     std::string waiting_for;
 
-    /// The last height up to which each block has this many witnesses.
-    [[nodiscard]] Height witnessed_height(std::uint32_t witnesses) const {
-        return std::min(tip.height, (rescan_due ? start : coverage.end(start, witnesses)) - 1);
+    /// The last height up to which each block has this many attesters.
+    [[nodiscard]] Height attested_height(std::uint32_t attesters) const {
+        return std::min(tip.height, (rescan_due ? start : coverage.end(start, attesters)) - 1);
     }
-    [[nodiscard]] Height scanned_height() const { return witnessed_height(1); }
+    [[nodiscard]] Height scanned_height() const { return attested_height(1); }
     [[nodiscard]] bool cross_checked() const {
-        return scanned_height() >= start && witnessed_height(2) == scanned_height();
+        return scanned_height() >= start && attested_height(2) == scanned_height();
     }
 
-    void vouch(Height height, Pass pass, p2p::WitnessId witness);
+    void attest(Height height, RequestKind kind, p2p::EndpointId attester);
     /// Gives up what the new mode cannot build on.
     void change_mode(ScanMode mode);
     /// Keeps the origin and the exposure, and starts again with no header above this anchor.

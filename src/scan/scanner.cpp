@@ -22,7 +22,7 @@ constexpr Duration rest_after_gap = 500ms;
 void Scanner::add(p2p::Peer& peer) {
     // Not before a peer can serve this mode, since a change of mode gives up some of what was scanned.
     if (!std::exchange(begun_, true)) state.change_mode(mode_);
-    lanes_.try_emplace(peer.id(), peer, tuning);
+    downloads_.try_emplace(peer.id(), peer, tuning);
 }
 
 Height Scanner::target() const {
@@ -34,22 +34,23 @@ bool Scanner::scanned() const {
 }
 
 Instant Scanner::owed_since(const p2p::Peer& peer) const {
-    const Lane& lane = lanes_.at(peer.id());
-    return lane.run && !lane.run->drained() ? lane.run->batches().front().sent_at : never;
+    const PeerDownloadState& download = downloads_.at(peer.id());
+    return download.queue && !download.queue->drained() ? download.queue->batches().front().sent_at : never;
 }
 
 Demand Scanner::demand(Instant now) const {
-    const auto serving = static_cast<std::size_t>(std::count_if(
-        lanes_.begin(), lanes_.end(), [&](const auto& lane) { return lane.second.peer.serving(now); }));
+    const auto serving = static_cast<std::size_t>(
+        std::count_if(downloads_.begin(), downloads_.end(),
+                      [&](const auto& download) { return download.second.peer.serving(now); }));
     const Height frontier = state.coverage.payments_end(state.start);
-    const std::uint32_t witnesses = serving >= 2 && !state.rescan_due ? goal.witnesses : 1;
+    const std::uint32_t attesters = serving >= 2 && !state.rescan_due ? goal.attesters : 1;
     return {
         .mode = mode_,
         .blocks = {state.start, target()},
         .frontier = frontier,
-        .payment_witnesses = witnesses,
-        .spend_witnesses = state.rescan_due ? 0 : witnesses,
-        .parallel = goal.witnesses > 1 && serving >= parallel_peers && target() - frontier > parallel_above(),
+        .payment_attesters = attesters,
+        .spend_attesters = state.rescan_due ? 0 : attesters,
+        .parallel = goal.attesters > 1 && serving >= parallel_peers && target() - frontier > parallel_above(),
         .frontier_first = serving >= tuning.frontier_first_peers};
 }
 
@@ -57,22 +58,23 @@ Height Scanner::parallel_above() const {
     if (!went_parallel_) return tuning.parallel_above;
     // Where blocks are heavy, leaving that many to two peers would be much of the whole time.
     Height widest = 0;
-    for (const auto& [id, lane] : lanes_) widest = std::max(widest, lane.base_window());
+    for (const auto& [id, download] : downloads_) widest = std::max(widest, download.base_window());
     return std::min(tuning.parallel_above, 2 * widest);
 }
 
 bool Scanner::has_work(Instant now) const {
     const Demand wanted = demand(now);
-    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& lane) {
-        return lane.second.peer.serving(now) && pick_job(state.coverage, wanted, lane.second.worker());
+    return std::any_of(downloads_.begin(), downloads_.end(), [&](const auto& download) {
+        return download.second.peer.serving(now) &&
+               pick_job(state.coverage, wanted, download.second.worker());
     });
 }
 
 Height Scanner::reached(Instant now) const {
     const Demand wanted = demand(now);
-    // A second witness by filter hashes takes next to no time.
+    // A second attester by filter hashes takes next to no time.
     if (state.rescan_due || mode_ == ScanMode::compact) return std::min(target(), wanted.frontier - 1);
-    return std::min(target(), state.witnessed_height(has_work(now) ? wanted.spend_witnesses : 1));
+    return std::min(target(), state.attested_height(has_work(now) ? wanted.spend_attesters : 1));
 }
 
 Result<void> Scanner::grow() {
@@ -82,9 +84,9 @@ Result<void> Scanner::grow() {
     if (!watch_set.growing()) return {};
     // Before anything is asked of any peer, there is no pass to spoil.
     state.rescan_due |= state.coverage != Coverage{};
-    for (auto& [id, lane] : lanes_) {
-        if (!lane.run) continue;
-        lane.run->retire();
+    for (auto& [id, download] : downloads_) {
+        if (!download.queue) continue;
+        download.queue->retire();
         state.rescan_due = true;
     }
     watch_set.grow();
@@ -103,33 +105,34 @@ Result<void> Scanner::advance(Now now, bool headers_settled) {
         forget_from(0);
     }
     state.coverage.compact();
-    if (demand(now.steady).payment_witnesses > 1) {
+    if (demand(now.steady).payment_attesters > 1) {
         if (const std::optional<Height> first = state.coverage.first_unpairable(state.start))
             forget_from(*first);
     }
 
     const Demand wanted = demand(now.steady);
     went_parallel_ = wanted.parallel;
-    for (auto& [id, lane] : lanes_) {
-        const bool draining = lane.run && !lane.run->open() && !lane.run->drained();
+    for (auto& [id, download] : downloads_) {
+        const bool draining = download.queue && !download.queue->open() && !download.queue->drained();
         // A node answers in order, so blocks asked of the peer that brings the headers would starve the rest.
         const bool brings_headers = wanted.parallel && !headers_settled &&
-                                    lane.peer.known_height == chain.height() &&
-                                    lane.peer.version().height > chain.height();
-        if (lane.peer.serving(now.steady) && now.steady >= lane.resting_until && !draining && !brings_headers)
-            plan(lane, wanted, now.steady);
+                                    download.peer.known_height == chain.height() &&
+                                    download.peer.version().height > chain.height();
+        if (download.peer.serving(now.steady) && now.steady >= download.resting_until && !draining &&
+            !brings_headers)
+            plan(download, wanted, now.steady);
     }
     return {};
 }
 
-Coverage Scanner::planned_for(const Lane& asking, Instant now) const {
+Coverage Scanner::planned_for(const PeerDownloadState& asking, Instant now) const {
     Coverage planned = state.coverage;
     asking.claim(planned, false);
-    for (const auto& [id, lane] : lanes_) {
+    for (const auto& [id, download] : downloads_) {
         const bool outpaced =
-            mode_ == ScanMode::bloom && lane.base_window() * outpaced_by < asking.base_window();
-        if (&lane != &asking && lane.peer.ready() && now < lane.overdue_at() && !outpaced)
-            lane.claim(planned, true);
+            mode_ == ScanMode::bloom && download.base_window() * outpaced_by < asking.base_window();
+        if (&download != &asking && download.peer.ready() && now < download.overdue_at() && !outpaced)
+            download.claim(planned, true);
     }
     return planned;
 }
@@ -137,8 +140,8 @@ Coverage Scanner::planned_for(const Lane& asking, Instant now) const {
 Instant Scanner::next_deadline(Instant now) const {
     if (check_growth_) return now;
     Instant deadline = never;
-    for (const auto& [id, lane] : lanes_) {
-        for (const Instant time : {lane.resting_until, lane.overdue_at()}) {
+    for (const auto& [id, download] : downloads_) {
+        for (const Instant time : {download.resting_until, download.overdue_at()}) {
             if (time > now) deadline = std::min(deadline, time);
         }
     }
@@ -146,26 +149,26 @@ Instant Scanner::next_deadline(Instant now) const {
 }
 
 Scanner::Served Scanner::on_message(p2p::Peer& peer, wire::Message& message, Now now) {
-    Lane& lane = lanes_.at(peer.id());
-    if (!lane.run) return Served::nothing;
+    PeerDownloadState& download = downloads_.at(peer.id());
+    if (!download.queue) return Served::nothing;
     const auto* pong = std::get_if<wire::Pong>(&message);
-    return pong != nullptr ? account(lane, lane.run->on_pong(pong->nonce), now.steady)
-                           : on_answer(lane, message, now);
+    return pong != nullptr ? account(download, download.queue->on_pong(pong->nonce), now.steady)
+                           : on_answer(download, message, now);
 }
 
-Scanner::Served Scanner::account(Lane& lane, const Run::Step& step, Instant now) {
+Scanner::Served Scanner::account(PeerDownloadState& download, const RequestQueue::Step& step, Instant now) {
     if (step.gap) {
-        lane.resting_until = now + rest_after_gap;
-        if (++lane.gaps >= max_gaps)
-            lane.peer.drop(p2p::Outcome::dropped, fmt::format("it would not send {}", *step.gap));
+        download.resting_until = now + rest_after_gap;
+        if (++download.gaps >= max_gaps)
+            download.peer.drop(p2p::Outcome::dropped, fmt::format("it would not send {}", *step.gap));
         return Served::gap;
     }
     if (step.served.empty()) return step.progress ? Served::part : Served::nothing;
-    lane.gaps = 0;
-    if (step.batch && !fills_window(step.batch->pass)) return Served::block;
-    ++lane.served;
+    download.gaps = 0;
+    if (step.batch && !fills_window(step.batch->kind)) return Served::block;
+    ++download.served;
     ++reports.totals.blocks;
-    if (step.batch) lane.resize_window(*step.batch, now, tuning);
+    if (step.batch) download.resize_window(*step.batch, now, tuning);
     return Served::block;
 }
 
@@ -177,18 +180,18 @@ void Scanner::report(const wallet::MatchedBlock& block, const wallet::Findings& 
         reports.after_commit.emplace_back(TransactionChanged{entry});
 }
 
-Lane* Scanner::lane_of(p2p::WitnessId witness) {
-    for (auto& [id, lane] : lanes_) {
-        if (lane.peer.ready() && lane.peer.witness() == witness) return &lane;
+PeerDownloadState* Scanner::download_of(p2p::EndpointId attester) {
+    for (auto& [id, download] : downloads_) {
+        if (download.peer.ready() && download.peer.endpoint_id() == attester) return &download;
     }
     return nullptr;
 }
 
 void Scanner::punish(const Lie& lie) {
     bool connected = false;
-    for (auto& [id, lane] : lanes_) {
-        if (lane.peer.witness() != lie.liar) continue;
-        lane.peer.drop(p2p::Outcome::misbehaved, lie.what);
+    for (auto& [id, download] : downloads_) {
+        if (download.peer.endpoint_id() != lie.liar) continue;
+        download.peer.drop(p2p::Outcome::misbehaved, lie.what);
         connected = true;
     }
     if (connected) return;
@@ -196,15 +199,15 @@ void Scanner::punish(const Lie& lie) {
         fmt::format("an earlier peer lied: {}; what it vouched for is being scanned again", lie.what)});
 }
 
-void Scanner::void_all_runs() {
-    for (auto& [id, lane] : lanes_) {
-        if (lane.run) lane.run->make_void();
+void Scanner::void_all_queues() {
+    for (auto& [id, download] : downloads_) {
+        if (download.queue) download.queue->make_void();
     }
 }
 
 void Scanner::forget_from(Height height) {
     state.coverage.forget_from(height);
-    void_all_runs();
+    void_all_queues();
 }
 
 void Scanner::on_new_blocks(Height, Instant) {

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "scan/cross_check.hpp"
-#include "scan/lane.hpp"
+#include "scan/peer_download_state.hpp"
 #include "scan/reports.hpp"
 #include "scan/storage.hpp"
 #include "wallet/unconfirmed_pool.hpp"
@@ -19,7 +19,7 @@ namespace petal::scan {
 
 struct ScanGoal {
     std::optional<Height> until;
-    std::uint32_t witnesses = 2;
+    std::uint32_t attesters = 2;
     bool follow = false;
 };
 
@@ -41,7 +41,7 @@ public:
     virtual ~Scanner() = default;
 
     void add(p2p::Peer& peer);
-    void remove(const p2p::Peer& peer) { lanes_.erase(peer.id()); }
+    void remove(const p2p::Peer& peer) { downloads_.erase(peer.id()); }
 
     enum class Served { nothing, part, block, gap };
     /// Takes any message, and may move from one that answers a request of its own.
@@ -64,35 +64,35 @@ public:
     [[nodiscard]] Height target() const;
     [[nodiscard]] bool scanned() const;
     [[nodiscard]] bool growing() const { return check_growth_; }
-    /// Whether a serving peer could still add a witness that is wanted.
+    /// Whether a serving peer could still add an attester that is wanted.
     [[nodiscard]] bool has_work(Instant now) const;
     [[nodiscard]] std::uint32_t pass() const { return pass_; }
-    /// How far this pass has come, with the witnesses that it now wants.
+    /// How far this pass has come, with the attesters that it now wants.
     [[nodiscard]] Height reached(Instant now) const;
 
 protected:
     Scanner(const ScanContext& context, ScanMode mode) : ScanContext(context), mode_(mode) {}
 
-    /// The lane has a run.
-    virtual Served on_answer(Lane& lane, wire::Message& message, Now now) = 0;
+    /// The peer has a queue.
+    virtual Served on_answer(PeerDownloadState& download, wire::Message& message, Now now) = 0;
     /// Acts on what has arrived, before more is asked for.
     virtual void prepare(Now) {}
-    /// Gives work to a lane that is serving, and has a run that is open or drained, if it has one.
-    virtual void plan(Lane& lane, const Demand& demand, Instant now) = 0;
+    /// Gives work to a peer that is serving, and has a queue that is open or drained, if it has one.
+    virtual void plan(PeerDownloadState& download, const Demand& demand, Instant now) = 0;
 
-    /// The coverage, with all that other lanes have taken on and this one has asked for counted as done.
-    [[nodiscard]] Coverage planned_for(const Lane& asking, Instant now) const;
-    Served account(Lane& lane, const Run::Step& step, Instant now);
+    /// The coverage, with all that other peers have taken on and this one has asked for counted as done.
+    [[nodiscard]] Coverage planned_for(const PeerDownloadState& asking, Instant now) const;
+    Served account(PeerDownloadState& download, const RequestQueue::Step& step, Instant now);
     void report(const wallet::MatchedBlock& block, const wallet::Findings& findings);
     void punish(const Lie& lie);
-    [[nodiscard]] Lane* lane_of(p2p::WitnessId witness);
-    void void_all_runs();
+    [[nodiscard]] PeerDownloadState* download_of(p2p::EndpointId attester);
+    void void_all_queues();
 
-    std::map<PeerId, Lane> lanes_;
+    std::map<PeerId, PeerDownloadState> downloads_;
 
 private:
     [[nodiscard]] Demand demand(Instant now) const;
-    /// How many blocks must be left for peers to run ahead.
+    /// How many blocks must be left for peers to queue ahead.
     [[nodiscard]] Height parallel_above() const;
     [[nodiscard]] Result<void> grow();
 

@@ -13,7 +13,7 @@ public:
     [[nodiscard]] virtual ScanState scan_state() = 0;
     virtual void put_scan_state(const ScanState& state) = 0;
 
-    /// Stands for the compact filter that a block's first witness sent.
+    /// Stands for the compact filter that a block's first attester sent.
     [[nodiscard]] virtual std::optional<std::int64_t> filter_digest(Height height) = 0;
     virtual void put_filter_digest(Height height, std::int64_t digest) = 0;
 

@@ -10,10 +10,10 @@ namespace petal::sync {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = Standing::Kind;
+using Kind = CompletionState::Kind;
 
-/// For a peer that is still connecting, or lacks the last block, to become the second witness.
-constexpr Duration witness_grace = 10s;
+/// For a peer that is still connecting, or lacks the last block, to become the second attester.
+constexpr Duration attester_grace = 10s;
 /// For a stranger that is still connecting to show a better chain.
 constexpr Duration latecomer_grace = 2s;
 
@@ -52,8 +52,8 @@ std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now)
     return std::nullopt;
 }
 
-Standing Completion::judge(const Peers& peers, const p2p::HeaderSync& headers, const scan::Scanner& scanner,
-                           Height highest_found, Now now) {
+CompletionState Completion::judge(const Peers& peers, const p2p::HeaderSync& headers,
+                                  const scan::Scanner& scanner, Height highest_found, Now now) {
     grace_ends_ = never;
     if (!any_peer(peers, [](const p2p::Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
     if (!any_peer(peers, [&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
@@ -99,20 +99,20 @@ Standing Completion::judge(const Peers& peers, const p2p::HeaderSync& headers, c
 }
 
 std::optional<std::string> Completion::wait_for_latecomers(const Peers& peers, Height target, Instant now) {
-    const std::pair<Height, Height> reached{target, state_.witnessed_height(2)};
+    const std::pair<Height, Height> reached{target, state_.attested_height(2)};
     if (std::exchange(reached_, reached) != reached) reached_at_ = now;
-    const bool wants_witness = goal_.witnesses > 1 && state_.witnessed_height(2) < target;
-    if (!wants_witness && done_before_) return std::nullopt;
+    const bool wants_attester = goal_.attesters > 1 && state_.attested_height(2) < target;
+    if (!wants_attester && done_before_) return std::nullopt;
 
-    const Instant ends = reached_at_ + (wants_witness || named_peers_ ? witness_grace : latecomer_grace);
+    const Instant ends = reached_at_ + (wants_attester || named_peers_ ? attester_grace : latecomer_grace);
     const bool worth_waiting =
-        (wants_witness && !returning_.empty()) || any_peer(peers, [&](const p2p::Peer& peer) {
+        (wants_attester && !returning_.empty()) || any_peer(peers, [&](const p2p::Peer& peer) {
             return (peer.arriving() && !done_before_) ||
-                   (wants_witness && peer.serving(now) && peer.known_height < target);
+                   (wants_attester && peer.serving(now) && peer.known_height < target);
         });
     if (!worth_waiting || now >= ends) return std::nullopt;
     grace_ends_ = ends;
-    return wants_witness ? "a second peer to cross-check with" : "peers that are still connecting";
+    return wants_attester ? "a second peer to cross-check with" : "peers that are still connecting";
 }
 
 }  // namespace petal::sync

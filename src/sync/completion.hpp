@@ -12,7 +12,7 @@ namespace petal::sync {
 
 using Peers = std::map<PeerId, p2p::Peer>;
 
-struct Standing {
+struct CompletionState {
     enum class Kind {
         done,
         working,
@@ -44,8 +44,8 @@ public:
     void on_ended(const p2p::Peer& peer, p2p::Outcome outcome);
 
     /// `highest_found` is the highest block in which the wallet has found anything.
-    [[nodiscard]] Standing judge(const Peers& peers, const p2p::HeaderSync& headers,
-                                 const scan::Scanner& scanner, Height highest_found, Now now);
+    [[nodiscard]] CompletionState judge(const Peers& peers, const p2p::HeaderSync& headers,
+                                        const scan::Scanner& scanner, Height highest_found, Now now);
     [[nodiscard]] Instant next_deadline() const { return grace_ends_; }
 
     /// Why the chain cannot yet be the network's, if it cannot.

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
-#include "discovery/open_peers.hpp"
-#include "discovery/pinned_peers.hpp"
+#include "discovery/discovered_peers.hpp"
+#include "discovery/named_peers.hpp"
 #include "scan/compact/compact_scanner.hpp"
 #include "scan/status.hpp"
 
@@ -15,7 +15,7 @@ namespace petal::sync {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = Standing::Kind;
+using Kind = CompletionState::Kind;
 
 constexpr Duration progress_interval = 100ms;
 /// A run that does not follow ends after this long with nothing to do.
@@ -50,11 +50,11 @@ Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions opt
       connector_(network, options_.routing(), {.services = service_for(options_.mode), .blocks = true},
                  source_, peers_, random_),
       headers_(chain_, *this),
-      completion_(network, chain_, state_, options_.goal, !options_.pinned.empty()),
+      completion_(network, chain_, state_, options_.goal, !options_.named_peers.empty()),
       broadcaster_(network, storage, state_,
                    {options_.routing(), options_.goal.follow && !options_.goal.until, options_.shared_wallet},
                    random_, reports_, now),
-      journal_(storage, state_, pool_, book_, reports_, std::move(sink), broadcaster_),
+      commits_(storage, state_, pool_, book_, reports_, std::move(sink), broadcaster_),
       times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
       last_useful_(now.steady),
       blocks_recorded_(state_.exposure.blocks),
@@ -68,17 +68,17 @@ Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions opt
     } else {
         assert(!watch_set_.settings().privacy.compact_only);
         auto scanner = std::make_unique<scan::BloomScanner>(context);
-        if (options_.goal.follow) relay_.emplace(pool_, *scanner);
+        if (options_.goal.follow) mempool_.emplace(pool_, *scanner);
         scanner_ = std::move(scanner);
     }
     state_.start = state_.origin.first_block(chain_, state_.start);
-    if (options_.pinned.empty()) {
+    if (options_.named_peers.empty()) {
         book_ = discovery::AddressBook::decode(storage_.address_book(), random_);
-        source_ = std::make_unique<discovery::OpenPeers>(network_, *book_,
-                                                         wire::service::network | service_for(options_.mode),
-                                                         random_, options_.routing().route());
+        source_ = std::make_unique<discovery::DiscoveredPeers>(
+            network_, *book_, wire::service::network | service_for(options_.mode), random_,
+            options_.routing().reachability());
     } else {
-        source_ = std::make_unique<discovery::PinnedPeers>(options_.pinned);
+        source_ = std::make_unique<discovery::NamedPeers>(options_.named_peers);
     }
 }
 
@@ -119,7 +119,7 @@ void Engine::on_ready(p2p::Peer& peer, Now now) {
     completion_.on_ready(peer);
     headers_.add(peer, now);
     scanner_->add(peer);
-    if (relay_) relay_->add(peer);
+    if (mempool_) mempool_->add(peer);
     reports_.ready.emplace_back(
         PeerConnected{peer.name(), printable(peer.version().user_agent), peer.link().encrypted});
 }
@@ -137,7 +137,8 @@ void Engine::on_message(p2p::Peer& peer, wire::Message message, Now now) {
         for (const wire::InvItem& item : inv.items) {
             if (item.type == wire::InvType::block) last_block = &item;
             if (item.type == wire::InvType::tx) broadcaster_.on_announced(peer, Txid{item.hash});
-            if (item.type == wire::InvType::tx && relay_) relay_->on_announced(peer, Txid{item.hash}, now);
+            if (item.type == wire::InvType::tx && mempool_)
+                mempool_->on_announced(peer, Txid{item.hash}, now);
         }
         if (last_block != nullptr) headers_.on_block_announced(peer, BlockHash{last_block->hash}, now);
     };
@@ -146,13 +147,13 @@ void Engine::on_message(p2p::Peer& peer, wire::Message message, Now now) {
             on_headers,
             on_inv,
             [&](const wire::Tx& sent) {
-                if (relay_) relay_->on_transaction(peer, sent.tx, now);
+                if (mempool_) mempool_->on_transaction(peer, sent.tx, now);
             },
             [&](const wire::Verack&) { on_ready(peer, now); },
             [&](const wire::Pong& pong) { headers_.on_pong(peer, pong.nonce, now); },
             [&](const wire::NotFound& missing) {
-                if (!relay_) return;
-                for (const wire::InvItem& item : missing.items) relay_->on_not_found(peer, Txid{item.hash});
+                if (!mempool_) return;
+                for (const wire::InvItem& item : missing.items) mempool_->on_not_found(peer, Txid{item.hash});
             },
             [&](const wire::Addr& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
             [&](const wire::AddrV2& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
@@ -230,7 +231,7 @@ void Engine::remove_ended_peers(std::vector<Action>& actions, Now now) {
             report_ending(peer, *ending);
         headers_.remove(peer);
         scanner_->remove(peer);
-        if (relay_) relay_->remove(peer);
+        if (mempool_) mempool_->remove(peer);
         it = peers_.erase(it);
     }
 }
@@ -244,7 +245,7 @@ std::vector<Action> Engine::advance(Now now) {
         outcome_ = going;
     }
     remove_ended_peers(actions, now);  // The scan may have caught a liar, and the run may end in this turn.
-    if (relay_) relay_->advance(now);
+    if (mempool_) mempool_->advance(now);
 
     for (auto& [id, peer] : peers_) {
         if (peer.ready()) {
@@ -260,22 +261,23 @@ std::vector<Action> Engine::advance(Now now) {
     }
 
     connector_.consult_source(actions, now);
-    const Standing standing = completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
-    source_->want_another(standing.kind == Kind::lacking || standing.kind == Kind::dead_end ||
-                          standing.kind == Kind::pruned || standing.kind == Kind::stalled);
+    const CompletionState completion =
+        completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
+    source_->want_another(completion.kind == Kind::lacking || completion.kind == Kind::dead_end ||
+                          completion.kind == Kind::pruned || completion.kind == Kind::stalled);
     connector_.consult_source(actions, now);
-    record(standing, now);
-    broadcaster_.advance(actions, standing.kind == Kind::done, now);
-    consider_other_mode(standing, now);
-    decide_outcome(standing, now);
-    journal_.advance(now.steady, scanner_->scanned());
+    record(completion, now);
+    broadcaster_.advance(actions, completion.kind == Kind::done, now);
+    consider_other_mode(completion, now);
+    decide_outcome(completion, now);
+    commits_.advance(now.steady, scanner_->scanned());
     set_deadline(now.steady);
     return actions;
 }
 
-void Engine::record(const Standing& standing, Now now) {
-    const bool done = standing.kind == Kind::done;
-    state_.waiting_for = standing.kind == Kind::no_peers ? source_->waiting_for() : standing.waiting_for;
+void Engine::record(const CompletionState& completion, Now now) {
+    const bool done = completion.kind == Kind::done;
+    state_.waiting_for = completion.kind == Kind::no_peers ? source_->waiting_for() : completion.waiting_for;
     if (state_.rescan_due || state_.scanned_height() < chain_.height() || headers_.held_back(now.steady)) {
         state_.complete = false;
     } else if (done) {
@@ -301,16 +303,16 @@ void Engine::record(const Standing& standing, Now now) {
     for (const auto& [id, peer] : peers_) {
         if (peer.serving(now.steady)) note_useful(peer, now);
     }
-    if (!relay_) pool_.expire(now.wall - unconfirmed_lifetime);
-    journal_.flush(now.steady);
+    if (!mempool_) pool_.expire(now.wall - unconfirmed_lifetime);
+    commits_.flush(now.steady);
     reports_.ready.emplace_back(
         Synced{scan::status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
 }
 
-void Engine::consider_other_mode(const Standing& standing, Now now) {
+void Engine::consider_other_mode(const CompletionState& completion, Now now) {
     changes_mode_at_ = never;
-    if (!standing.unserved()) last_had_peer_ = now.steady;
-    if (standing.unserved() && other_mode_offered_) {
+    if (!completion.unserved()) last_had_peer_ = now.steady;
+    if (completion.unserved() && other_mode_offered_) {
         const Instant patience_ends = source_->exhausted() ? now.steady
                                       : book_              ? last_had_peer_ + mode_patience
                                                            : never;
@@ -331,12 +333,12 @@ void Engine::consider_other_mode(const Standing& standing, Now now) {
     if (mode_change_ && !outcome_) outcome_.emplace();
 }
 
-void Engine::decide_outcome(const Standing& standing, Now now) {
+void Engine::decide_outcome(const CompletionState& completion, Now now) {
     if (outcome_) return;
     const scan::ScanGoal& goal = options_.goal;
-    const bool done = standing.kind == Kind::done;
-    const bool needs_a_peer = standing.unserved() || standing.kind == Kind::dead_end;
-    const bool idle = needs_a_peer || standing.kind == Kind::lacking;
+    const bool done = completion.kind == Kind::done;
+    const bool needs_a_peer = completion.unserved() || completion.kind == Kind::dead_end;
+    const bool idle = needs_a_peer || completion.kind == Kind::lacking;
     gives_up_at_ = idle && !goal.follow && !options_.timeout ? last_useful_ + longest_wait : never;
 
     if (done && (!goal.follow || goal.until)) {
@@ -367,16 +369,16 @@ void Engine::report_progress(Now now) {
 }
 
 void Engine::set_deadline(Instant now) {
-    deadline_ = std::min({journal_.next_deadline(), broadcaster_.next_deadline(), progress_due_,
+    deadline_ = std::min({commits_.next_deadline(), broadcaster_.next_deadline(), progress_due_,
                           times_out_at_, gives_up_at_, source_->next_deadline(), headers_.next_deadline(),
-                          scanner_->next_deadline(now), relay_ ? relay_->next_deadline() : never,
+                          scanner_->next_deadline(now), mempool_ ? mempool_->next_deadline() : never,
                           changes_mode_at_, completion_.next_deadline()});
     for (const auto& [id, peer] : peers_)
         deadline_ = std::min(deadline_, peer.next_deadline(now, others_serving(peer, now)));
 }
 
 Result<void> Engine::close(Now now) {
-    journal_.flush(now.steady);
+    commits_.flush(now.steady);
     return outcome_.value_or(Result<void>{});
 }
 

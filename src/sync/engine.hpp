@@ -4,17 +4,17 @@
 
 #include <memory>
 
-#include "mempool/relay_sync.hpp"
+#include "mempool/mempool_sync.hpp"
 #include "petal/options.hpp"
+#include "sync/commit_scheduler.hpp"
 #include "sync/completion.hpp"
-#include "sync/journal.hpp"
 #include "sync/modes.hpp"
 
 namespace petal::sync {
 
 struct EngineOptions {
     /// If empty, peers are discovered.
-    std::vector<Endpoint> pinned;
+    std::vector<Endpoint> named_peers;
     scan::ScanGoal goal;
     std::optional<Duration> timeout;
     scan::ScanTuning tuning;
@@ -28,7 +28,7 @@ struct EngineOptions {
     /// Other clients may store broadcasts meanwhile.
     bool shared_wallet = false;
 
-    [[nodiscard]] p2p::Routing routing() const { return {pinned, encryption, proxied}; }
+    [[nodiscard]] p2p::Routing routing() const { return {named_peers, encryption, proxied}; }
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
@@ -65,9 +65,9 @@ private:
     [[nodiscard]] bool others_serving(const p2p::Peer& peer, Instant now) const;
     void report_ending(const p2p::Peer& peer, const p2p::Ending& ending);
     void remove_ended_peers(std::vector<Action>& actions, Now now);
-    void record(const Standing& standing, Now now);
-    void decide_outcome(const Standing& standing, Now now);
-    void consider_other_mode(const Standing& standing, Now now);
+    void record(const CompletionState& completion, Now now);
+    void decide_outcome(const CompletionState& completion, Now now);
+    void consider_other_mode(const CompletionState& completion, Now now);
     void report_progress(Now now);
     void set_deadline(Instant now);
 
@@ -89,11 +89,11 @@ private:
     p2p::Connector connector_;
     p2p::HeaderSync headers_;
     /// Set while following by Bloom filter.
-    std::optional<mempool::RelaySync> relay_;
+    std::optional<mempool::MempoolSync> mempool_;
     std::unique_ptr<scan::Scanner> scanner_;
     Completion completion_;
     broadcast::Broadcaster broadcaster_;
-    Journal journal_;
+    CommitScheduler commits_;
 
     /// The tip that `Synced` was last sent for.
     std::optional<BlockHash> synced_tip_;
@@ -105,7 +105,7 @@ private:
     Instant progress_sent_at_;
     Instant deadline_ = never;
     std::optional<Result<void>> outcome_;
-    /// The bytes, and the blocks with a first witness, that the exposure last took in.
+    /// The bytes, and the blocks with a first attester, that the exposure last took in.
     std::uint64_t bytes_recorded_ = 0;
     std::uint64_t blocks_recorded_ = 0;
 

@@ -299,7 +299,7 @@ TEST_F(WalletCommands, UntilStopsShortAndALaterSyncGoesOn) {
     EXPECT_EQ(query({"balance"})["confirmed"], 99'999'001);
 }
 
-TEST_F(WalletCommands, ASecondWitnessExposesALiar) {
+TEST_F(WalletCommands, ASecondPeerExposesALiar) {
     const Server honest = must(Server::start(chain));
     const Server liar =
         must(Server::start(chain, {.session = {.omit = [](const Transaction&) { return true; }}}));

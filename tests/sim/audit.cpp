@@ -211,12 +211,12 @@ const std::vector<OutPoint>& Audit::coins_after(const BlockHash& hash) {
     return coins_after_[hash];
 }
 
-const Node& Audit::node_of(p2p::WitnessId witness) {
-    for (std::size_t i = witnesses_.size(); i < internet_.nodes.size(); ++i) {
+const Node& Audit::node_of(p2p::EndpointId attester) {
+    for (std::size_t i = nodes_by_id_.size(); i < internet_.nodes.size(); ++i) {
         const Node& node = internet_.nodes[i];
-        witnesses_[p2p::witness_of(node.endpoint)] = &node;
+        nodes_by_id_[p2p::endpoint_id_of(node.endpoint)] = &node;
     }
-    return *witnesses_.at(witness);
+    return *nodes_by_id_.at(attester);
 }
 
 // What is committed.
@@ -270,8 +270,8 @@ void Audit::check_commit(store::Store& store) {
                             [&](const Transaction& tx) { return tx.txid() == entry.txid; }),
                 "a confirmed transaction is not in its block");
     }
-    if (state_.coverage.find(0, [](const scan::Marks& marks) {
-            return marks.payments.size() > marks.spends.size();
+    if (state_.coverage.find(0, [](const scan::Attestations& attestations) {
+            return attestations.payments.size() > attestations.spends.size();
         }) != scan::Coverage::beyond) {
         ++paths_["payments ahead of spends"];
     }
@@ -282,7 +282,7 @@ void Audit::check_commit(store::Store& store) {
     const Balance balance = store::balance(store, test_network(), internet_.now().wall);
     if (!balance.complete) return;
     if (!knowable())
-        return void(++paths_[state_.cross_checked() ? "excused: two liars agree" : "excused: one witness"]);
+        return void(++paths_[state_.cross_checked() ? "excused: two liars agree" : "excused: one attester"]);
 
     keychains_ = store.all_keychains();
     check_range();
@@ -325,7 +325,7 @@ void Audit::check_range() const {
     }
 }
 
-/// Each witness did serve each block, with a filter that held all that it vouches for.
+/// Each attester did serve each block, with a filter that held all that it attests.
 void Audit::check_rule(const NaiveWallet& naive) {
     const auto holds_scripts = [&](const Serving& serving) {
         return std::equal(
@@ -337,16 +337,18 @@ void Audit::check_rule(const NaiveWallet& naive) {
                             [&](const OutPoint& coin) { return naive.is_coin(coin); });
     };
     for (Height height = start_; height <= state_.tip.height; ++height) {
-        const auto all_served = [&](const scan::Witnesses& witnesses, const auto& enough) {
-            const std::vector<p2p::WitnessId> named = witnesses.named();
-            return std::all_of(named.begin(), named.end(), [&](p2p::WitnessId witness) {
-                const std::vector<Serving>& servings = servings_[{&node_of(witness), hash_at(height)}];
+        const auto all_served = [&](const scan::Attesters& attesters, const auto& enough) {
+            const std::vector<p2p::EndpointId> named = attesters.named();
+            return std::all_of(named.begin(), named.end(), [&](p2p::EndpointId attester) {
+                const std::vector<Serving>& servings = servings_[{&node_of(attester), hash_at(height)}];
                 return std::any_of(servings.begin(), servings.end(), enough);
             });
         };
-        const scan::Marks& marks = state_.coverage.at(height);
-        require(all_served(marks.payments, holds_scripts), "the rule is broken: a witness lacked a script");
-        require(all_served(marks.spends, holds_coins), "the rule is broken: a witness lacked a coin");
+        const scan::Attestations& attestations = state_.coverage.at(height);
+        require(all_served(attestations.payments, holds_scripts),
+                "the rule is broken: an attester lacked a script");
+        require(all_served(attestations.spends, holds_coins),
+                "the rule is broken: an attester lacked a coin");
     }
 }
 
@@ -358,17 +360,17 @@ void Audit::acquit() {
 void Audit::check_liars(store::Store& store) {
     // A filter can hold a hidden script for another transaction's sake, so only Bloom omissions are listed.
     if (state_.rescan_due || state_.compact_from) return acquit();
-    // A lone witness whose name is gone is replaced rather than checked.
-    const bool all_named = state_.coverage.find(0, [](const scan::Marks& marks) {
-        return marks.payments.has(p2p::forgotten_endpoint);
+    // A lone attester whose name is gone is replaced rather than checked.
+    const bool all_named = state_.coverage.find(0, [](const scan::Attestations& attestations) {
+        return attestations.payments.has(p2p::forgotten_endpoint);
     }) == scan::Coverage::beyond;
     for (Omission& omission : omissions_) {
         const Height height = omission.block.height;
         if (height > state_.tip.height || hash_at(height) != omission.block.hash) continue;
-        const scan::Marks& marks = state_.coverage.at(height);
-        const p2p::WitnessId liar = p2p::witness_of(omission.liar->endpoint);
-        omission.believed |= all_named && marks.payments.has(liar) && marks.spends.has(liar);
-        if (marks.witnesses() < 2) continue;
+        const scan::Attestations& attestations = state_.coverage.at(height);
+        const p2p::EndpointId liar = p2p::endpoint_id_of(omission.liar->endpoint);
+        omission.believed |= all_named && attestations.payments.has(liar) && attestations.spends.has(liar);
+        if (attestations.attesters() < 2) continue;
 
         const std::vector<Txid> spends = store.spends_at(height);
         const bool hid_spend = std::count(spends.begin(), spends.end(), omission.txid) > 0;

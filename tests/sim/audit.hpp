@@ -1,8 +1,8 @@
 // Watches a wallet from both sides, its commits and events and the messages that peers get, and throws
 // `Violation` at the first thing that is untrue.
 //
-// A proof shows inclusion only, so two things cannot be known: what a lone witness left out, and what two
-// witnesses both left out. Only then is a complete wallet excused from equalling the naive one, and even then
+// A proof shows inclusion only, so two things cannot be known: what a lone attester left out, and what two
+// attesters both left out. Only then is a complete wallet excused from equalling the naive one, and even then
 // all that it holds must be on its chain.
 #pragma once
 
@@ -37,7 +37,7 @@ public:
 
     /// The wallet was made, or told to scan again, from this height.
     void note_birthday(Height birthday);
-    /// All that liars have vouched for is to be scanned again.
+    /// All that liars have attested is to be scanned again.
     void forget_lies() { hidden_by_.clear(); }
 
     /// Checks what is committed, if it has changed.
@@ -79,7 +79,7 @@ private:
     void on_filtering(const Node& node, const BlockHash& hash, const BloomFilter& filter);
     void on_compact_request(const Node& node, Height first, const BlockHash& stop);
     [[nodiscard]] const std::vector<OutPoint>& coins_after(const BlockHash& hash);
-    [[nodiscard]] const Node& node_of(p2p::WitnessId witness);
+    [[nodiscard]] const Node& node_of(p2p::EndpointId attester);
 
     void check_commit(store::Store& store);
     void check_events(const std::vector<HistoryEntry>& history) const;
@@ -118,7 +118,7 @@ private:
     std::map<Txid, std::set<const Node*>> hidden_by_;
     std::vector<Omission> omissions_;
 
-    std::map<p2p::WitnessId, const Node*> witnesses_;
+    std::map<p2p::EndpointId, const Node*> nodes_by_id_;
     /// Each node's latest filter: the connection that brought it, and the scripts that it holds.
     std::map<const Node*, std::pair<PeerId, std::vector<std::size_t>>> loaded_;
     std::map<std::pair<const Node*, BlockHash>, std::vector<Serving>> servings_;

@@ -86,7 +86,7 @@ TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
         stage.chain.mine({Stage::spend_of(spent)});
         stage.add_node().options.services |= wire::service::compact_filters;
 
-        sync::EngineOptions options{.pinned = stage.internet.endpoints(), .mode = ScanMode::compact};
+        sync::EngineOptions options{.named_peers = stage.internet.endpoints(), .mode = ScanMode::compact};
         options.tuning.scripts_per_element = scripts_per_element;
         stage.app.start(options);
         must(stage.finish());

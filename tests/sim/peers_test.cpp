@@ -32,7 +32,7 @@ double seconds_after_failure(const std::function<void(Stage&, Node&)>& fault) {
         asked |= asks_for_proofs(message);
         return !asked;
     };
-    stage.start({.witnesses = 1});
+    stage.start({.attesters = 1});
     EXPECT_TRUE(stage.app.run_until([&] { return asked; }, 1s));
     fault(stage, failing);
     must(stage.finish());
@@ -102,19 +102,19 @@ TEST(Peers, TheLastPeerLeftFinishesWithoutACrossCheck) {
     EXPECT_TRUE(stage.app.status().cross_checked);
 }
 
-TEST(Peers, OneWitnessOnRequestFetchesEachBlockOnce) {
-    for (const std::uint32_t witnesses : {1, 2}) {
+TEST(Peers, OneAttesterOnRequestFetchesEachBlockOnce) {
+    for (const std::uint32_t attesters : {1, 2}) {
         Stage stage;
         mine_history(stage, 400);
         for (int i = 0; i < 3; ++i) stage.add_node();
-        stage.sync({.witnesses = witnesses});
-        EXPECT_EQ(stage.all<Progress>().back().totals.blocks, 400 * witnesses);
-        EXPECT_EQ(stage.app.status().cross_checked, witnesses == 2);
+        stage.sync({.attesters = attesters});
+        EXPECT_EQ(stage.all<Progress>().back().totals.blocks, 400 * attesters);
+        EXPECT_EQ(stage.app.status().cross_checked, attesters == 2);
         EXPECT_EQ(stage.app.balance(), right_balance);
     }
 }
 
-TEST(Peers, ANewTipGetsASecondWitnessWhoExposesTheFirst) {
+TEST(Peers, ANewTipGetsASecondAttesterWhoExposesTheFirst) {
     Stage stage;
     mine_history(stage, 10);
     const Transaction hidden = stage.payment(40);

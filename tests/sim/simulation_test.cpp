@@ -20,7 +20,7 @@ constexpr std::array paths_of_interest{"absent liar exposed",
                                        "decoys trimmed",
                                        "descriptor added",
                                        "discovery",
-                                       "excused: one witness",
+                                       "excused: one attester",
                                        "excused: two liars agree",
                                        "expired",
                                        "false proof or filter",
@@ -111,8 +111,8 @@ TEST(Simulation, CatchesASkippedScanAfterGrowth) {
 TEST(Simulation, CatchesASkippedPassForSpends) {
     const auto take_spends_as_seen = [](scan::ScanState& state) {
         for (Height height = state.start; height <= state.tip.height; ++height) {
-            for (const p2p::WitnessId witness : state.coverage.at(height).payments.named())
-                state.coverage.add({height, height}, scan::Pass::spends, witness);
+            for (const p2p::EndpointId attester : state.coverage.at(height).payments.named())
+                state.coverage.add({height, height}, scan::RequestKind::spends, attester);
         }
     };
     EXPECT_TRUE(catches({.tamper = take_spends_as_seen}));

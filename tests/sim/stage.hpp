@@ -37,7 +37,9 @@ public:
     [[nodiscard]] View view() const { return std::make_shared<const loopback::Chain>(chain); }
 
     /// With every node as a named peer.
-    void start(const scan::ScanGoal& goal = {}) { app.start({.pinned = internet.endpoints(), .goal = goal}); }
+    void start(const scan::ScanGoal& goal = {}) {
+        app.start({.named_peers = internet.endpoints(), .goal = goal});
+    }
     /// Waits for the run to end.
     Result<void> finish(Duration longest = 1h) {
         app.run_for(longest);

@@ -272,9 +272,9 @@ private:
         const ScanMode mode = dice_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
         if (mode != run_.mode && audit_.state().scanned_height() > 0)
             ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
-        run_ = {.pinned = std::move(peers), .goal = goal, .tuning = tuning_, .mode = mode};
-        note(fmt::format("a run starts: {} peers, until {}, {} witnesses, follow {}, compact {}",
-                         run_.pinned.size(), goal.until.value_or(-1), goal.witnesses, goal.follow,
+        run_ = {.named_peers = std::move(peers), .goal = goal, .tuning = tuning_, .mode = mode};
+        note(fmt::format("a run starts: {} peers, until {}, {} attesters, follow {}, compact {}",
+                         run_.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
                          mode == ScanMode::compact));
         app_.start(run_, dice_.next());
         started_ = true;
@@ -285,7 +285,7 @@ private:
         dice_.shuffle(peers);
         if (dice_.percent(45)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
         if (peers.empty()) ++paths_["discovery"];
-        scan::ScanGoal goal{.witnesses = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
+        scan::ScanGoal goal{.attesters = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
         if (dice_.percent(15)) goal.until = dice_.between(prelude_, height() + 1);
         start(std::move(peers), goal);
     }
@@ -358,7 +358,7 @@ private:
     }
 
     [[nodiscard]] bool in_run(const Node& node) const {
-        return std::count(run_.pinned.begin(), run_.pinned.end(), node.endpoint) > 0;
+        return std::count(run_.named_peers.begin(), run_.named_peers.end(), node.endpoint) > 0;
     }
 
     /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.
@@ -368,7 +368,7 @@ private:
         const auto good =
             std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
                           [&](const Node& node) { return in_run(node) && characters_.at(&node).dependable; });
-        return state.cross_checked() || good < 2 || run_.goal.witnesses < 2 || state.start > height();
+        return state.cross_checked() || good < 2 || run_.goal.attesters < 2 || state.start > height();
     }
 
     void follow_to_the_end() {
@@ -393,7 +393,7 @@ private:
         require(outcome.has_value(),
                 outcome ? "" : "a run with a good peer failed: " + outcome.error().message);
         audit_.check();
-        require(arrived(), "a run ended short of the tip, or of a second witness");
+        require(arrived(), "a run ended short of the tip, or of a second attester");
     }
 
     void finish() {

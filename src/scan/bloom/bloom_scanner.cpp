@@ -16,70 +16,74 @@ constexpr double density_weight = 1.0 / 64;
 
 }  // namespace
 
-Range BloomScanner::job_share(const Lane& lane, const Demand& demand, Range range) const {
+Range BloomScanner::job_share(const PeerDownloadState& download, const Demand& demand, Range range) const {
     if (range.empty()) return range;
     // Jobs shrink towards the end, so that the peers finish together, but each must be worth a filter.
-    const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * lanes_.size());
-    const Height size = std::max(std::clamp(fair, lane.window / 8, 4 * lane.window), tuning.first_window);
+    const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * downloads_.size());
+    const Height size =
+        std::max(std::clamp(fair, download.window / 8, 4 * download.window), tuning.first_window);
     return {range.first, std::min(range.last, range.first + size - 1)};
 }
 
-void BloomScanner::work_on(Lane& lane, Range range, const Demand& demand, Instant now) {
-    const BloomRun& run = *run_of(lane);
+void BloomScanner::work_on(PeerDownloadState& download, Range range, const Demand& demand, Instant now) {
+    const BloomRequestQueue& queue = *queue_of(download);
     if (demand.parallel) {
-        if (range.first > lane.reserved.range.last)
-            lane.reserved = {run.pass(), job_share(lane, demand, range)};
-        range.last = std::min(range.last, lane.reserved.range.last);
+        if (range.first > download.reserved.range.last)
+            download.reserved = {queue.kind(), job_share(download, demand, range)};
+        range.last = std::min(range.last, download.reserved.range.last);
     }
-    lane.request({run.pass(), run.within_filter(range)}, now);
-    lane.reserved.range.first = std::max(range.first, run.next());
+    download.request({queue.kind(), queue.within_filter(range)}, now);
+    download.reserved.range.first = std::max(range.first, queue.next());
 }
 
-void BloomScanner::plan(Lane& lane, const Demand& demand, Instant now) {
-    BloomRun* const run = run_of(lane);
-    if (run != nullptr) {
-        run->review(tuning.reload_after);
-        if (run->in_flight(run->pass()) >= lane.window) return;
+void BloomScanner::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+    BloomRequestQueue* const queue = queue_of(download);
+    if (queue != nullptr) {
+        queue->review(tuning.reload_after);
+        if (queue->in_flight(queue->kind()) >= download.window) return;
     }
-    Coverage planned = planned_for(lane, now);
+    Coverage planned = planned_for(download, now);
 
     // Going on with the same filter costs nothing. Only running ahead gives way to other work.
-    if (run != nullptr && (run->pass() != Pass::payments || run->next() <= lane.reserved.range.last)) {
-        const Range more =
-            run->within_filter(needed_from(planned, demand, lane.worker(), run->pass(), run->next()));
-        if (!more.empty()) return work_on(lane, more, demand, now);
+    if (queue != nullptr &&
+        (queue->kind() != RequestKind::payments || queue->next() <= download.reserved.range.last)) {
+        const Range more = queue->within_filter(
+            needed_from(planned, demand, download.worker(), queue->kind(), queue->next()));
+        if (!more.empty()) return work_on(download, more, demand, now);
     }
-    lane.reserved = {};
+    download.reserved = {};
 
-    for (const auto& [id, other] : lanes_) {
-        if (now < fresh_until_ && &other != &lane && listening(other.peer) != 0 && other.peer.serving(now)) {
-            planned.add(run_of(other)->within_filter({fresh_from_, demand.blocks.last}), Pass::full,
-                        other.peer.witness());
+    for (const auto& [id, other] : downloads_) {
+        if (now < fresh_until_ && &other != &download && listening(other.peer) != 0 &&
+            other.peer.serving(now)) {
+            planned.add(queue_of(other)->within_filter({fresh_from_, demand.blocks.last}), RequestKind::full,
+                        other.peer.endpoint_id());
         }
     }
-    std::optional<Job> job = pick_job(planned, demand, lane.worker());
-    if (job && run != nullptr && run->pass() == job->pass && !run->within_filter(job->range).empty()) {
-        return work_on(lane, job->range, demand, now);
+    std::optional<Job> job = pick_job(planned, demand, download.worker());
+    if (job && queue != nullptr && queue->kind() == job->kind && !queue->within_filter(job->range).empty()) {
+        return work_on(download, job->range, demand, now);
     }
-    if (run != nullptr && !run->drained()) return;
+    if (queue != nullptr && !queue->drained()) return;
 
     if (job) {
         // A filter of coins holds those of its whole range, so the range must be short.
-        if (job->pass == Pass::spends) job->range = job_share(lane, demand, job->range);
-        load(lane, *job, demand);
-        work_on(lane, job->range, demand, now);
-    } else if (goal.follow && scanned() && lane.peer.known_height >= 0 &&
-               (listening(lane.peer) == 0 || !hears_all(now))) {
-        load(lane, {Pass::full, {std::max(target() + 1, state.start), target()}}, demand);
+        if (job->kind == RequestKind::spends) job->range = job_share(download, demand, job->range);
+        load(download, *job, demand);
+        work_on(download, job->range, demand, now);
+    } else if (goal.follow && scanned() && download.peer.known_height >= 0 &&
+               (listening(download.peer) == 0 || !hears_all(now))) {
+        load(download, {RequestKind::full, {std::max(target() + 1, state.start), target()}}, demand);
     }
 }
 
-void BloomScanner::load(Lane& lane, const Job& job, const Demand& demand) {
-    auto run = std::make_unique<BloomRun>(lane.peer, chain, watch_set, ledger, pool, job, demand.frontier);
-    if (lane.run && run_of(lane)->ambiguous_block() == job.range.first) run->take_whole_block();
-    lane.run = std::move(run);
-    lane.pace_for(job.pass);
-    ++lane.loads;
+void BloomScanner::load(PeerDownloadState& download, const Job& job, const Demand& demand) {
+    auto queue = std::make_unique<BloomRequestQueue>(download.peer, chain, watch_set, ledger, pool, job,
+                                                     demand.frontier);
+    if (download.queue && queue_of(download)->ambiguous_block() == job.range.first) queue->take_whole_block();
+    download.queue = std::move(queue);
+    download.pace_for(job.kind);
+    ++download.loads;
     ++reports.totals.filters_sent;
 
     std::optional<double>& lowest = state.exposure.lowest_rate_sent;
@@ -89,34 +93,35 @@ void BloomScanner::load(Lane& lane, const Job& job, const Demand& demand) {
     }
 }
 
-Scanner::Served BloomScanner::on_answer(Lane& lane, wire::Message& message, Now now) {
-    BloomRun& run = *run_of(lane);
-    const BloomRun::Delivery delivery = run.on_answer(message);
-    if (!delivery.block) return account(lane, delivery.step, now.steady);
+Scanner::Served BloomScanner::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+    BloomRequestQueue& queue = *queue_of(download);
+    const BloomRequestQueue::Response response = queue.on_answer(message);
+    if (!response.block) return account(download, response.step, now.steady);
 
-    const double weight = std::max(density_weight, 1.0 / static_cast<double>(lane.served + 1));
-    lane.density += (static_cast<double>(delivery.matched_outputs) - lane.density) * weight;
-    const wallet::MatchedBlock& block = *delivery.block;
-    const Verdict verdict = enter_block(block, run.pass(), lane.peer.witness(), ledger, state);
+    const double weight = std::max(density_weight, 1.0 / static_cast<double>(download.served + 1));
+    download.density += (static_cast<double>(response.matched_outputs) - download.density) * weight;
+    const wallet::MatchedBlock& block = *response.block;
+    const Verdict verdict = enter_block(block, queue.kind(), download.peer.endpoint_id(), ledger, state);
     pool.on_block(block.transactions, block.block.height);
     report(block, verdict.findings);
     for (const Lie& lie : verdict.lies) punish(lie);
-    if (verdict.coverage_lost) void_all_runs();
-    check_surplus(lane);
-    return account(lane, delivery.step, now.steady);
+    if (verdict.coverage_lost) void_all_queues();
+    check_surplus(download);
+    return account(download, response.step, now.steady);
 }
 
-void BloomScanner::check_surplus(Lane& lane) {
-    BloomRun& run = *run_of(lane);
-    if (!run.open() || run.surplus() < lane.surplus_limit || run.surplus() <= run.explained()) return;
+void BloomScanner::check_surplus(PeerDownloadState& download) {
+    BloomRequestQueue& queue = *queue_of(download);
+    if (!queue.open() || queue.surplus() < download.surplus_limit || queue.surplus() <= queue.explained())
+        return;
     // The same filter goes again. A sharper one would let a peer steer the rate towards zero.
-    run.retire();
-    lane.surplus_limit *= 2;
-    if (std::exchange(lane.warned_of_surplus, true)) return;
+    queue.retire();
+    download.surplus_limit *= 2;
+    if (std::exchange(download.warned_of_surplus, true)) return;
     reports.ready.emplace_back(
         Warning{fmt::format("{} sends far more transactions than the filter matches; something on the way "
                             "may be changing the filter",
-                            lane.peer.name())});
+                            download.peer.name())});
 }
 
 void BloomScanner::on_new_blocks(Height first, Instant now) {
@@ -131,28 +136,31 @@ Instant BloomScanner::next_deadline(Instant now) const {
 }
 
 std::uint64_t BloomScanner::listening(const p2p::Peer& peer) const {
-    const Lane& lane = lanes_.at(peer.id());
-    return lane.run && lane.run->open() && run_of(lane)->pass() == Pass::full ? lane.loads : 0;
+    const PeerDownloadState& download = downloads_.at(peer.id());
+    return download.queue && download.queue->open() && queue_of(download)->kind() == RequestKind::full
+               ? download.loads
+               : 0;
 }
 
 bool BloomScanner::hears_all(Instant now) const {
-    return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
-        const Lane& lane = entry.second;
-        return lane.peer.serving(now) && listening(lane.peer) != 0 && run_of(lane)->next() > target();
+    return std::any_of(downloads_.begin(), downloads_.end(), [&](const auto& entry) {
+        const PeerDownloadState& download = entry.second;
+        return download.peer.serving(now) && listening(download.peer) != 0 &&
+               queue_of(download)->next() > target();
     });
 }
 
 void BloomScanner::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
-    Lane& lane = lanes_.at(peer.id());
-    if (!lane.run) return;
-    run_of(lane)->mirror(tx);
-    check_surplus(lane);
+    PeerDownloadState& download = downloads_.at(peer.id());
+    if (!download.queue) return;
+    queue_of(download)->mirror(tx);
+    check_surplus(download);
 }
 
 void BloomScanner::watch_for_rivals(const std::vector<OutPoint>& inputs) {
-    for (auto& [id, lane] : lanes_) {
-        if (listening(lane.peer) == 0) continue;
-        for (const OutPoint& input : inputs) run_of(lane)->add(input);
+    for (auto& [id, download] : downloads_) {
+        if (listening(download.peer) == 0) continue;
+        for (const OutPoint& input : inputs) queue_of(download)->add(input);
     }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // No more filters are asked for while this much waits for its blocks.
 constexpr std::size_t max_held_bytes = 2'000'000;
-constexpr std::size_t max_due = 2000;
+constexpr std::size_t max_pending_blocks = 2000;
 // Blocks on their way or waiting their turn: about this many bytes, and at least two.
 constexpr std::size_t block_window_bytes = 3'000'000;
 constexpr std::size_t max_block_window = 128;
@@ -20,7 +20,7 @@ constexpr int max_undecided_disputes = 8;
 /// Stands as the digest after such a dispute. The block has been read in full, so no filter of it matters.
 constexpr std::int64_t read_in_full = 0;
 /// One request may be lost, and one connection may break.
-constexpr int max_summons = 2;
+constexpr int max_filter_requests = 2;
 constexpr int max_evasions = 2;
 constexpr Height reorg_margin = 6;
 constexpr Height max_read_after_reorg = 24;
@@ -36,7 +36,7 @@ Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts
 
 void CompactScanner::forget_from(Height height) {
     Scanner::forget_from(height);
-    due_.erase(due_.lower_bound(height), due_.end());
+    pending_.erase(pending_.lower_bound(height), pending_.end());
 }
 
 void CompactScanner::on_reorg(Range undone) {
@@ -45,150 +45,154 @@ void CompactScanner::on_reorg(Range undone) {
                     undone.first + std::min(undone.size() + reorg_margin, max_read_after_reorg) - 1};
 }
 
-void CompactScanner::plan(Lane& lane, const Demand& demand, Instant now) {
-    if (!lane.run || !lane.run->open()) lane.run = std::make_unique<CompactRun>(lane.peer, chain);
-    if (lane.run->in_flight(Pass::filters) >= lane.window) return;
+void CompactScanner::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+    if (!download.queue || !download.queue->open())
+        download.queue = std::make_unique<CompactRequestQueue>(download.peer, chain);
+    if (download.queue->in_flight(RequestKind::filters) >= download.window) return;
 
-    const bool backed_up = held_bytes_ > max_held_bytes || due_.size() > max_due;
+    const bool backed_up = held_bytes_ > max_held_bytes || pending_.size() > max_pending_blocks;
 
-    Coverage planned = planned_for(lane, now);
-    while (std::optional<Job> job = pick_job(planned, demand, lane.worker())) {
-        if (job->pass == Pass::filter_hashes) {
+    Coverage planned = planned_for(download, now);
+    while (std::optional<Job> job = pick_job(planned, demand, download.worker())) {
+        if (job->kind == RequestKind::filter_hashes) {
             job->range.last = std::min<Height>(job->range.last, job->range.first + wire::max_cfheaders - 1);
-            if (lane.run->in_flight(Pass::filter_hashes) >= max_hashes_in_flight) return;
-            lane.ask(*job, now);
-        } else if (backed_up && (job->range.first > demand.frontier || due_.contains(job->range.first))) {
+            if (download.queue->in_flight(RequestKind::filter_hashes) >= max_hashes_in_flight) return;
+            download.ask(*job, now);
+        } else if (backed_up && (job->range.first > demand.frontier || pending_.contains(job->range.first))) {
             return;
-        } else if (auto due = due_.lower_bound(job->range.first);
-                   due != due_.end() && due->first == job->range.first) {
+        } else if (auto pending = pending_.lower_bound(job->range.first);
+                   pending != pending_.end() && pending->first == job->range.first) {
             // Their filters are in hand. A run of them is passed at once, since each step costs a pass over
             // the plan.
             job->range.last = job->range.first;
-            while (++due != due_.end() && due->first == job->range.last + 1) ++job->range.last;
+            while (++pending != pending_.end() && pending->first == job->range.last + 1) ++job->range.last;
         } else {
-            if (due != due_.end()) job->range.last = std::min(job->range.last, due->first - 1);
-            if (!lane.request(*job, now)) return;
+            if (pending != pending_.end()) job->range.last = std::min(job->range.last, pending->first - 1);
+            if (!download.request(*job, now)) return;
         }
-        planned.add(job->range, job->pass, lane.peer.witness());
+        planned.add(job->range, job->kind, download.peer.endpoint_id());
     }
 }
 
-Scanner::Served CompactScanner::on_answer(Lane& lane, wire::Message& message, Now now) {
-    CompactRun& run = run_of(lane);
-    CompactRun::Delivery delivery;
+Scanner::Served CompactScanner::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+    CompactRequestQueue& queue = queue_of(download);
+    CompactRequestQueue::Response response;
     if (auto* hashes = std::get_if<wire::CFHeaders>(&message)) {
-        delivery = run.on_hashes(std::move(*hashes));
+        response = queue.on_hashes(std::move(*hashes));
     } else if (auto* filter = std::get_if<wire::CFilter>(&message)) {
-        delivery = run.on_filter(std::move(*filter));
+        response = queue.on_filter(std::move(*filter));
     } else if (auto* block = std::get_if<Block>(&message)) {
-        delivery.step = run.on_block(*block);
-        const auto due = due_.find(delivery.step.served.first);
-        if (!delivery.step.served.empty() && due != due_.end()) {
+        response.step = queue.on_block(*block);
+        const auto pending = pending_.find(response.step.served.first);
+        if (!response.step.served.empty() && pending != pending_.end()) {
             ++reports.totals.whole_blocks;
             std::size_t bytes = 0;
             for (const Transaction& tx : block->transactions) bytes += tx.stripped_size();
             recent_block_bytes_ = std::max(bytes, recent_block_bytes_ / 2);
-            due->second.block = std::move(*block);
+            pending->second.block = std::move(*block);
         }
     }
-    Height height = delivery.step.served.first;
-    for (const Hash256& hash : delivery.hashes) {
-        on_testimony(lane, height++, hash, std::exchange(delivery.filter, std::nullopt));
+    Height height = response.step.served.first;
+    for (const Hash256& hash : response.hashes) {
+        on_claim(download, height++, hash, std::exchange(response.filter, std::nullopt));
     }
-    return account(lane, delivery.step, now.steady);
+    return account(download, response.step, now.steady);
 }
 
-void CompactScanner::on_testimony(Lane& lane, Height height, const Hash256& hash,
-                                  std::optional<CompactFilter> filter) {
-    const p2p::WitnessId witness = lane.peer.witness();
-    if (!lane.peer.ready()) return;
-    if (const auto evaded = evasions_.find(witness);
+void CompactScanner::on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
+                              std::optional<CompactFilter> filter) {
+    const p2p::EndpointId attester = download.peer.endpoint_id();
+    if (!download.peer.ready()) return;
+    if (const auto evaded = evasions_.find(attester);
         evaded != evasions_.end() && evaded->second >= max_evasions) {
-        return punish({witness, "it would not show filters whose hashes it had given"});
+        return punish({attester, "it would not show filters whose hashes it had given"});
     }
     // Keyed, so that no peer can make two filters with one digest.
-    Testimony testimony{watch_set.settings().secret.rank(hash), std::move(filter)};
-    const auto hold = [&](Due& due) {
-        held_bytes_ += testimony.filter ? testimony.filter->encoded().size() : 0;
-        due.testimony[witness] = std::move(testimony);
+    FilterClaim claim{watch_set.settings().secret.rank(hash), std::move(filter)};
+    const auto hold = [&](PendingBlock& pending) {
+        held_bytes_ += claim.filter ? claim.filter->encoded().size() : 0;
+        pending.claims[attester] = std::move(claim);
     };
 
-    if (const auto due = due_.find(height); due != due_.end()) {
-        const auto earlier = due->second.testimony.find(witness);
-        if (earlier != due->second.testimony.end() && earlier->second.digest != testimony.digest) {
-            punish({witness, fmt::format("it gave two different filters for block {}", height)});
-            return strike({witness});
+    if (const auto pending = pending_.find(height); pending != pending_.end()) {
+        const auto earlier = pending->second.claims.find(attester);
+        if (earlier != pending->second.claims.end() && earlier->second.digest != claim.digest) {
+            punish({attester, fmt::format("it gave two different filters for block {}", height)});
+            return revoke({attester});
         }
-        if (testimony.filter) hold(due->second);
-    } else if (state.coverage.at(height).witnesses() > 0) {
-        const std::optional<std::int64_t> vouched = storage.filter_digest(height);
-        if (vouched == testimony.digest || vouched == read_in_full) return vouch(height, witness);
+        if (claim.filter) hold(pending->second);
+    } else if (state.coverage.at(height).attesters() > 0) {
+        const std::optional<std::int64_t> attested = storage.filter_digest(height);
+        if (attested == claim.digest || attested == read_in_full) return attest(height, attester);
         // One dispute at a time: an open one stops the frontier.
         if (height < state.coverage.payments_end(state.start))
-            open_dispute(height, witness, std::move(testimony));
-    } else if (testimony.filter) {
-        const Result<bool> matches = worth_reading(*testimony.filter, reader_.scripts(), tuning);
+            open_dispute(height, attester, std::move(claim));
+    } else if (claim.filter) {
+        const Result<bool> matches = worth_reading(*claim.filter, reader_.scripts(), tuning);
         if (!matches) {
-            lane.run->make_void();
-            return punish({witness, fmt::format("its filter for block {} is false: {}", height,
-                                                matches.error().message)});
+            download.queue->make_void();
+            return punish({attester, fmt::format("its filter for block {} is false: {}", height,
+                                                 matches.error().message)});
         }
         if (*matches || (height >= after_reorg_.first && height <= after_reorg_.last))
-            return hold(due_[height]);
-        storage.put_filter_digest(height, testimony.digest);
-        vouch(height, witness);
+            return hold(pending_[height]);
+        storage.put_filter_digest(height, claim.digest);
+        attest(height, attester);
     }
 }
 
-void CompactScanner::vouch(Height height, p2p::WitnessId witness) {
-    state.vouch(height, Pass::filters, witness);
+void CompactScanner::attest(Height height, p2p::EndpointId attester) {
+    state.attest(height, RequestKind::filters, attester);
     state.compact_from = std::min(state.compact_from.value_or(height), height);
 }
 
-void CompactScanner::open_dispute(Height height, p2p::WitnessId challenger, Testimony challenge) {
-    Due& due = due_[height];
-    due.disputed = true;
-    for (const p2p::WitnessId witness : state.coverage.at(height).payments.named()) {
-        due.testimony[witness].digest = storage.filter_digest(height).value_or(read_in_full);
+void CompactScanner::open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge) {
+    PendingBlock& pending = pending_[height];
+    pending.disputed = true;
+    for (const p2p::EndpointId attester : state.coverage.at(height).payments.named()) {
+        pending.claims[attester].digest = storage.filter_digest(height).value_or(read_in_full);
     }
     challenge.challenge = true;
-    due.testimony[challenger] = std::move(challenge);
+    pending.claims[challenger] = std::move(challenge);
     state.coverage.forget({height, height});
 }
 
-bool CompactScanner::summon(Height height, Due& due, Instant now) {
+bool CompactScanner::request_filter(Height height, PendingBlock& pending, Instant now) {
     bool on_its_way = false;
-    for (auto& [witness, testimony] : due.testimony) {
-        Lane* const lane = lane_of(witness);
-        if (testimony.filter || lane == nullptr || !lane->peer.serving(now)) continue;
-        const bool asked = lane->has_asked(Pass::filters, height);
-        if (!asked && (testimony.summons == max_summons || height > lane->peer.known_height)) continue;
-        if (!asked && can_ask(*lane, height, now)) {
-            lane->ask({Pass::filters, {height, height}}, now);
-            ++testimony.summons;
+    for (auto& [attester, claim] : pending.claims) {
+        PeerDownloadState* const download = download_of(attester);
+        if (claim.filter || download == nullptr || !download->peer.serving(now)) continue;
+        const bool asked = download->has_asked(RequestKind::filters, height);
+        if (!asked && (claim.filter_requests == max_filter_requests || height > download->peer.known_height))
+            continue;
+        if (!asked && can_ask(*download, height, now)) {
+            download->ask({RequestKind::filters, {height, height}}, now);
+            ++claim.filter_requests;
         }
         // It can come from no one else, so it is awaited for as long as its peer serves.
-        on_its_way |= height >= lane->peer.servable().first;
+        on_its_way |= height >= download->peer.servable().first;
     }
     return on_its_way;
 }
 
-bool CompactScanner::can_ask(Lane& lane, Height height, Instant now) {
-    const Range servable = lane.peer.servable();
-    if (!lane.peer.serving(now) || now < lane.resting_until || height < servable.first ||
+bool CompactScanner::can_ask(PeerDownloadState& download, Height height, Instant now) {
+    const Range servable = download.peer.servable();
+    if (!download.peer.serving(now) || now < download.resting_until || height < servable.first ||
         height > servable.last)
         return false;
-    if (!lane.run || (!lane.run->open() && lane.run->drained()))
-        lane.run = std::make_unique<CompactRun>(lane.peer, chain);
-    return lane.run->open();
+    if (!download.queue || (!download.queue->open() && download.queue->drained()))
+        download.queue = std::make_unique<CompactRequestQueue>(download.peer, chain);
+    return download.queue->open();
 }
 
 std::vector<Height> CompactScanner::blocks_on_their_way(Instant now) const {
     std::vector<Height> heights;
-    for (const auto& [id, lane] : lanes_) {
-        if (!lane.run || lane.run->is_void() || !lane.peer.serving(now) || now >= lane.overdue_at()) continue;
-        for (const Run::Batch& batch : lane.run->batches()) {
-            if (batch.pass == Pass::whole_blocks) heights.push_back(batch.blocks.first);
+    for (const auto& [id, download] : downloads_) {
+        if (!download.queue || download.queue->is_void() || !download.peer.serving(now) ||
+            now >= download.overdue_at())
+            continue;
+        for (const RequestQueue::Batch& batch : download.queue->batches()) {
+            if (batch.kind == RequestKind::whole_blocks) heights.push_back(batch.blocks.first);
         }
     }
     std::sort(heights.begin(), heights.end());
@@ -196,59 +200,62 @@ std::vector<Height> CompactScanner::blocks_on_their_way(Instant now) const {
 }
 
 void CompactScanner::prepare(Now now) {
-    while (!due_.empty()) {
-        const auto first = due_.begin();
+    while (!pending_.empty()) {
+        const auto first = pending_.begin();
         const Height height = first->first;
-        if (first->second.disputed && summon(height, first->second, now.steady)) break;
+        if (first->second.disputed && request_filter(height, first->second, now.steady)) break;
         if (height > state.coverage.payments_end(state.start) || !first->second.block) break;
-        Due due = std::move(first->second);
-        due_.erase(first);
-        for (const auto& [witness, testimony] : due.testimony) {
-            held_bytes_ -= std::min(held_bytes_, testimony.filter ? testimony.filter->encoded().size() : 0);
+        PendingBlock pending = std::move(first->second);
+        pending_.erase(first);
+        for (const auto& [attester, claim] : pending.claims) {
+            held_bytes_ -= std::min(held_bytes_, claim.filter ? claim.filter->encoded().size() : 0);
         }
-        read_block(height, std::move(due));
+        read_block(height, std::move(pending));
     }
-    if (due_.empty()) held_bytes_ = 0;
+    if (pending_.empty()) held_bytes_ = 0;
     fetch_blocks(now.steady);
 }
 
 void CompactScanner::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
     const std::vector<Height> awaited = blocks_on_their_way(now);
-    for (auto due = due_.begin(); due != due_.end() && room > 0; ++due, --room) {
-        const Height height = due->first;
-        if (due->second.block || std::binary_search(awaited.begin(), awaited.end(), height)) continue;
-        auto source = lanes_.upper_bound(last_block_source_);
-        for (std::size_t tried = 0; tried < lanes_.size(); ++tried, ++source) {
-            if (source == lanes_.end()) source = lanes_.begin();
-            Lane& lane = source->second;
-            const bool passed_over = now >= lane.overdue_at() || lane.has_asked(Pass::whole_blocks, height);
-            if (passed_over || !can_ask(lane, height, now)) continue;
-            lane.ask({Pass::whole_blocks, {height, height}}, now);
+    for (auto pending = pending_.begin(); pending != pending_.end() && room > 0; ++pending, --room) {
+        const Height height = pending->first;
+        if (pending->second.block || std::binary_search(awaited.begin(), awaited.end(), height)) continue;
+        auto source = downloads_.upper_bound(last_block_source_);
+        for (std::size_t tried = 0; tried < downloads_.size(); ++tried, ++source) {
+            if (source == downloads_.end()) source = downloads_.begin();
+            PeerDownloadState& download = source->second;
+            const bool passed_over =
+                now >= download.overdue_at() || download.has_asked(RequestKind::whole_blocks, height);
+            if (passed_over || !can_ask(download, height, now)) continue;
+            download.ask({RequestKind::whole_blocks, {height, height}}, now);
             last_block_source_ = source->first;
             break;
         }
     }
 }
 
-CompactScanner::Ruling CompactScanner::rule_on(Height height, const Due& due, const ScriptSet& must_hold) {
+CompactScanner::Ruling CompactScanner::rule_on(Height height, const PendingBlock& pending,
+                                               const ScriptSet& must_hold) {
     Ruling ruling;
-    for (const auto& [witness, testimony] : due.testimony) {
-        if (!testimony.filter) continue;
-        if (testimony.filter->contains_all(must_hold).value_or(false)) {
-            ruling.upheld.insert(testimony.digest);
+    for (const auto& [attester, claim] : pending.claims) {
+        if (!claim.filter) continue;
+        if (claim.filter->contains_all(must_hold).value_or(false)) {
+            ruling.upheld.insert(claim.digest);
             continue;
         }
-        ruling.discredited.insert(witness);
-        punish({witness, fmt::format("it left a script out of its filter for block {}", height)});
+        ruling.discredited.insert(attester);
+        punish({attester, fmt::format("it left a script out of its filter for block {}", height)});
     }
-    for (const auto& [witness, testimony] : due.testimony) {
-        if (testimony.filter || ruling.upheld.contains(testimony.digest)) continue;
-        // A witness from an earlier run may simply be away, and keeps its word until a filter contradicts it.
-        const bool evaded = testimony.challenge || testimony.summons > 0;
+    for (const auto& [attester, claim] : pending.claims) {
+        if (claim.filter || ruling.upheld.contains(claim.digest)) continue;
+        // An attester from an earlier run may simply be away, and keeps its word until a filter contradicts
+        // it.
+        const bool evaded = claim.challenge || claim.filter_requests > 0;
         if (!evaded && ruling.upheld.empty()) continue;
-        if (evaded) ++evasions_[witness];
-        ruling.discredited.insert(witness);
+        if (evaded) ++evasions_[attester];
+        ruling.discredited.insert(attester);
         reports.ready.emplace_back(
             Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; what it "
                                 "vouched for is being scanned again",
@@ -257,40 +264,42 @@ CompactScanner::Ruling CompactScanner::rule_on(Height height, const Due& due, co
     return ruling;
 }
 
-void CompactScanner::note_undecided(Height height, const Due& due) {
+void CompactScanner::note_undecided(Height height, const PendingBlock& pending) {
     reports.ready.emplace_back(Warning{
         fmt::format("peers disagree on the filter of block {}, so the block was read in full", height)});
-    for (const auto& [witness, testimony] : due.testimony) {
-        Lane* const lane = lane_of(witness);
-        if (lane != nullptr && ++lane->undecided_disputes >= max_undecided_disputes) {
-            lane->peer.drop(p2p::Outcome::dropped, "its filters keep differing from those of other peers");
+    for (const auto& [attester, claim] : pending.claims) {
+        PeerDownloadState* const download = download_of(attester);
+        if (download != nullptr && ++download->undecided_disputes >= max_undecided_disputes) {
+            download->peer.drop(p2p::Outcome::dropped,
+                                "its filters keep differing from those of other peers");
         }
     }
 }
 
-void CompactScanner::strike(const std::set<p2p::WitnessId>& liars) {
+void CompactScanner::revoke(const std::set<p2p::EndpointId>& liars) {
     if (liars.empty()) return;
-    for (const p2p::WitnessId liar : liars) state.coverage.strike(liar, state.start);
+    for (const p2p::EndpointId liar : liars) state.coverage.revoke(liar, state.start);
     forget_from(state.coverage.payments_end(state.start));
 }
 
-void CompactScanner::read_block(Height height, Due due) {
-    const wallet::BlockReader::Reading reading = reader_.read(*due.block, {height, chain.hash_at(height)});
+void CompactScanner::read_block(Height height, PendingBlock pending) {
+    const wallet::BlockReader::Reading reading =
+        reader_.read(*pending.block, {height, chain.hash_at(height)});
     const wallet::Findings findings = ledger.apply(reading.own);
-    pool.on_block(due.block->transactions, height);
+    pool.on_block(pending.block->transactions, height);
     report(reading.own, findings);
 
-    const Ruling ruling = rule_on(height, due, reading.certain_scripts);
+    const Ruling ruling = rule_on(height, pending, reading.certain_scripts);
     const bool undecided = ruling.upheld.size() > 1;
-    if (undecided) note_undecided(height, due);
-    for (const auto& [witness, testimony] : due.testimony) {
-        if (ruling.discredited.contains(witness)) continue;
-        storage.put_filter_digest(height, undecided ? read_in_full : testimony.digest);
-        vouch(height, witness);
+    if (undecided) note_undecided(height, pending);
+    for (const auto& [attester, claim] : pending.claims) {
+        if (ruling.discredited.contains(attester)) continue;
+        storage.put_filter_digest(height, undecided ? read_in_full : claim.digest);
+        attest(height, attester);
     }
     // Later blocks were read without a coin that was hidden here.
-    if (due.disputed && findings.new_coin) forget_from(height + 1);
-    strike(ruling.discredited);
+    if (pending.disputed && findings.new_coin) forget_from(height + 1);
+    revoke(ruling.discredited);
 }
 
 }  // namespace petal::scan

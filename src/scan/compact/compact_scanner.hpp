@@ -2,14 +2,14 @@
 // nothing of its own. A filter holds the scripts that a block pays and spends, so any peer can serve any
 // range.
 //
-// Blocks do not commit to their filters. The first witness sends the filter, and the second only its hash.
+// Blocks do not commit to their filters. The first attester sends the filter, and the second only its hash.
 // Where they differ, the block is read in full, and each filter must hold all that the block shows it should.
 #pragma once
 
 #include <map>
 #include <set>
 
-#include "scan/compact/compact_run.hpp"
+#include "scan/compact/compact_request_queue.hpp"
 #include "scan/scanner.hpp"
 #include "wallet/block_reader.hpp"
 
@@ -25,56 +25,59 @@ public:
 
 private:
     /// What one peer says a block's filter is.
-    struct Testimony {
+    struct FilterClaim {
         std::int64_t digest = 0;
         std::optional<CompactFilter> filter;
-        /// It opened the dispute, so it has not yet vouched for the block.
+        /// It opened the dispute, so it has not yet attested the block.
         bool challenge = false;
         /// How often it has been asked to show the filter.
-        int summons = 0;
+        int filter_requests = 0;
     };
 
     /// A block that matched or is disputed. Blocks are read in order, so that each spend follows its coin.
-    struct Due {
-        std::map<p2p::WitnessId, Testimony> testimony;
+    struct PendingBlock {
+        std::map<p2p::EndpointId, FilterClaim> claims;
         std::optional<Block> block;
         bool disputed = false;
     };
 
-    [[nodiscard]] static CompactRun& run_of(Lane& lane) { return static_cast<CompactRun&>(*lane.run); }
+    [[nodiscard]] static CompactRequestQueue& queue_of(PeerDownloadState& download) {
+        return static_cast<CompactRequestQueue&>(*download.queue);
+    }
 
-    Served on_answer(Lane& lane, wire::Message& message, Now now) override;
+    Served on_answer(PeerDownloadState& download, wire::Message& message, Now now) override;
     void prepare(Now now) override;
-    void plan(Lane& lane, const Demand& demand, Instant now) override;
+    void plan(PeerDownloadState& download, const Demand& demand, Instant now) override;
 
-    void on_testimony(Lane& lane, Height height, const Hash256& hash, std::optional<CompactFilter> filter);
-    void open_dispute(Height height, p2p::WitnessId challenger, Testimony challenge);
+    void on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
+                  std::optional<CompactFilter> filter);
+    void open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge);
     /// Asks those in dispute for their filters. Returns whether any is on its way.
-    bool summon(Height height, Due& due, Instant now);
-    void vouch(Height height, p2p::WitnessId witness);
-    void read_block(Height height, Due due);
+    bool request_filter(Height height, PendingBlock& pending, Instant now);
+    void attest(Height height, p2p::EndpointId attester);
+    void read_block(Height height, PendingBlock pending);
     struct Ruling {
         /// The digests of filters that hold all that the block shows they should.
         std::set<std::int64_t> upheld;
-        /// Those whose testimony the block disproves, or who would not stand by it.
-        std::set<p2p::WitnessId> discredited;
+        /// Those whose claim the block disproves, or who would not stand by it.
+        std::set<p2p::EndpointId> discredited;
     };
-    Ruling rule_on(Height height, const Due& due, const ScriptSet& must_hold);
-    void strike(const std::set<p2p::WitnessId>& liars);
-    void note_undecided(Height height, const Due& due);
+    Ruling rule_on(Height height, const PendingBlock& pending, const ScriptSet& must_hold);
+    void revoke(const std::set<p2p::EndpointId>& liars);
+    void note_undecided(Height height, const PendingBlock& pending);
     void fetch_blocks(Instant now);
-    [[nodiscard]] bool can_ask(Lane& lane, Height height, Instant now);
+    [[nodiscard]] bool can_ask(PeerDownloadState& download, Height height, Instant now);
     /// Ascending. Each is asked for alone.
     [[nodiscard]] std::vector<Height> blocks_on_their_way(Instant now) const;
 
     wallet::BlockReader reader_;
-    std::map<Height, Due> due_;
+    std::map<Height, PendingBlock> pending_;
     /// The first blocks of a new branch. A rival of an undone payment matches no filter, so these are read in
     /// full: after every reorg, so as not to show whether one was undone.
     Range after_reorg_;
     /// How often each peer has left, or stayed silent, when its filter was disputed.
-    std::map<p2p::WitnessId, int> evasions_;
-    /// The bytes of the filters in `due_`, roughly.
+    std::map<p2p::EndpointId, int> evasions_;
+    /// The bytes of the filters in `pending_`, roughly.
     std::size_t held_bytes_ = 0;
     std::size_t recent_block_bytes_ = 1'000'000;
     /// Blocks come from each peer in turn, so that none sees all that match.

@@ -119,10 +119,10 @@ public:
         world.reset();
         options_.mode = (flags & 1) != 0 ? ScanMode::compact : ScanMode::bloom;
         options_.goal.follow = (flags & 2) != 0;
-        options_.goal.witnesses = (flags & 4) != 0 ? 1 : 2;
+        options_.goal.attesters = (flags & 4) != 0 ? 1 : 2;
         options_.tuning.parallel_above = (flags & 8) != 0 ? 1 : options_.tuning.parallel_above;
         for (int port = 1; port <= 1 + (flags >> 4) % 3; ++port)
-            options_.pinned.push_back({"127.0.0.1", static_cast<std::uint16_t>(port)});
+            options_.named_peers.push_back({"127.0.0.1", static_cast<std::uint16_t>(port)});
         lied_ = first_omits_ = (flags & 0x80) != 0;
         restart();
     }

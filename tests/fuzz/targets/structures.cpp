@@ -173,7 +173,7 @@ void coverage(ByteView input) {
     read.write(writer);
     PETAL_PROPERTY(written == to_bytes(input));
     PETAL_PROPERTY(read.end(1, 2) <= read.end(1, 1) && read.end(1, 1) <= read.payments_end(1));
-    read.add({5, 50}, scan::Pass::full, p2p::WitnessId{9});
+    read.add({5, 50}, scan::RequestKind::full, p2p::EndpointId{9});
     PETAL_PROPERTY(read.end(5, 1) > 50);
     read.forget_from(20);
     PETAL_PROPERTY(read.end(5, 1) == 20);
@@ -231,12 +231,12 @@ std::vector<Bytes> seeds() {
         if (host[0] == ':') book.judge(address, discovery::Standing::served, 5, {});
     }
 
-    scan::Coverage marks;
-    marks.add({1, 30}, scan::Pass::full, p2p::WitnessId{7});
-    marks.add({10, 60}, scan::Pass::payments, p2p::WitnessId{8});
+    scan::Coverage attested;
+    attested.add({1, 30}, scan::RequestKind::full, p2p::EndpointId{7});
+    attested.add({10, 60}, scan::RequestKind::payments, p2p::EndpointId{8});
     Bytes marks_written;
     Writer writer(marks_written);
-    marks.write(writer);
+    attested.write(writer);
 
     const std::vector elements{script, Bytes{1}, Bytes{2}};
     return {seed_for(cases, transaction, {segwit.encode()}),

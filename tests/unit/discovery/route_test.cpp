@@ -1,5 +1,5 @@
+#include "discovery/discovered_peers.hpp"
 #include "discovery/onion.hpp"
-#include "discovery/open_peers.hpp"
 #include "support/data.hpp"
 #include "unit/discovery/world.hpp"
 
@@ -46,10 +46,12 @@ TEST(Onion, AddressesFallIntoSixteenGroups) {
 
 class Routes : public testing::Test, protected World {
 protected:
-    OpenPeers start(Route route) { return {network, book, bloom_services, random, route}; }
+    DiscoveredPeers start(Reachability reachability) {
+        return {network, book, bloom_services, random, reachability};
+    }
 
     /// Throws if the source asks for anything else.
-    std::vector<action::Dial> dials_of(OpenPeers& source) const {
+    std::vector<action::Dial> dials_of(DiscoveredPeers& source) const {
         std::vector<action::Dial> all;
         for (const Action& action : source.advance(now)) all.push_back(std::get<action::Dial>(action));
         return all;
@@ -67,27 +69,27 @@ protected:
 TEST_F(Routes, AnOnionPeerIsStoredAndIsDialledOnlyThroughAProxy) {
     book.judge(onion(1), Standing::served, bloom_services, now.wall);
     book = AddressBook::decode(book.encode(), random);
-    OpenPeers direct = start({});
+    DiscoveredPeers direct = start({});
     EXPECT_THAT(dials_of(direct), IsEmpty());
     EXPECT_TRUE(direct.exhausted());
-    OpenPeers proxied = start({.proxied = true});
+    DiscoveredPeers proxied = start({.proxied = true});
     EXPECT_EQ(dials_of(proxied).at(0).endpoint, onion(1).endpoint());
 }
 
 TEST_F(Routes, WithoutAProxyOnionGossipTakesNoRoom) {
     hear_of("5.1.0.1", bloom_services);
-    OpenPeers source = start({});
+    DiscoveredPeers source = start({});
     source.on_addresses(dials_of(source).at(0).peer, std::array{gossip_of(onion(1))}, now);
     EXPECT_EQ(book.entries().size(), 1U);
 }
 
 TEST_F(Routes, BehindAProxyASeedIsDialledForAddresses) {
     network.dns_seeds = {{"a.test", {bloom_services}}};
-    OpenPeers source = start({.proxied = true});
+    DiscoveredPeers source = start({.proxied = true});
     const action::Dial seed = dials_of(source).at(0);
     EXPECT_EQ(seed.endpoint, (Endpoint{"a.test", 8333}));
     const PeerId again = source.redial(seed.peer);
-    EXPECT_TRUE(source.briefing(again).addresses_only);
+    EXPECT_TRUE(source.dial_info(again).addresses_only);
 
     now.steady += 80s;
     EXPECT_THAT(dials_of(source), IsEmpty());
@@ -96,13 +98,13 @@ TEST_F(Routes, BehindAProxyASeedIsDialledForAddresses) {
     source.on_ended(again, Outcome::dropped, 0, "done", now);
     const std::vector<action::Dial> peers = dials_of(source);
     ASSERT_EQ(peers.size(), 2U);
-    EXPECT_FALSE(source.briefing(peers[0].peer).addresses_only);
+    EXPECT_FALSE(source.dial_info(peers[0].peer).addresses_only);
 }
 
 TEST_F(Routes, ADeadProxyIsGivenUpOnWithoutALookup) {
     network.dns_seeds = {{"a.test", {bloom_services}}, {"b.test", {}}};
     peer = [](const Endpoint&) { return Reply{Outcome::unreachable}; };
-    OpenPeers source = start({.proxied = true});
+    DiscoveredPeers source = start({.proxied = true});
     EXPECT_LT(run_until_exhausted(source), 5s);
     EXPECT_THAT(lookups, IsEmpty());
     EXPECT_THAT(source.waiting_for(), HasSubstr("check the proxy"));
@@ -113,12 +115,12 @@ TEST_F(Routes, EncryptionIsTriedUnlessAPeerIsSaidToLackIt) {
     hear_of("5.1.0.1", bloom_services);
     hear_of("5.2.0.1", bloom_services | wire::service::p2p_v2);
     hear_of("5.3.0.1", 0);
-    OpenPeers source = start({});
+    DiscoveredPeers source = start({});
     source.on_resolved("x5.a.test", Names{"5.4.0.1"}, now);
     std::map<std::string, bool> encrypted;
     for (const Action& action : source.advance(now)) {
         if (const auto* dial = std::get_if<action::Dial>(&action))
-            encrypted[dial->endpoint.host] = source.briefing(dial->peer).may_encrypt;
+            encrypted[dial->endpoint.host] = source.dial_info(dial->peer).may_encrypt;
     }
     EXPECT_EQ(encrypted, (std::map<std::string, bool>{
                              {"5.1.0.1", false}, {"5.2.0.1", true}, {"5.3.0.1", true}, {"5.4.0.1", true}}));
@@ -128,7 +130,7 @@ TEST_F(Routes, WhereEncryptionIsRequiredAPeerWithoutItIsALastResort) {
     network.dns_seeds = {{"a.test", {}}};
     hear_of("5.1.0.1", bloom_services);
     hear_of("5.2.0.1", bloom_services | wire::service::p2p_v2);
-    OpenPeers source = start({.encrypted_only = true});
+    DiscoveredPeers source = start({.encrypted_only = true});
     run(source, 1min);
     EXPECT_THAT(dials, ElementsAre(testing::Field(&Dialled::endpoint, Endpoint{"5.2.0.1", 8333})));
 }

@@ -1,4 +1,4 @@
-// The coverage and the choice of jobs, against models that keep a set of witnesses for every height.
+// The coverage and the choice of jobs, against models that keep a set of attesters for every height.
 #include "scan/coverage.hpp"
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace petal::scan {
 namespace {
 
 using sim::Dice;
-using Names = std::set<p2p::WitnessId>;
+using Names = std::set<p2p::EndpointId>;
 
 constexpr Height heights = 24;
 
@@ -24,8 +24,8 @@ struct NaiveMarks {
 /// The last one is never marked, and stands for all above.
 using NaiveCoverage = std::array<NaiveMarks, heights + 1>;
 
-p2p::WitnessId any_witness(Dice& dice) {
-    return p2p::WitnessId{static_cast<std::uint64_t>(dice.between(10, 13))};
+p2p::EndpointId any_attester(Dice& dice) {
+    return p2p::EndpointId{static_cast<std::uint64_t>(dice.between(10, 13))};
 }
 
 Range any_range(Dice& dice) {
@@ -33,8 +33,8 @@ Range any_range(Dice& dice) {
     return {first, dice.between(first - 1, heights - 1)};
 }
 
-Names names_of(const Witnesses& witnesses) {
-    const std::vector<p2p::WitnessId> named = witnesses.named();
+Names names_of(const Attesters& attesters) {
+    const std::vector<p2p::EndpointId> named = attesters.named();
     return {named.begin(), named.end()};
 }
 
@@ -47,26 +47,27 @@ Height first_where(Height from, Test test) {
 /// Does one random thing to both.
 void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
     const Range range = any_range(dice);
-    const p2p::WitnessId witness = any_witness(dice);
-    const int kind = dice.between(0, 9);
-    if (kind == 0) {
+    const p2p::EndpointId attester = any_attester(dice);
+    const int choice = dice.between(0, 9);
+    if (choice == 0) {
         coverage.forget(range);
         for (Height h = range.first; h <= range.last; ++h) naive[h] = {};
-    } else if (kind == 1) {
-        coverage.strike(witness, range.first);
+    } else if (choice == 1) {
+        coverage.revoke(attester, range.first);
         bool coins_known = true;
         for (Height h = 0; h < heights; ++h) {
-            naive[h].payments.erase(witness);
-            naive[h].spends.erase(witness);
+            naive[h].payments.erase(attester);
+            naive[h].spends.erase(attester);
             if (h >= range.first && naive[h].payments.empty()) coins_known = false;
             if (!coins_known) naive[h].spends.clear();
         }
     } else {
-        const Pass pass = dice.one_of({Pass::full, Pass::payments, Pass::spends});
-        coverage.add(range, pass, witness);
+        const RequestKind kind = dice.one_of({RequestKind::full, RequestKind::payments, RequestKind::spends});
+        coverage.add(range, kind, attester);
         for (Height h = range.first; h <= range.last; ++h) {
-            if (pass != Pass::spends && naive[h].payments.size() < 2) naive[h].payments.insert(witness);
-            if (pass != Pass::payments && naive[h].spends.size() < 2) naive[h].spends.insert(witness);
+            if (kind != RequestKind::spends && naive[h].payments.size() < 2)
+                naive[h].payments.insert(attester);
+            if (kind != RequestKind::payments && naive[h].spends.size() < 2) naive[h].spends.insert(attester);
         }
     }
 }
@@ -101,22 +102,22 @@ TEST(Coverage, AgreesWithASetForEveryHeight) {
     }
 }
 
-TEST(Coverage, AWitnessWhoseNameIsGoneCannotBeSeconded) {
+TEST(Coverage, AnAttesterWhoseNameIsGoneCannotBeSeconded) {
     Coverage coverage;
-    coverage.add({1, 9}, Pass::full, p2p::WitnessId{10});
-    coverage.add({1, 4}, Pass::full, p2p::WitnessId{11});
+    coverage.add({1, 9}, RequestKind::full, p2p::EndpointId{10});
+    coverage.add({1, 4}, RequestKind::full, p2p::EndpointId{11});
     coverage.forget_names_below(8);
     EXPECT_EQ(coverage.end(1, 1), 10);
     EXPECT_EQ(coverage.first_unpairable(1), 5);
-    coverage.add({1, 9}, Pass::full, p2p::WitnessId{10});
+    coverage.add({1, 9}, RequestKind::full, p2p::EndpointId{10});
     EXPECT_EQ(coverage.end(1, 2), 5);
 }
 
-TEST(Coverage, StaysSmallWhenWitnessesKeepChanging) {
+TEST(Coverage, StaysSmallWhenAttestersKeepChanging) {
     Coverage coverage;
     for (Height height = 0; height < 10'000; ++height) {
-        for (const std::uint64_t witness : {height + 10, height + 11})
-            coverage.add({height, height}, Pass::full, p2p::WitnessId{witness});
+        for (const std::uint64_t attester : {height + 10, height + 11})
+            coverage.add({height, height}, RequestKind::full, p2p::EndpointId{attester});
         coverage.compact();
     }
     Bytes bytes;
@@ -129,7 +130,7 @@ TEST(Coverage, StaysSmallWhenWitnessesKeepChanging) {
 
 TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
     Dice dice(2);
-    std::set<Pass> passes_seen;
+    std::set<RequestKind> passes_seen;
     for (int round = 0; round < 20'000; ++round) {
         Coverage planned;
         NaiveCoverage naive;
@@ -139,21 +140,21 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
         const Demand demand{.blocks = blocks,
                             // Work that is planned is not yet done, so the frontier may lie below its end.
                             .frontier = dice.between(blocks.first, planned.payments_end(blocks.first)),
-                            .payment_witnesses = wanted,
-                            .spend_witnesses = wanted,
+                            .payment_attesters = wanted,
+                            .spend_attesters = wanted,
                             .parallel = dice.percent(50),
                             .frontier_first = dice.percent(50)};
-        const Worker worker{any_witness(dice), dice.percent(70) ? Range{0, heights} : any_range(dice)};
+        const Worker worker{any_attester(dice), dice.percent(70) ? Range{0, heights} : any_range(dice)};
         const Range reach{std::max(blocks.first, worker.servable.first),
                           std::min(blocks.last, worker.servable.last)};
 
         const auto lacks = [&](const Names& names) {
-            return names.size() < wanted && !names.contains(worker.witness);
+            return names.size() < wanted && !names.contains(worker.attester);
         };
         const auto unseen = [&](Height h) { return naive[h].payments.empty(); };
         const auto unscanned = [&](Height h) { return unseen(h) || naive[h].spends.empty(); };
         const auto unchecked = [&](Height h) { return lacks(naive[h].payments) || lacks(naive[h].spends); };
-        // A first witness, then a second, where the coins are known; and else running ahead.
+        // A first attester, then a second, where the coins are known; and else running ahead.
         const Height last_safe = std::min(reach.last, demand.frontier);
         Height first = first_where(reach.first, unscanned);
         const bool second = first > last_safe;
@@ -167,14 +168,17 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
         const std::optional<Job> job = pick_job(planned, demand, worker);
         ASSERT_EQ(job.has_value(), first <= reach.last) << "round " << round;
         if (!job) continue;
-        passes_seen.insert(job->pass);
+        passes_seen.insert(job->kind);
         const bool coins_suffice = first < demand.frontier && !lacks(naive[first].payments);
-        ASSERT_EQ(job->pass, ahead ? Pass::payments : coins_suffice ? Pass::spends : Pass::full);
+        ASSERT_EQ(job->kind, ahead           ? RequestKind::payments
+                             : coins_suffice ? RequestKind::spends
+                                             : RequestKind::full);
         ASSERT_EQ(job->range.first, first);
         ASSERT_EQ(job->range.last + 1, first_where(first, [&](Height h) {
                       if (h > reach.last) return true;
-                      if (job->pass == Pass::spends) return h >= demand.frontier || !lacks(naive[h].spends);
-                      if (job->pass == Pass::payments) return !unseen(h);
+                      if (job->kind == RequestKind::spends)
+                          return h >= demand.frontier || !lacks(naive[h].spends);
+                      if (job->kind == RequestKind::payments) return !unseen(h);
                       return !unchecked(h) || (h < demand.frontier && !lacks(naive[h].payments));
                   }));
         ASSERT_FALSE(job->range.empty());

@@ -1,0 +1,74 @@
+#include "scan/request_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace petal::scan {
+
+void RequestQueue::request(const Batch& batch) {
+    send_request(batch.kind, batch.blocks);
+    peer_.send(wire::Ping{batch.nonce});
+    batches_.push_back(batch);
+}
+
+void RequestQueue::ask_for_blocks(wire::InvType type, Range blocks) {
+    wire::GetData request;
+    request.items.reserve(static_cast<std::size_t>(blocks.size()));
+    for (Height height = blocks.first; height <= blocks.last; ++height) {
+        request.items.push_back({type, chain_.hash_at(height).bytes});
+    }
+    peer_.send(std::move(request));
+}
+
+Height RequestQueue::in_flight(RequestKind kind) const {
+    Height count = 0;
+    for (const Batch& batch : batches_) count += batch.kind == kind ? batch.blocks.size() : 0;
+    return count;
+}
+
+std::optional<RequestQueue::Step> RequestQueue::unwanted() {
+    if (batches_.empty()) return Step{};
+    if (!void_) return std::nullopt;
+    if (leftover_ == 0) return Step{};
+    --leftover_;
+    return Step{.progress = true};
+}
+
+RequestQueue::Step RequestQueue::serve(Height count) {
+    Batch& batch = batches_.front();
+    Step step{true, {batch.blocks.first, batch.blocks.first + count - 1}};
+    batch.blocks.first += count;
+    if (batch.blocks.empty()) {
+        step.batch = batch;
+        batches_.pop_front();
+    }
+    return step;
+}
+
+RequestQueue::Step RequestQueue::on_pong(std::uint64_t nonce) {
+    const auto answered = std::find_if(batches_.begin(), batches_.end(),
+                                       [&](const Batch& batch) { return batch.nonce == nonce; });
+    if (answered == batches_.end()) return {};
+    Step step = void_ ? Step{.progress = true} : gap();
+    batches_.erase(batches_.begin(), answered + 1);
+    return step;
+}
+
+RequestQueue::Step RequestQueue::gap() {
+    Step step{.gap = expected()};
+    make_void();
+    return step;
+}
+
+RequestQueue::Step RequestQueue::misbehaved(std::string reason) {
+    peer_.drop(p2p::Outcome::misbehaved, std::move(reason));
+    make_void();
+    return {};
+}
+
+void RequestQueue::make_void() {
+    if (std::exchange(void_, true)) return;
+    for (const Batch& batch : batches_) leftover_ += batch.blocks.size() + 1;
+}
+
+}  // namespace petal::scan
