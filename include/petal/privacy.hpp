@@ -1,5 +1,5 @@
-// The privacy dial: how many of other people's scripts the filter matches beside the wallet's own, what that
-// costs, and what it hides. Such a script is a decoy.
+// The privacy setting: how many of other people's scripts the filter matches beside the wallet's own, what
+// that costs, and what it hides. Such a script is a decoy.
 #pragma once
 
 #include <cstdint>

@@ -77,7 +77,7 @@ enum class BroadcastState {
     delivered,  ///< A peer has read it, and may have refused it.
     seen,       ///< A peer that was not sent it has announced it.
     confirmed,
-    conflicted,  ///< A rival replaced it, or was confirmed.
+    conflicted,  ///< A conflicting transaction replaced it, or was confirmed.
 };
 
 [[nodiscard]] std::string_view to_string(BroadcastState state);

@@ -34,7 +34,8 @@ struct Balance {
 enum class TxState {
     confirmed,
     pending,     ///< Broadcast by the app, offered by a peer, or undone by a reorg, and in no block.
-    conflicted,  ///< A rival spends one of its inputs, or a reorg undid it as a coinbase or a peg-out.
+    conflicted,  ///< A conflicting transaction spends one of its inputs, or a reorg undid it as a coinbase or
+                 ///< a peg-out.
     expired,     ///< Abandoned, or offered by no peer any more. In events only: it has left the history.
 };
 

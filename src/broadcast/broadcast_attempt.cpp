@@ -42,10 +42,10 @@ discovery::AddressBook strangers_first(ByteView stored, const Random& random) {
     const discovery::AddressBook known = discovery::AddressBook::decode(stored, random);
     discovery::AddressBook book(random);
     for (const auto& [address, entry] : known.entries()) {
-        if (entry.standing == discovery::Standing::misbehaved) {
-            book.judge(address, entry.standing, entry.services, entry.since);
+        if (entry.status == discovery::AddressStatus::misbehaved) {
+            book.judge(address, entry.status, entry.services, entry.since);
         } else if (book.hear(address, entry.services, entry.source, entry.since) &&
-                   (entry.standing == discovery::Standing::served || entry.failures > 0)) {
+                   (entry.status == discovery::AddressStatus::served || entry.failures > 0)) {
             book.note_failure(address);
         }
     }
@@ -195,7 +195,8 @@ void BroadcastAttempt::on_reject(p2p::Peer& peer, const PeerState& state, const 
     if (state.stage != Stage::sent || reject.command != "tx" ||
         !std::equal(ours.begin(), ours.end(), reject.subject.begin(), reject.subject.end()))
         return;
-    // One code covers both a rival and the transaction itself, as in "txn-already-in-mempool".
+    // One code covers both a conflicting transaction and the transaction itself, as in
+    // "txn-already-in-mempool".
     const bool has_it = reject.reason.find("already have") != std::string::npos ||
                         reject.reason.find("already-") != std::string::npos ||
                         reject.reason.find("already exists") != std::string::npos;

@@ -11,11 +11,11 @@ std::uint64_t node_of(const p2p::Peer& peer) {
     return static_cast<std::uint64_t>(local ? at("127.0.0.1") : peer.endpoint_id());
 }
 
-bool record_update(wallet::Records& records, const BroadcastUpdate& update) {
-    std::optional<wallet::BroadcastRecord> record = records.find_broadcast(update.txid);
+bool record_update(wallet::WalletStorage& storage, const BroadcastUpdate& update) {
+    std::optional<wallet::BroadcastRecord> record = storage.find_broadcast(update.txid);
     if (!record) return false;
     if (update.kind == BroadcastUpdate::Kind::handing) {
-        if (record->handed_to.insert(update.node).second) records.put_broadcast(*record);
+        if (record->handed_to.insert(update.node).second) storage.put_broadcast(*record);
         return false;
     }
     if (update.kind == BroadcastUpdate::Kind::announced && record->handed_to.contains(update.node))
@@ -28,7 +28,7 @@ bool record_update(wallet::Records& records, const BroadcastUpdate& update) {
     if (reach == record->reach && update.note == record->note) return false;
     record->reach = reach;
     record->note = update.note;
-    records.put_broadcast(*record);
+    storage.put_broadcast(*record);
     return true;
 }
 

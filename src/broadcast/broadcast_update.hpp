@@ -2,7 +2,7 @@
 #pragma once
 
 #include "p2p/peer.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::broadcast {
 
@@ -28,6 +28,6 @@ struct BroadcastUpdate {
 [[nodiscard]] std::uint64_t node_of(const p2p::Peer& peer);
 
 /// Returns whether the broadcast's state or note changed. A state never goes back.
-bool record_update(wallet::Records& records, const BroadcastUpdate& update);
+bool record_update(wallet::WalletStorage& storage, const BroadcastUpdate& update);
 
 }  // namespace petal::broadcast

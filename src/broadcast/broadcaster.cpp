@@ -107,7 +107,7 @@ void Broadcaster::review(Instant now) {
     for (const Event& event : reports_.after_commit) {
         const auto* changed = std::get_if<TransactionChanged>(&event);
         if (changed != nullptr && changed->entry.height)
-            beaten |= outbox.note_rival(changed->entry.txid, storage_);
+            beaten |= outbox.note_conflict(changed->entry.txid, storage_);
     }
     if (beaten) outbox = wallet::Outbox(storage_);
     update_plans(outbox, now, false);

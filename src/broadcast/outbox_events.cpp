@@ -4,11 +4,11 @@
 
 namespace petal::broadcast {
 
-OutboxEvents::OutboxEvents(const wallet::Outbox& outbox, wallet::Records& records)
+OutboxEvents::OutboxEvents(const wallet::Outbox& outbox, wallet::WalletStorage& storage)
     : had_unconfirmed_(outbox.has_unconfirmed()) {
     for (const wallet::OutgoingRecord& outgoing : outbox.all())
         broadcasts_.emplace(outgoing.transaction.txid(), outgoing.summary());
-    for (const HistoryEntry& entry : outbox.unconfirmed_history(records)) entries_.emplace(entry.txid, entry);
+    for (const HistoryEntry& entry : outbox.unconfirmed_history(storage)) entries_.emplace(entry.txid, entry);
 }
 
 void OutboxEvents::note_told(const std::vector<Event>& events) {
@@ -24,8 +24,8 @@ void OutboxEvents::note_told(const std::vector<Event>& events) {
 }
 
 void OutboxEvents::revise_history(std::vector<Event>& events, const wallet::Outbox& outbox,
-                                  wallet::Records& records) {
-    const std::vector<HistoryEntry> history = outbox.unconfirmed_history(records);
+                                  wallet::WalletStorage& storage) {
+    const std::vector<HistoryEntry> history = outbox.unconfirmed_history(storage);
     std::map<Txid, HistoryEntry> present;
     for (const HistoryEntry& entry : history) present.emplace(entry.txid, entry);
     std::erase_if(events, [&](const Event& event) {
@@ -36,7 +36,7 @@ void OutboxEvents::revise_history(std::vector<Event>& events, const wallet::Outb
 
     for (auto [txid, entry] : entries_) {
         entry.state = TxState::expired;
-        if (!present.contains(txid) && !records.find_confirmed(txid))
+        if (!present.contains(txid) && !storage.find_confirmed(txid))
             events.emplace_back(TransactionChanged{entry});
     }
     for (const HistoryEntry& entry : history) {
@@ -47,9 +47,9 @@ void OutboxEvents::revise_history(std::vector<Event>& events, const wallet::Outb
 }
 
 void OutboxEvents::revise(std::vector<Event>& events, const wallet::Outbox& outbox,
-                          wallet::Records& records) {
+                          wallet::WalletStorage& storage) {
     if (std::exchange(had_unconfirmed_, outbox.has_unconfirmed()) || had_unconfirmed_) {
-        revise_history(events, outbox, records);
+        revise_history(events, outbox, storage);
     } else {
         note_told(events);
     }

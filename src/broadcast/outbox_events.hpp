@@ -12,16 +12,17 @@ namespace petal::broadcast {
 class OutboxEvents {
 public:
     /// What the records hold now is no news.
-    OutboxEvents(const wallet::Outbox& outbox, wallet::Records& records);
+    OutboxEvents(const wallet::Outbox& outbox, wallet::WalletStorage& storage);
 
     /// Appends what has changed since the last call. `events` holds those of the ledger and the pool since
     /// then; the pool knows nothing of broadcasts, so where they bear on its events, those are replaced.
-    void revise(std::vector<Event>& events, const wallet::Outbox& outbox, wallet::Records& records);
+    void revise(std::vector<Event>& events, const wallet::Outbox& outbox, wallet::WalletStorage& storage);
     /// Whether the broadcast was there at the last call.
     [[nodiscard]] bool knows(const Txid& txid) const { return broadcasts_.contains(txid); }
 
 private:
-    void revise_history(std::vector<Event>& events, const wallet::Outbox& outbox, wallet::Records& records);
+    void revise_history(std::vector<Event>& events, const wallet::Outbox& outbox,
+                        wallet::WalletStorage& storage);
     void note_told(const std::vector<Event>& events);
 
     std::map<Txid, Broadcast> broadcasts_;

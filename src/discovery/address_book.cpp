@@ -27,7 +27,7 @@ constexpr std::size_t least_entry_size = 45;
 
 /// The entry with the least is the first to be evicted.
 auto worth(const AddressBook::Entry& entry) {
-    return std::tuple(entry.standing == Standing::misbehaved, -entry.failures, entry.since);
+    return std::tuple(entry.status == AddressStatus::misbehaved, -entry.failures, entry.since);
 }
 
 Address read_address(Reader& reader) {
@@ -55,29 +55,30 @@ std::uint64_t AddressBook::keyed_hash(std::initializer_list<std::uint64_t> words
 
 std::size_t AddressBook::bucket_of(const Address& address, const Entry& entry) const {
     const auto group = static_cast<std::uint64_t>(address.group());
-    if (entry.standing == Standing::heard_of) {
+    if (entry.status == AddressStatus::heard_of) {
         const auto source = static_cast<std::uint64_t>(entry.source);
         const std::uint64_t choice = keyed_hash({0, source, group}) % buckets_per_source;
         return keyed_hash({1, source, choice}) % hearsay_buckets;
     }
-    if (entry.standing == Standing::served) return hearsay_buckets + keyed_hash({2, group}) % served_buckets;
+    if (entry.status == AddressStatus::served)
+        return hearsay_buckets + keyed_hash({2, group}) % served_buckets;
     return hearsay_buckets + served_buckets + keyed_hash({3, group}) % refused_buckets;
 }
 
 bool AddressBook::insert(const Address& address, const Entry& entry) {
     std::vector<Address>& bucket = buckets_[bucket_of(address, entry)];
-    const bool served = entry.standing == Standing::served;
+    const bool served = entry.status == AddressStatus::served;
 
-    std::vector<Address> rivals;
+    std::vector<Address> evictable;
     if (served) {
-        std::copy_if(bucket.begin(), bucket.end(), std::back_inserter(rivals),
+        std::copy_if(bucket.begin(), bucket.end(), std::back_inserter(evictable),
                      [&](const Address& other) { return other.group() == address.group(); });
-        if (rivals.size() < served_per_group) rivals.clear();
+        if (evictable.size() < served_per_group) evictable.clear();
     }
-    if (rivals.empty() && bucket.size() == bucket_size) rivals = bucket;
-    if (!rivals.empty()) {
+    if (evictable.empty() && bucket.size() == bucket_size) evictable = bucket;
+    if (!evictable.empty()) {
         const Address weakest = *std::min_element(
-            rivals.begin(), rivals.end(),
+            evictable.begin(), evictable.end(),
             [&](const auto& a, const auto& b) { return worth(entries_.at(a)) < worth(entries_.at(b)); });
         const Entry& holder = entries_.at(weakest);
         if (served && holder.failures == 0 && entry.since - holder.since < served_tenure) return false;
@@ -95,11 +96,12 @@ void AddressBook::erase(const Address& address) {
 }
 
 bool AddressBook::hear(const Address& address, std::uint64_t services, Group source, UnixTime now) {
-    return !entries_.contains(address) && insert(address, {Standing::heard_of, 0, services, source, now});
+    return !entries_.contains(address) &&
+           insert(address, {AddressStatus::heard_of, 0, services, source, now});
 }
 
-void AddressBook::judge(const Address& address, Standing standing, std::uint64_t services, UnixTime now) {
-    Entry entry{standing, 0, services, address.group(), now};
+void AddressBook::judge(const Address& address, AddressStatus status, std::uint64_t services, UnixTime now) {
+    Entry entry{status, 0, services, address.group(), now};
     if (const auto known = entries_.find(address); known != entries_.end()) {
         entry.source = known->second.source;
         erase(address);
@@ -123,7 +125,7 @@ Bytes AddressBook::encode() const {
     for (const auto& [address, entry] : entries_) {
         writer.sized_bytes(address.onion ? ByteView(*address.onion) : ByteView(address.ip));
         writer.integer(address.port);
-        writer.integer(static_cast<std::uint8_t>(entry.standing));
+        writer.integer(static_cast<std::uint8_t>(entry.status));
         writer.integer(entry.failures);
         writer.integer(entry.services);
         writer.integer(static_cast<std::uint64_t>(entry.source));
@@ -149,13 +151,13 @@ AddressBook AddressBook::decode(ByteView bytes, const Random& random) {
     book.key_ = key;
     for (std::size_t i = 0; i < count; ++i) {
         const Address address = read_address(reader);
-        const Entry entry{Standing{reader.integer<std::uint8_t>()}, reader.integer<std::uint8_t>(),
+        const Entry entry{AddressStatus{reader.integer<std::uint8_t>()}, reader.integer<std::uint8_t>(),
                           reader.integer<std::uint64_t>(), Group{reader.integer<std::uint64_t>()},
                           UnixTime(std::chrono::seconds(reader.integer<std::int64_t>()))};
         // Times within 2^62 of the epoch can be subtracted from one another without overflow.
         constexpr std::chrono::seconds time_range{std::int64_t{1} << 62};
         const bool sound = (address.routable() || address.loopback()) && address.port != 0 &&
-                           entry.standing <= Standing::misbehaved && entry.since > UnixTime(-time_range) &&
+                           entry.status <= AddressStatus::misbehaved && entry.since > UnixTime(-time_range) &&
                            entry.since < UnixTime(time_range);
         if (sound && !book.entries_.contains(address)) book.insert(address, entry);
     }

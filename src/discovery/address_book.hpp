@@ -1,6 +1,6 @@
 // What is remembered of peers from one run to the next.
 //
-// The attack to stop is one peer filling the book with addresses that it controls. So each standing has its
+// The attack to stop is one peer filling the book with addresses that it controls. So each status has its
 // own fixed buckets, chosen by a keyed hash that a peer cannot predict. All that one source group tells us
 // lands in 8 of the 128 buckets for hearsay, and no hearsay touches an address that we have met ourselves.
 #pragma once
@@ -14,7 +14,7 @@
 
 namespace petal::discovery {
 
-enum class Standing : std::uint8_t { heard_of, served, unsuitable, misbehaved };
+enum class AddressStatus : std::uint8_t { heard_of, served, unsuitable, misbehaved };
 
 class AddressBook {
 public:
@@ -23,14 +23,14 @@ public:
     static constexpr std::size_t capacity_per_source = 128;
 
     struct Entry {
-        Standing standing = Standing::heard_of;
+        AddressStatus status = AddressStatus::heard_of;
         /// Connections in a row that came to nothing. It never removes an entry, since the fault may be ours.
         std::uint8_t failures = 0;
-        /// Only a hint while the standing is `heard_of`.
+        /// Only a hint while the status is `heard_of`.
         std::uint64_t services = 0;
         /// Who first told us.
         Group source{};
-        /// When it last earned its standing, by our own clock.
+        /// When it last earned its status, by our own clock.
         UnixTime since;
 
         friend bool operator==(const Entry&, const Entry&) = default;
@@ -54,7 +54,7 @@ public:
     bool hear(const Address& address, std::uint64_t services, Group source, UnixTime now);
     /// Notes what we saw for ourselves. A newcomer takes the place of a peer that has served only if that one
     /// has since failed, or has not been seen for 30 days; otherwise it is kept as hearsay.
-    void judge(const Address& address, Standing standing, std::uint64_t services, UnixTime now);
+    void judge(const Address& address, AddressStatus status, std::uint64_t services, UnixTime now);
     void note_failure(const Address& address);
 
 private:

@@ -84,14 +84,14 @@ bool DiscoveredPeers::offers_required(std::uint64_t services) const {
 
 DiscoveredPeers::Prospect DiscoveredPeers::prospect_of(const AddressBook::Entry& entry, UnixTime now) const {
     if (reachability_.encrypted_only && !may_encrypt(entry.services)) return Prospect::unsuitable;
-    if (entry.standing == Standing::served && offers_required(entry.services)) {
+    if (entry.status == AddressStatus::served && offers_required(entry.services)) {
         if (entry.failures == 0) return Prospect::proven;
         if (entry.failures <= forgiven_failures) return Prospect::once_proven;
     }
-    if (entry.standing == Standing::unsuitable && within(unsuitable_memory, entry.since, now)) {
+    if (entry.status == AddressStatus::unsuitable && within(unsuitable_memory, entry.since, now)) {
         return Prospect::unsuitable;
     }
-    if (entry.standing != Standing::heard_of || entry.failures > 0) return Prospect::failed;
+    if (entry.status != AddressStatus::heard_of || entry.failures > 0) return Prospect::failed;
     return offers_required(entry.services) ? Prospect::advertised : Prospect::unknown;
 }
 
@@ -113,7 +113,7 @@ void DiscoveredPeers::wake_at(Instant when, Instant now) {
 DiscoveredPeers::Survey DiscoveredPeers::survey(Now now) {
     std::set<Address> banned_hosts;
     for (const auto& [address, entry] : book_->entries()) {
-        if (entry.standing == Standing::misbehaved && within(ban_length, entry.since, now.wall)) {
+        if (entry.status == AddressStatus::misbehaved && within(ban_length, entry.since, now.wall)) {
             banned_hosts.insert(address.host());
         }
     }
@@ -237,7 +237,7 @@ void DiscoveredPeers::on_ready(PeerId id, std::uint64_t services, Now now) {
     const auto found = connections_.find(id);
     if (found == connections_.end() || found->second.stage != Stage::probing) return;
     found->second.stage = count(Stage::ready) < wanted() + spare_peers ? Stage::ready : Stage::surplus;
-    book_->judge(found->second.peer.address, Standing::served, services, now.wall);
+    book_->judge(found->second.peer.address, AddressStatus::served, services, now.wall);
     unreachable_in_a_row_ = 0;
     exhausted_ = false;
     news_ = true;
@@ -269,15 +269,15 @@ void DiscoveredPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t service
 
     const bool did_well = ended.useful || ended.stage == Stage::surplus;
     if (outcome == Outcome::misbehaved) {
-        book_->judge(address, Standing::misbehaved, services, now.wall);
+        book_->judge(address, AddressStatus::misbehaved, services, now.wall);
     } else if (outcome == Outcome::unsuitable) {
-        book_->judge(address, Standing::unsuitable, services, now.wall);
+        book_->judge(address, AddressStatus::unsuitable, services, now.wall);
     } else if (!did_well) {
         book_->note_failure(address);
     }
 
     const auto entry = book_->entries().find(address);
-    const bool has_served = entry != book_->entries().end() && entry->second.standing == Standing::served;
+    const bool has_served = entry != book_->entries().end() && entry->second.status == AddressStatus::served;
     backoffs_[address].on_ended(outcome, did_well, has_served ? trusted_schedule : stranger_schedule,
                                 now.steady);
     forget_evicted();
@@ -318,7 +318,7 @@ void DiscoveredPeers::hear(std::span<const wire::NetAddress> addresses, Group so
 
 bool DiscoveredPeers::wants_addresses() const {
     const auto promising = [&](const auto& known) {
-        return reachable(known.first) && known.second.standing <= Standing::served &&
+        return reachable(known.first) && known.second.status <= AddressStatus::served &&
                known.second.failures == 0;
     };
     return std::count_if(book_->entries().begin(), book_->entries().end(), promising) < enough_addresses;

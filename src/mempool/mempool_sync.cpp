@@ -30,7 +30,7 @@ void MempoolSync::on_transaction(const p2p::Peer& peer, const Transaction& tx, N
     if (state.requested.erase(tx.txid()) == 0) return;
     ++state.fetched_in_round;
     scanner_.on_relayed(peer, tx);
-    scanner_.watch_for_rivals(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
+    scanner_.watch_for_conflicts(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
 }
 
 void MempoolSync::on_not_found(const p2p::Peer& peer, const Txid& txid) {

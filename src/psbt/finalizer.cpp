@@ -20,14 +20,14 @@ bool serves_signing(std::uint8_t type) {
 }
 
 Result<void> finalize_input(const Verifier& verifier, std::size_t index, Input& input) {
-    const Result<Lock> lock = verifier.lock(index, input);
-    if (!lock) return fail(lock.error());
+    const Result<SpendingCondition> condition = verifier.condition(index, input);
+    if (!condition) return fail(condition.error());
     std::vector<Bytes> signatures;
     std::string_view flaw;
-    for (const Bytes& key : lock->keys) {
-        const Bytes* signature = signature_of(input, *lock, key);
-        if (signature == nullptr || signatures.size() == lock->threshold) continue;
-        if (verifier.signed_by(index, input, *lock, key)) {
+    for (const Bytes& key : condition->keys) {
+        const Bytes* signature = signature_of(input, *condition, key);
+        if (signature == nullptr || signatures.size() == condition->threshold) continue;
+        if (verifier.signed_by(index, input, *condition, key)) {
             signatures.push_back(*signature);
         } else if (verifier.fork_id() && signature->size() == typed_schnorr_size) {
             flaw =
@@ -37,11 +37,11 @@ Result<void> finalize_input(const Verifier& verifier, std::size_t index, Input& 
             flaw = ", and one that is not valid for this transaction";
         }
     }
-    if (signatures.size() < lock->threshold) {
-        return fail(ErrorCode::not_found,
-                    fmt::format("it has {} of {} signatures{}", signatures.size(), lock->threshold, flaw));
+    if (signatures.size() < condition->threshold) {
+        return fail(ErrorCode::not_found, fmt::format("it has {} of {} signatures{}", signatures.size(),
+                                                      condition->threshold, flaw));
     }
-    const TxInput unlocked = lock->unlock(std::move(signatures));
+    const TxInput unlocked = condition->unlock(std::move(signatures));
     std::erase_if(input.records, [](const auto& record) { return serves_signing(record.first[0]); });
     if (!unlocked.script.empty()) input.put(In::final_script, unlocked.script);
     if (!unlocked.witness.empty()) input.put(In::final_witness, unlocked.witness);

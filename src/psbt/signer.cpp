@@ -42,31 +42,31 @@ public:
 
 private:
     Result<void> sign_as_described(std::size_t index, Input& input) {
-        const Result<Lock> lock = verifier_.lock(index, input);
-        if (!lock) return fail(lock.error());
-        const bool taproot = lock->rules == Lock::Rules::taproot;
+        const Result<SpendingCondition> condition = verifier_.condition(index, input);
+        if (!condition) return fail(condition.error());
+        const bool taproot = condition->rules == SpendingCondition::Rules::taproot;
         Result<void> outcome =
             fail(ErrorCode::not_found,
                  taproot && input.has(In::tap_merkle_root)
                      ? "none of the keys is its internal key, and Petal signs no taproot script path"
                      : "none of the keys can spend it; give the private descriptor of the wallet that made "
                        "the PSBT");
-        for (const Bytes& key : lock->keys) {
+        for (const Bytes& key : condition->keys) {
             const Secret secret = taproot ? taproot_secret(input, key) : find(input, key);
             if (!secret) continue;
-            if (verifier_.signed_by(index, input, *lock, key)) {
+            if (verifier_.signed_by(index, input, *condition, key)) {
                 if (!outcome) outcome = fail(ErrorCode::already_exists, "these keys have signed it already");
                 continue;
             }
-            outcome = add_signature(index, input, *lock, key, *secret);
+            outcome = add_signature(index, input, *condition, key, *secret);
             if (!outcome) break;
         }
         return outcome;
     }
 
-    Result<void> add_signature(std::size_t index, Input& input, const Lock& lock, const Bytes& key,
-                               const crypto::SecretKey& secret) {
-        const bool taproot = lock.rules == Lock::Rules::taproot;
+    Result<void> add_signature(std::size_t index, Input& input, const SpendingCondition& condition,
+                               const Bytes& key, const crypto::SecretKey& secret) {
+        const bool taproot = condition.rules == SpendingCondition::Rules::taproot;
         const std::uint32_t usual = taproot ? sighash_default : verifier_.usual_type();
         const std::uint32_t type = input.number(In::sighash_type).value_or(usual);
         if (type != usual && type != verifier_.usual_type()) {
@@ -75,14 +75,14 @@ private:
                                     "under which nobody can change the payment",
                                     type));
         }
-        const Hash256 digest = verifier_.digest(index, lock, type).value();
+        const Hash256 digest = verifier_.digest(index, condition, type).value();
         Bytes signature = taproot ? to_bytes(crypto::sign_schnorr(secret, digest, crypto::random_hash()))
                                   : crypto::sign_ecdsa(secret, digest);
         if (type != sighash_default) signature.push_back(static_cast<std::uint8_t>(type));
         input.put(taproot ? In::tap_key_signature : In::signature, taproot ? ByteView() : ByteView(key),
                   signature);
         // A signature spoiled by a hardware fault could give the key away.
-        if (verifier_.signed_by(index, input, lock, key)) return {};
+        if (verifier_.signed_by(index, input, condition, key)) return {};
         return fail(ErrorCode::malformed, "a fresh signature does not verify; this machine may be faulty");
     }
 

@@ -69,45 +69,47 @@ const TxOutput* Verifier::coin(std::size_t index) const {
     return known ? &*known : nullptr;
 }
 
-Result<Lock> Verifier::lock(std::size_t index, const Input& input) const {
+Result<SpendingCondition> Verifier::condition(std::size_t index, const Input& input) const {
     if (coin(index) == nullptr) return fail(ErrorCode::not_found, "the PSBT lacks the coin that it spends");
     // A signature covers its coin's token prefix, so one made for a coin that hides it is not valid.
     if (token_in(coin(index)->script, {.tokens = fork_id_.has_value()})) {
         return fail(ErrorCode::unsupported,
                     "its coin carries tokens, which only a wallet that handles them may spend");
     }
-    Result<Lock> found = Lock::of(coin(index)->script, input);
+    Result<SpendingCondition> found = SpendingCondition::of(coin(index)->script, input);
     if (!found) return found;
     if (fork_id_) {
-        if (found->rules == Lock::Rules::legacy) return found;
+        if (found->rules == SpendingCondition::Rules::legacy) return found;
         return fail(ErrorCode::unsupported,
                     "its coin is a segwit one, which takes no signature with a fork ID");
     }
     // Such a signature does not cover the amount, so only the previous transaction can vouch for the fee.
-    if (found->rules == Lock::Rules::legacy && !input.has(In::previous_tx)) {
+    if (found->rules == SpendingCondition::Rules::legacy && !input.has(In::previous_tx)) {
         return fail(ErrorCode::not_found,
                     "the PSBT lacks its previous transaction, which a pre-segwit input needs");
     }
-    if (found->rules == Lock::Rules::taproot && !sighashes_.taproot(index, sighash_default)) {
+    if (found->rules == SpendingCondition::Rules::taproot && !sighashes_.taproot(index, sighash_default)) {
         return fail(ErrorCode::not_found, "the PSBT lacks another input's coin, which a taproot input needs");
     }
     return found;
 }
 
-std::optional<Hash256> Verifier::digest(std::size_t index, const Lock& lock, std::uint32_t type) const {
-    if (lock.rules == Lock::Rules::taproot) return sighashes_.taproot(index, type);
+std::optional<Hash256> Verifier::digest(std::size_t index, const SpendingCondition& condition,
+                                        std::uint32_t type) const {
+    if (condition.rules == SpendingCondition::Rules::taproot) return sighashes_.taproot(index, type);
     // Exactly the PSBT's own fork ID and flag cancel out.
     const std::uint32_t outputs = (type ^ (usual_type() & ~sighash_all)) & ~sighash_anyone_can_pay;
     if (outputs < sighash_all || outputs > sighash_single) return std::nullopt;
-    return lock.rules == Lock::Rules::legacy && !fork_id_
-               ? sighashes_.legacy(index, lock.script_code, type)
-               : sighashes_.witness_v0(index, lock.script_code, type);
+    return condition.rules == SpendingCondition::Rules::legacy && !fork_id_
+               ? sighashes_.legacy(index, condition.script_code, type)
+               : sighashes_.witness_v0(index, condition.script_code, type);
 }
 
-bool Verifier::signed_by(std::size_t index, const Input& input, const Lock& lock, ByteView key) const {
-    const Bytes* stored = signature_of(input, lock, key);
+bool Verifier::signed_by(std::size_t index, const Input& input, const SpendingCondition& condition,
+                         ByteView key) const {
+    const Bytes* stored = signature_of(input, condition, key);
     if (stored == nullptr) return false;
-    const bool taproot = lock.rules == Lock::Rules::taproot;
+    const bool taproot = condition.rules == SpendingCondition::Rules::taproot;
     const bool typed = !taproot || stored->size() > sizeof(crypto::SchnorrSignature);
     const std::uint32_t type = typed ? fork_id_.value_or(0) << fork_id_shift | stored->back() : 0;
     const ByteView signature = ByteView(*stored).first(stored->size() - (typed ? 1 : 0));
@@ -115,7 +117,7 @@ bool Verifier::signed_by(std::size_t index, const Input& input, const Lock& lock
     const auto meaning = [](std::uint32_t written) { return std::max<std::uint32_t>(written, sighash_all); };
     if (typed && type == sighash_default) return false;
     if (meaning(type) != meaning(input.number(In::sighash_type).value_or(usual_type()))) return false;
-    const std::optional<Hash256> hash = digest(index, lock, type);
+    const std::optional<Hash256> hash = digest(index, condition, type);
     return hash && (taproot ? crypto::verify_schnorr(key, *hash, signature)
                             : crypto::verify_ecdsa(key, *hash, signature));
 }

@@ -1,8 +1,8 @@
 // What the signer and the finalizer both need: each input's coin, and whether a signature for it holds.
 #pragma once
 
-#include "psbt/lock.hpp"
 #include "psbt/sighash.hpp"
+#include "psbt/spending_condition.hpp"
 
 namespace petal::psbt {
 
@@ -21,15 +21,16 @@ public:
     }
     /// Null if the PSBT does not give it.
     [[nodiscard]] const TxOutput* coin(std::size_t index) const;
-    /// Fails as `Lock::of` does, and with `not_found` if the PSBT lacks a coin that a signature would cover.
-    /// Under a fork ID, a coin with tokens or with a segwit script is `unsupported`.
-    [[nodiscard]] Result<Lock> lock(std::size_t index, const Input& input) const;
-    /// Nothing if the lock's rules forbid the type.
-    [[nodiscard]] std::optional<Hash256> digest(std::size_t index, const Lock& lock,
+    /// Fails as `SpendingCondition::of` does, and with `not_found` if the PSBT lacks a coin that a signature
+    /// would cover. Under a fork ID, a coin with tokens or with a segwit script is `unsupported`.
+    [[nodiscard]] Result<SpendingCondition> condition(std::size_t index, const Input& input) const;
+    /// Nothing if the condition's rules forbid the type.
+    [[nodiscard]] std::optional<Hash256> digest(std::size_t index, const SpendingCondition& condition,
                                                 std::uint32_t type) const;
     /// Whether the input has a signature by this key which is valid, and of the sighash type that it asks
     /// for.
-    [[nodiscard]] bool signed_by(std::size_t index, const Input& input, const Lock& lock, ByteView key) const;
+    [[nodiscard]] bool signed_by(std::size_t index, const Input& input, const SpendingCondition& condition,
+                                 ByteView key) const;
 
 private:
     Verifier(Sighashes sighashes, std::optional<std::uint32_t> fork_id)
@@ -44,9 +45,10 @@ private:
 }
 
 /// Null if there is none. It has not been checked.
-[[nodiscard]] inline const Bytes* signature_of(const Input& input, const Lock& lock, ByteView key) {
-    return lock.rules == Lock::Rules::taproot ? input.find(In::tap_key_signature)
-                                              : input.find(In::signature, key);
+[[nodiscard]] inline const Bytes* signature_of(const Input& input, const SpendingCondition& condition,
+                                               ByteView key) {
+    return condition.rules == SpendingCondition::Rules::taproot ? input.find(In::tap_key_signature)
+                                                                : input.find(In::signature, key);
 }
 
 }  // namespace petal::psbt

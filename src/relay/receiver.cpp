@@ -15,8 +15,8 @@
 #include "crypto/random.hpp"
 #include "petal/relay.hpp"
 #include "primitives/block_check.hpp"
-#include "relay/draft.hpp"
 #include "relay/messages.hpp"
+#include "relay/partial_block.hpp"
 #include "relay/sizing.hpp"
 
 namespace petal::relay {
@@ -138,7 +138,7 @@ private:
         line_ = line;
         graphene_.reset();
         candidate_ids_ = ShortIds();
-        draft_.reset();
+        partial_.reset();
     }
 
     template <typename Request>
@@ -182,8 +182,8 @@ private:
         TxPointers candidates = candidates_in(graphene, mempool);
         const Sources sources(graphene, candidates);
         candidate_ids_ = sources.held.ids();
-        if (std::optional<Draft> draft = draft_from(graphene, graphene.table, sources))
-            return complete<Protocol::graphene>(std::move(*draft), mempool);
+        if (std::optional<PartialBlock> partial = partial_from(graphene, graphene.table, sources))
+            return complete<Protocol::graphene>(std::move(*partial), mempool);
 
         for (const Transaction& tx : graphene.transactions) candidates.push_back(&tx);
         const std::size_t distinct = united(sources.sent.ids(), candidate_ids_).size();
@@ -197,9 +197,9 @@ private:
         std::move(message.transactions.begin(), message.transactions.end(),
                   std::back_inserter(graphene.transactions));
         const Sources sources(graphene, candidates_in(graphene, mempool));
-        std::optional<Draft> draft = draft_from(graphene, message.table, sources);
-        if (!draft) return next_line(mempool);
-        return complete<Protocol::graphene>(std::move(*draft), mempool);
+        std::optional<PartialBlock> partial = partial_from(graphene, message.table, sources);
+        if (!partial) return next_line(mempool);
+        return complete<Protocol::graphene>(std::move(*partial), mempool);
     }
 
     static TxPointers candidates_in(const GrapheneBlock& graphene, const TxPointers& mempool) {
@@ -207,60 +207,64 @@ private:
     }
 
     /// Nothing unless the table peels to as many IDs as the block is said to have.
-    [[nodiscard]] std::optional<Draft> draft_from(const GrapheneBlock& graphene, const Iblt& table,
-                                                  const Sources& sources) const {
+    [[nodiscard]] std::optional<PartialBlock> partial_from(const GrapheneBlock& graphene, const Iblt& table,
+                                                           const Sources& sources) const {
         std::optional<ShortIds> ids = reconcile(table, united(sources.sent.ids(), candidate_ids_));
         if (!ids || ids->size() != graphene.transaction_count) return std::nullopt;
-        Draft draft = graphene.ranks.empty() ? Draft(graphene.header, std::move(*ids), Draft::Order::by_txid,
-                                                     terms_.max_block_bytes)
-                                             : Draft(graphene.header, in_block_order(*ids, graphene.ranks),
-                                                     Draft::Order::as_listed, terms_.max_block_bytes);
-        draft.fill(sources.sent);
-        draft.fill(sources.held);
-        return draft;
+        PartialBlock partial = graphene.ranks.empty()
+                                   ? PartialBlock(graphene.header, std::move(*ids),
+                                                  PartialBlock::Order::by_txid, terms_.max_block_bytes)
+                                   : PartialBlock(graphene.header, in_block_order(*ids, graphene.ranks),
+                                                  PartialBlock::Order::as_listed, terms_.max_block_bytes);
+        partial.fill(sources.sent);
+        partial.fill(sources.held);
+        return partial;
     }
 
     Step on(XthinBlock&& message, const TxPointers& mempool) {
         if (!all_distinct(message.ids)) return next_line(mempool);
-        Draft draft(message.header, std::move(message.ids), Draft::Order::as_listed, terms_.max_block_bytes);
-        return fill_by_xthin(std::move(draft), message.transactions, mempool);
+        PartialBlock partial(message.header, std::move(message.ids), PartialBlock::Order::as_listed,
+                             terms_.max_block_bytes);
+        return fill_by_xthin(std::move(partial), message.transactions, mempool);
     }
 
     Result<Step> on(ThinBlock&& message, const TxPointers& mempool) {
         if (const std::optional<std::string> fault = fault_in_txids(message.header, message.txids))
             return fail(ErrorCode::invalid_proof, fmt::format("block {} {}", hash_.hex(), *fault));
         line_ = Line::full_txids;
-        Draft draft(message.header, std::move(message.txids), terms_.max_block_bytes);
-        return fill_by_xthin(std::move(draft), message.transactions, mempool);
+        PartialBlock partial(message.header, std::move(message.txids), terms_.max_block_bytes);
+        return fill_by_xthin(std::move(partial), message.transactions, mempool);
     }
 
     /// What the sender attached comes first, as a transaction in the mempool may only share its ID.
-    Step fill_by_xthin(Draft draft, const std::vector<Transaction>& attached, const TxPointers& mempool) {
-        draft.fill(xthin_index(pointers_to(attached)));
-        draft.fill(xthin_index(mempool));
-        return complete<Protocol::xthin>(std::move(draft), mempool);
+    Step fill_by_xthin(PartialBlock partial, const std::vector<Transaction>& attached,
+                       const TxPointers& mempool) {
+        partial.fill(xthin_index(pointers_to(attached)));
+        partial.fill(xthin_index(mempool));
+        return complete<Protocol::xthin>(std::move(partial), mempool);
     }
 
     /// Asks for the gaps, if there are any.
     template <Protocol Kind>
-    Step complete(Draft draft, const TxPointers& mempool) {
-        ShortIds missing = draft.missing();
-        if (missing.empty()) return conclude(std::move(draft), mempool);
-        draft_ = std::move(draft);
+    Step complete(PartialBlock partial, const TxPointers& mempool) {
+        ShortIds missing = partial.missing();
+        if (missing.empty()) return conclude(std::move(partial), mempool);
+        partial_ = std::move(partial);
         return ask(GetMissing<Kind>{hash_, std::move(missing)}, Missing<Kind>::command);
     }
 
     template <Protocol Kind>
     Step on(Missing<Kind>&& message, const TxPointers& mempool) {
         const TxPointers sent = pointers_to(message.transactions);
-        Draft draft = std::move(draft_.value());
-        draft.fill(Kind == Protocol::xthin ? xthin_index(sent) : graphene_index(graphene_.value().key, sent));
-        return conclude(std::move(draft), mempool);
+        PartialBlock partial = std::move(partial_.value());
+        partial.fill(Kind == Protocol::xthin ? xthin_index(sent)
+                                             : graphene_index(graphene_.value().key, sent));
+        return conclude(std::move(partial), mempool);
     }
 
     /// A mismatch is not held against the peer, since the mempool can cause one.
-    Step conclude(Draft draft, const TxPointers& mempool) {
-        std::optional<Block> block = std::move(draft).finish();
+    Step conclude(PartialBlock partial, const TxPointers& mempool) {
+        std::optional<Block> block = std::move(partial).finish();
         if (!block || fault_in_txids(*block)) return next_line(mempool);
         if (fault_in_witnesses(*block, terms_.segwit)) return ask_for_whole_block();
         return deliver(std::move(*block));
@@ -278,7 +282,7 @@ private:
     /// these, whatever has become of the mempool since.
     ShortIds candidate_ids_;
     /// While its gaps are being asked for.
-    std::optional<Draft> draft_;
+    std::optional<PartialBlock> partial_;
 };
 
 Receiver::Receiver(const BlockHash& block, const Terms& terms, const ReceiverOptions& options)

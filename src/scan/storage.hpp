@@ -3,12 +3,12 @@
 
 #include "chain/header_chain.hpp"
 #include "scan/scan_state.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::scan {
 
 /// Every call may throw, after which all since the last commit is lost and the sync must end.
-class Storage : public chain::HeaderPages, public wallet::Records {
+class Storage : public chain::HeaderPages, public wallet::WalletStorage {
 public:
     [[nodiscard]] virtual ScanState scan_state() = 0;
     virtual void put_scan_state(const ScanState& state) = 0;

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "spend/builder.hpp"
-#include "spend/draft.hpp"
+#include "spend/tx_builder.hpp"
 
 namespace petal::spend {
 namespace {
@@ -14,29 +14,29 @@ constexpr Amount size_margin_divisor = 30;
 
 class Bumper {
 public:
-    Bumper(Purse& purse, const Pending& original, FeeRate rate)
-        : purse_(purse),
+    Bumper(SpendContext& context, const Pending& original, FeeRate rate)
+        : context_(context),
           original_(original),
-          draft_(purse, {rate, 0, {purse.network.relay.incremental_rate}}) {
-        for (const OwnCoin& coin : purse.coins) unspent_.emplace(coin.outpoint, &coin);
+          builder_(context, {rate, 0, {context.network.relay.incremental_rate}}) {
+        for (const OwnCoin& coin : context.coins) unspent_.emplace(coin.outpoint, &coin);
     }
 
     Result<Spend> bump(bool allow_high_fee) {
         return take_inputs()
             .and_then([&] { return outbid(); })
-            .and_then([&] { return check_rate(draft_.rule.rate, allow_high_fee); })
+            .and_then([&] { return check_rate(builder_.rule.rate, allow_high_fee); })
             .and_then([&] {
                 separate_change();
                 return fund();
             })
-            .and_then([&] { return draft_.finish(allow_high_fee); });
+            .and_then([&] { return builder_.finish(allow_high_fee); });
     }
 
 private:
     /// A confirmed coin of the wallet's, or any output of a pending transaction.
     [[nodiscard]] std::optional<TxOutput> output_at(const OutPoint& outpoint) const {
         if (const auto coin = unspent_.find(outpoint); coin != unspent_.end()) return coin->second->output;
-        const Pending* parent = purse_.find_pending(outpoint.txid);
+        const Pending* parent = context_.find_pending(outpoint.txid);
         if (parent == nullptr || outpoint.index >= parent->tx.outputs().size()) return std::nullopt;
         return parent->tx.outputs()[outpoint.index];
     }
@@ -46,7 +46,7 @@ private:
         Amount fee = 0;
         for (const TxInput& input : tx.inputs()) {
             const std::optional<TxOutput> coin = output_at(input.previous);
-            if (!coin || coin->value > purse_.network.max_money - fee) return std::nullopt;
+            if (!coin || coin->value > context_.network.max_money - fee) return std::nullopt;
             fee += coin->value;
         }
         if (!tx.amounts_within(fee)) return std::nullopt;
@@ -59,23 +59,23 @@ private:
         bool signals = false;
         for (const TxInput& input : tx.inputs()) {
             const std::optional<TxOutput> output = output_at(input.previous);
-            const auto origin = output ? purse_.books.find_script(output->script) : std::nullopt;
+            const auto origin = output ? context_.view.find_script(output->script) : std::nullopt;
             if (!origin)
                 return refuse(
                     "it spends coins that are not this wallet's, so only its sender can replace it");
-            draft_.inputs.push_back({input.previous, *output, *origin});
-            if (!purse_.input_size(draft_.inputs.back()))
+            builder_.inputs.push_back({input.previous, *output, *origin});
+            if (!context_.input_size(builder_.inputs.back()))
                 return refuse("the wallet lacks the descriptor of one of its coins");
             signals = signals || input.sequence < first_final_sequence;
         }
         if (!fee_of(tx) || tx.outputs().empty()) return refuse("it is not a valid transaction");
-        draft_.payments = tx.outputs();
-        draft_.version = std::max(tx.version(), draft_.version);
+        builder_.payments = tx.outputs();
+        builder_.version = std::max(tx.version(), builder_.version);
         if (!signals)
-            draft_.warnings.emplace_back(
+            builder_.warnings.emplace_back(
                 "the transaction does not signal replacement, so older nodes will keep it");
         if (!original_.broadcast) {
-            draft_.warnings.emplace_back(
+            builder_.warnings.emplace_back(
                 "the transaction is known only from a peer, which could have made it up; check whom it pays "
                 "before signing");
         }
@@ -85,7 +85,7 @@ private:
     /// The original, then all that spend its outputs, directly or not.
     [[nodiscard]] std::vector<const Transaction*> evicted() const {
         std::multimap<Txid, const Transaction*> children;
-        for (const Pending& other : purse_.pending) {
+        for (const Pending& other : context_.pending) {
             for (const TxInput& input : other.tx.inputs()) children.emplace(input.previous.txid, &other.tx);
         }
         std::vector<const Transaction*> found{&original_.tx};
@@ -99,13 +99,13 @@ private:
     }
 
     Result<void> outbid() {
-        const std::int64_t old_size = draft_.bundle().size.virtual_size();
-        const Amount old_fee = draft_.bundle().value;
+        const std::int64_t old_size = builder_.bundle().size.virtual_size();
+        const Amount old_fee = builder_.bundle().value;
         const auto rate_of = [](Amount fee, std::int64_t size) {
             return FeeRate{fee / size * 1000 + fee % size * 1000 / size};
         };
         const FeeRate old_rate = rate_of(old_fee, old_size);
-        FeeRule& rule = draft_.rule;
+        FeeRule& rule = builder_.rule;
         if (rule.rate <= old_rate)
             return refuse(fmt::format("it pays {} already; give a higher rate", describe_rate(old_rate)));
 
@@ -113,10 +113,10 @@ private:
         std::int64_t replaced_size = old_size;
         for (const Transaction* tx : replaced) {
             const std::optional<Amount> fee = fee_of(*tx);
-            rule.evicted = std::min(rule.evicted + fee.value_or(0), purse_.network.max_money);
+            rule.evicted = std::min(rule.evicted + fee.value_or(0), context_.network.max_money);
             if (tx == &original_.tx) continue;
             replaced_size += static_cast<std::int64_t>(tx->stripped_size());
-            draft_.warnings.push_back(
+            builder_.warnings.push_back(
                 fmt::format("it also cancels {}, which spends from the original; {}", tx->txid().hex(),
                             fee ? fmt::format("its fee of {} sat is paid again", *fee)
                                 : "its fee is unknown, so nodes may want a higher rate"));
@@ -125,7 +125,7 @@ private:
         const Amount to_beat = std::max(old_rate, rate_of(rule.evicted, replaced_size)).sat_per_kvb;
         const FeeRate least{to_beat + std::max(rule.increment.sat_per_kvb, to_beat / size_margin_divisor)};
         if (least > rule.rate) {
-            draft_.warnings.push_back(
+            builder_.warnings.push_back(
                 fmt::format("nodes take no replacement below {}, so it pays that", describe_rate(least)));
             rule.rate = least;
         }
@@ -135,18 +135,18 @@ private:
     /// The change is the largest output to where the inputs' change goes. A lone output is a payment.
     void separate_change() {
         std::set<std::int64_t> sources, keychains;
-        for (const OwnCoin& input : draft_.inputs) {
+        for (const OwnCoin& input : builder_.inputs) {
             if (sources.insert(input.origin.keychain).second)
-                keychains.insert(purse_.change_keychain(input).id);
+                keychains.insert(context_.change_keychain(input).id);
         }
-        std::vector<TxOutput>& outputs = draft_.payments;
+        std::vector<TxOutput>& outputs = builder_.payments;
         auto change = outputs.end();
         for (auto output = outputs.begin(); output != outputs.end() && outputs.size() > 1; ++output) {
-            const std::optional<wallet::ScriptOrigin> origin = purse_.books.find_script(output->script);
+            const std::optional<wallet::ScriptOrigin> origin = context_.view.find_script(output->script);
             if (!origin || !keychains.contains(origin->keychain)) continue;
             if (change != outputs.end() && output->value <= change->value) continue;
             change = output;
-            draft_.change = Change{output->script, *origin};
+            builder_.change = Change{output->script, *origin};
         }
         if (change != outputs.end()) outputs.erase(change);
     }
@@ -154,20 +154,20 @@ private:
     Result<void> fund() {
         // BIP125 lets a replacement add only confirmed coins.
         std::vector<const OwnCoin*> coins;
-        for (const OwnCoin& coin : purse_.coins) {
-            if (purse_.standing(coin) == Standing::spendable) coins.push_back(&coin);
+        for (const OwnCoin& coin : context_.coins) {
+            if (context_.status(coin) == CoinStatus::spendable) coins.push_back(&coin);
         }
-        if (draft_.fund(coins)) return {};
+        if (builder_.fund(coins)) return {};
 
         // A sweep leaves nothing else to pay with.
-        TxOutput& only = draft_.payments.front();
-        const Amount missing = -draft_.surplus();
+        TxOutput& only = builder_.payments.front();
+        const Amount missing = -builder_.surplus();
         if (original_.tx.outputs().size() > 1 || missing <= 0 ||
-            only.value - missing < dust_limit(only.script, purse_.network.relay)) {
-            return fail(draft_.shortfall(coins));
+            only.value - missing < dust_limit(only.script, context_.network.relay)) {
+            return fail(builder_.shortfall(coins));
         }
         only.value -= missing;
-        draft_.warnings.push_back(
+        builder_.warnings.push_back(
             fmt::format("no other coin can pay the fee, so the recipient gets {} sat less", missing));
         return {};
     }
@@ -177,16 +177,16 @@ private:
                     fmt::format("cannot bump {}: {}", original_.tx.txid().hex(), why));
     }
 
-    Purse& purse_;
+    SpendContext& context_;
     const Pending& original_;
-    Draft draft_;
+    TxBuilder builder_;
     std::map<OutPoint, const OwnCoin*> unspent_;
 };
 
 }  // namespace
 
-Result<Spend> bump(Books& books, const Network& network, const Random& random, const Txid& txid, FeeRate rate,
-                   bool allow_high_fee) {
+Result<Spend> bump(WalletView& view, const Network& network, const Random& random, const Txid& txid,
+                   FeeRate rate, bool allow_high_fee) {
     if (const Result<void> valid = check_rate(rate, allow_high_fee); !valid) return fail(valid.error());
     if (!network.relay.replace_by_fee) {
         return fail(
@@ -195,10 +195,10 @@ Result<Spend> bump(Books& books, const Network& network, const Random& random, c
                         "coin that they see; wait for it to confirm, or abandon it if no node took it",
                         txid.hex(), printable(network.name)));
     }
-    Purse purse(books, network, random);
-    if (const Pending* original = purse.find_pending(txid))
-        return Bumper(purse, *original, rate).bump(allow_high_fee);
-    if (books.confirmed(txid))
+    SpendContext context(view, network, random);
+    if (const Pending* original = context.find_pending(txid))
+        return Bumper(context, *original, rate).bump(allow_high_fee);
+    if (view.confirmed(txid))
         return fail(ErrorCode::invalid_argument, fmt::format("cannot bump {}: it is confirmed", txid.hex()));
     return fail(
         ErrorCode::not_found,

@@ -2,14 +2,14 @@
 
 #include "keys/descriptor_tree.hpp"
 #include "primitives/script.hpp"
-#include "psbt/lock.hpp"
+#include "psbt/spending_condition.hpp"
 #include "psbt/updater.hpp"
 
 namespace petal::spend {
 namespace {
 
 using psbt::In;
-using psbt::Lock;
+using psbt::SpendingCondition;
 
 /// Each with its sighash byte. Petal's own are a byte shorter.
 constexpr std::size_t max_ecdsa_size = 72;
@@ -28,14 +28,15 @@ Size size_of(const TxInput& input, std::int64_t sigop_cost) {
             .witness_inputs = input.witness.empty() ? 0 : 1};
 }
 
-std::int64_t sigop_cost_of(const Lock& lock, const RelayPolicy& policy) {
-    const std::int64_t operations = std::ssize(lock.keys);
+std::int64_t sigop_cost_of(const SpendingCondition& condition, const RelayPolicy& policy) {
+    const std::int64_t operations = std::ssize(condition.keys);
     // A multisig with ECDSA signatures counts as a check of every key.
     if (const std::int64_t bytes = operations * policy.bytes_per_signature_check; bytes != 0)
         return (4 * bytes + weight_per_sigop - 1) / weight_per_sigop;
-    if (lock.rules == Lock::Rules::witness_v0) return operations;
+    if (condition.rules == SpendingCondition::Rules::witness_v0) return operations;
     // A bare script's operations were counted when the coin was made.
-    return lock.rules == Lock::Rules::legacy && lock.redeem_script ? 4 * operations : 0;
+    return condition.rules == SpendingCondition::Rules::legacy && condition.redeem_script ? 4 * operations
+                                                                                          : 0;
 }
 
 Size costliest_leaf(const keys::Expression& node, std::uint32_t index, std::size_t depth) {
@@ -61,18 +62,21 @@ std::optional<Size> input_size(const keys::Descriptor& descriptor, std::uint32_t
     if (input.has(In::tap_merkle_root) && to_hex(*input.find(In::tap_internal_key)) == unspendable_key) {
         return costliest_leaf(descriptor.tree().children[0], index, 0);
     }
-    Result<Lock> lock = Lock::of(script, input);
-    if (!lock) return std::nullopt;
+    Result<SpendingCondition> condition = SpendingCondition::of(script, input);
+    if (!condition) return std::nullopt;
     // An address does not say whether its key is compressed, which before segwit it need not be.
-    if (lock->keys.empty()) lock->keys.emplace_back(lock->rules == Lock::Rules::legacy ? 65 : 33);
-    const Bytes signature(lock->rules == Lock::Rules::taproot ? max_schnorr_size : max_ecdsa_size);
-    return size_of(lock->unlock(std::vector(lock->threshold, signature)), sigop_cost_of(*lock, policy));
+    if (condition->keys.empty())
+        condition->keys.emplace_back(condition->rules == SpendingCondition::Rules::legacy ? 65 : 33);
+    const Bytes signature(condition->rules == SpendingCondition::Rules::taproot ? max_schnorr_size
+                                                                                : max_ecdsa_size);
+    return size_of(condition->unlock(std::vector(condition->threshold, signature)),
+                   sigop_cost_of(*condition, policy));
 }
 
 Size output_size(const Bytes& script, const RelayPolicy& policy) {
-    const std::optional<Lock> bare = psbt::read_bare_script(script);
+    const std::optional<SpendingCondition> bare = psbt::read_bare_script(script);
     // In an output, a multisig counts as if it had the most keys that any may.
-    const std::int64_t operations = !bare ? 0 : bare->form == Lock::Form::multisig ? 20 : 1;
+    const std::int64_t operations = !bare ? 0 : bare->form == SpendingCondition::Form::multisig ? 20 : 1;
     return {.weight = 4 * std::ssize(psbt::encode_output({0, script})),
             .sigop_cost = policy.bytes_per_signature_check == 0 ? 4 * operations : 0,
             .outputs = 1};

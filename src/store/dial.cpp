@@ -2,7 +2,7 @@
 
 #include "primitives/address.hpp"
 #include "privacy/advice.hpp"
-#include "privacy/census.hpp"
+#include "privacy/match_stats.hpp"
 #include "wallet/ledger.hpp"
 #include "wallet/shared_keys.hpp"
 
@@ -24,8 +24,8 @@ void forget_scripts_and_decoys(Database& database) {
     database.run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
 }
 
-privacy::Census take_census(Store& store) {
-    privacy::Census census;
+privacy::MatchStats match_stats(Store& store) {
+    privacy::MatchStats stats;
     Query rows =
         store.database().query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
     while (rows.step()) {
@@ -34,13 +34,12 @@ privacy::Census take_census(Store& store) {
         const auto own_script = rows.next<std::optional<Bytes>>();
         const auto spent_by = rows.next<std::optional<Txid>>();
         if (own_script) {
-            census.add_own(rank, to_bytes(locking_script(*own_script, store.payment_rules())), txid,
-                           spent_by);
+            stats.add_own(rank, to_bytes(locking_script(*own_script, store.payment_rules())), txid, spent_by);
         } else {
-            census.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
+            stats.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
         }
     }
-    return census;
+    return stats;
 }
 
 }  // namespace
@@ -85,7 +84,7 @@ PrivacyReport privacy_report(Store& store, const Network& network) {
     }
 
     const wallet::SharedKeys shared(store, store.all_keychains(), network.addresses);
-    take_census(store).conclude(report, watch_set.base().rate(),
+    match_stats(store).conclude(report, watch_set.base().rate(),
                                 [&](ByteView script) { return shared.cover(script); });
     for (ExposedScript& exposed : report.exposed)
         exposed.address = encode_address(exposed.script, network.addresses);

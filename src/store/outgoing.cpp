@@ -15,7 +15,7 @@ wallet::BroadcastRecord read_broadcast(Query& row) {
     wallet::BroadcastRecord record{read_transaction(row), row.next<UnixTime>(),
                                    static_cast<BroadcastState>(row.next<int>())};
     Bytes nodes;
-    row.read_all(record.note, record.replaced, record.rival, record.requests, nodes);
+    row.read_all(record.note, record.replaced, record.conflict, record.requests, nodes);
     for (Reader reader(nodes); reader.ok() && !reader.rest().empty();)
         record.handed_to.insert(reader.integer<std::uint64_t>());
     return record;
@@ -44,7 +44,7 @@ void Store::put_broadcast(const wallet::BroadcastRecord& record) {
                    ") VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) "
                    "ON CONFLICT DO UPDATE SET (" BROADCAST_COLUMNS ") = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
                    record.transaction.txid(), record.transaction.encode(), record.time,
-                   static_cast<int>(record.reach), record.note, record.replaced, record.rival,
+                   static_cast<int>(record.reach), record.note, record.replaced, record.conflict,
                    record.requests, nodes);
 }
 

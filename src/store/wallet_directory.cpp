@@ -36,26 +36,26 @@ Failure beyond_repair(const fs::path& file) {
 
 }  // namespace
 
-Result<void> build(Store& store, const Blueprint& blueprint) {
-    store.initialise(blueprint.network, blueprint.settings, blueprint.origin);
+Result<void> build(Store& store, const WalletDefinition& definition) {
+    store.initialise(definition.network, definition.settings, definition.origin);
     Result<void> built;
-    if (blueprint.remains) {
-        wallet::WatchSet::recreate(store, blueprint.entries, *blueprint.remains);
+    if (definition.remains) {
+        wallet::WatchSet::recreate(store, definition.entries, *definition.remains);
     } else {
-        built = wallet::WatchSet::create(store, blueprint.entries);
+        built = wallet::WatchSet::create(store, definition.entries);
     }
-    for (const wallet::BroadcastRecord& record : blueprint.broadcasts) store.put_broadcast(record);
+    for (const wallet::BroadcastRecord& record : definition.broadcasts) store.put_broadcast(record);
     if (built) store.commit();
     return built;
 }
 
-Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
+Result<void> WalletDirectory::install(const WalletDefinition& definition) const {
     const fs::path draft = with_suffix(file(), ".new");
     remove_database(draft);
     Result<void> built = guarded([&] {
         open_lock(draft);  // Makes it, for its owner alone.
         Store store(Database(draft), Access::write, rules_);
-        return build(store, blueprint);
+        return build(store, definition);
     });
     if (!built) {
         remove_database(draft);
@@ -67,7 +67,7 @@ Result<void> WalletDirectory::install(const Blueprint& blueprint) const {
     return {};
 }
 
-Result<void> WalletDirectory::create(const Blueprint& blueprint) const {
+Result<void> WalletDirectory::create(const WalletDefinition& definition) const {
     const auto exists = [&] {
         return fail(ErrorCode::already_exists,
                     fmt::format("a wallet already exists in {}; choose another directory",
@@ -77,7 +77,7 @@ Result<void> WalletDirectory::create(const Blueprint& blueprint) const {
     fs::create_directories(path_);
     if (fs::is_empty(path_)) fs::permissions(path_, fs::perms::owner_all);
     const os::FileLock claimed = claim();
-    return fs::exists(file()) ? exists() : install(blueprint);
+    return fs::exists(file()) ? exists() : install(definition);
 }
 
 void WalletDirectory::require_wallet() const {
@@ -150,9 +150,9 @@ void WalletDirectory::verify() const {
 Result<void> WalletDirectory::repair(const Network& network) const {
     // Writers are kept out until the new file is in place: an address reserved meanwhile would be lost.
     const os::FileLock turn = enter_turnstile();
-    const Result<Blueprint> blueprint = guarded([&]() -> Result<Blueprint> {
+    const Result<WalletDefinition> definition = guarded([&]() -> Result<WalletDefinition> {
         Store damaged = open_for_salvage(Access::write);
-        Blueprint salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
+        WalletDefinition salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
         salvaged.remains = {damaged.recipe(), damaged.all_keychains()};
         for (const wallet::Keychain& keychain : salvaged.remains->keychains) {
             Interruption::throw_if_requested();
@@ -166,15 +166,15 @@ Result<void> WalletDirectory::repair(const Network& network) const {
             guarded([&]() -> Result<Broadcasts> { return damaged.broadcasts(); }).value_or(Broadcasts{});
         return salvaged;
     });
-    if (!blueprint) {
-        return fail(blueprint.error().code == ErrorCode::damaged ? beyond_repair(file()).error()
-                                                                 : blueprint.error());
+    if (!definition) {
+        return fail(definition.error().code == ErrorCode::damaged ? beyond_repair(file()).error()
+                                                                  : definition.error());
     }
     const fs::path kept = with_suffix(file(), ".damaged");
     fs::remove(kept);
     std::error_code no_links;  // On such a file system the old file is simply not kept.
     fs::create_hard_link(file(), kept, no_links);
-    return install(*blueprint);
+    return install(*definition);
 }
 
 }  // namespace petal::store

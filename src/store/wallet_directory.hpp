@@ -12,7 +12,7 @@
 namespace petal::store {
 
 /// All that a wallet cannot fetch again from peers.
-struct Blueprint {
+struct WalletDefinition {
     NetworkId network;
     wallet::Settings settings;
     scan::ScanState origin;
@@ -23,7 +23,7 @@ struct Blueprint {
 };
 
 /// Lays out a new wallet in an empty store, and commits.
-[[nodiscard]] Result<void> build(Store& store, const Blueprint& blueprint);
+[[nodiscard]] Result<void> build(Store& store, const WalletDefinition& definition);
 
 class WalletDirectory {
 public:
@@ -32,7 +32,7 @@ public:
         : path_(std::filesystem::absolute(path)), rules_(rules) {}
 
     /// The wallet appears whole or not at all.
-    [[nodiscard]] Result<void> create(const Blueprint& blueprint) const;
+    [[nodiscard]] Result<void> create(const WalletDefinition& definition) const;
     /// The store is in a transaction, on a file whose pages all come from one commit.
     [[nodiscard]] Store open(Access access) const;
     /// Reads as little as it can, so that a damaged wallet can still be opened for repair.
@@ -53,7 +53,7 @@ private:
     [[nodiscard]] Database open_database() const;
     /// With `Access::write`, it first waits for any writer to finish.
     [[nodiscard]] Store open_for_salvage(Access access) const;
-    [[nodiscard]] Result<void> install(const Blueprint& blueprint) const;
+    [[nodiscard]] Result<void> install(const WalletDefinition& definition) const;
 
     std::filesystem::path path_;
     PaymentRules rules_;

@@ -13,9 +13,9 @@ std::uint64_t start_of(const Txid& txid) {
 
 }  // namespace
 
-BlockReader::BlockReader(Records& records, const WatchSet& watch_set)
-    : records_(records), watch_set_(watch_set) {
-    for (const privacy::CarriedCoin& coin : records_.carried(std::numeric_limits<Height>::max(), 0)) {
+BlockReader::BlockReader(WalletStorage& storage, const WatchSet& watch_set)
+    : storage_(storage), watch_set_(watch_set) {
+    for (const privacy::CarriedCoin& coin : storage_.carried(std::numeric_limits<Height>::max(), 0)) {
         if (coin.ours) paying_txids_.insert(start_of(coin.outpoint.txid));
     }
 }
@@ -23,7 +23,7 @@ BlockReader::BlockReader(Records& records, const WatchSet& watch_set)
 const ScriptSet& BlockReader::scripts() {
     if (std::exchange(scripts_version_, watch_set_.version()) != watch_set_.version()) {
         scripts_ = {};
-        records_.for_each_script([&](ByteView script) { scripts_.add(script); });
+        storage_.for_each_script([&](ByteView script) { scripts_.add(script); });
     }
     return scripts_;
 }
@@ -35,8 +35,8 @@ BlockReader::Reading BlockReader::read(const Block& block, const BlockRef& place
     for (std::size_t i = 0; i < own.size(); ++i) {
         for (const TxOutput& output : block.transactions[i].outputs()) {
             if (CompactFilter::includes(output.script)) certain.add(output.script);
-            const ByteView script = locking_script(output.script, records_.payment_rules());
-            if (watch_set_.base().matches_script(script) && records_.find_script(script)) own[i] = true;
+            const ByteView script = locking_script(output.script, storage_.payment_rules());
+            if (watch_set_.base().matches_script(script) && storage_.find_script(script)) own[i] = true;
         }
         if (own[i]) paying_here.insert(start_of(block.transactions[i].txid()));
     }
@@ -47,7 +47,7 @@ BlockReader::Reading BlockReader::read(const Block& block, const BlockRef& place
         for (const TxInput& input : block.transactions[i].inputs()) {
             const std::uint64_t parent = start_of(input.previous.txid);
             if (!paying_txids_.contains(parent)) continue;
-            const std::optional<CoinState> coin = records_.find_coin(input.previous);
+            const std::optional<CoinState> coin = storage_.find_coin(input.previous);
             if (coin && coin->own_value) certain.add(coin->own_script);
             // A coin of this very block is not in the ledger yet, which will tell whose it is.
             if (paying_here.contains(parent) || (coin && coin->own_value)) own[i] = true;

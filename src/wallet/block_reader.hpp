@@ -17,7 +17,7 @@ public:
         ScriptSet certain_scripts;
     };
 
-    BlockReader(Records& records, const WatchSet& watch_set);
+    BlockReader(WalletStorage& storage, const WatchSet& watch_set);
 
     /// Every script that is watched now.
     [[nodiscard]] const ScriptSet& scripts();
@@ -25,7 +25,7 @@ public:
     [[nodiscard]] Reading read(const Block& block, const BlockRef& place);
 
 private:
-    Records& records_;
+    WalletStorage& storage_;
     const WatchSet& watch_set_;
     ScriptSet scripts_;
     std::optional<std::uint64_t> scripts_version_;

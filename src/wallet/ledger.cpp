@@ -51,8 +51,9 @@ std::vector<std::int64_t> generations_of(const std::vector<const Transaction*>& 
 /// Applies one block's matches to the records.
 class Application {
 public:
-    Application(Records& records, const WatchSet& watch_set, Amount max_money, const MatchedBlock& block)
-        : records_(records),
+    Application(WalletStorage& storage, const WatchSet& watch_set, Amount max_money,
+                const MatchedBlock& block)
+        : storage_(storage),
           watch_set_(watch_set),
           max_money_(max_money),
           block_(block),
@@ -71,7 +72,7 @@ public:
 private:
     void add_outputs(const Transaction& tx, Tally& tally) {
         if (!creditable(tx, max_money_)) return;
-        const PaymentRules& rules = records_.payment_rules();
+        const PaymentRules& rules = storage_.payment_rules();
         bool pays_base = false;
         for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
             const TxOutput& output = tx.outputs()[index];
@@ -86,27 +87,27 @@ private:
             // Nodes match such an output all the same, so it is followed as a decoy is.
             const bool unspendable =
                 script.size() != output.script.size() && block_.block.height < rules.first_token_height;
-            if (const std::optional<ScriptOrigin> origin = records_.find_script(script);
+            if (const std::optional<ScriptOrigin> origin = storage_.find_script(script);
                 origin && !unspendable) {
                 coin.own = output;
                 tally.receive(output.value);
-                findings_.new_use |= records_.note_used(*origin);
+                findings_.new_use |= storage_.note_used(*origin);
             }
-            findings_.new_coin |= records_.add_coin(coin);
+            findings_.new_coin |= storage_.add_coin(coin);
         }
         if (!pays_base) return;
-        records_.add_payment({tx.txid(), block_.block.height, inputs_of(tx, watched_input_count)});
+        storage_.add_payment({tx.txid(), block_.block.height, inputs_of(tx, watched_input_count)});
         relevant_ = true;
     }
 
     void spend_inputs(const Transaction& tx, Tally& tally) {
         for (const TxInput& input : tx.inputs()) {
-            const std::optional<CoinState> coin = records_.find_coin(input.previous);
+            const std::optional<CoinState> coin = storage_.find_coin(input.previous);
             if (!coin || coin->spent_by.value_or(tx.txid()) != tx.txid()) continue;
             relevant_ = true;
             if (coin->own_value) tally.spend(*coin->own_value);
             if (coin->spent_by) continue;
-            records_.spend_coin(input.previous, tx.txid(), block_.block.height);
+            storage_.spend_coin(input.previous, tx.txid(), block_.block.height);
             findings_.new_spend |= !coin->dropped_at || *coin->dropped_at >= block_.block.height;
         }
     }
@@ -121,7 +122,7 @@ private:
             own.push_back(i);
             transactions.push_back(&block_.transactions[i]);
         }
-        const std::vector<std::int64_t> generations = records_.payment_rules().sorted_blocks
+        const std::vector<std::int64_t> generations = storage_.payment_rules().sorted_blocks
                                                           ? generations_of(transactions)
                                                           : std::vector<std::int64_t>(own.size());
         std::map<std::int64_t, std::size_t> ordered;
@@ -143,9 +144,9 @@ private:
                                      0,
                                      tallies_[i].amount(),
                                      tallies_[i].fee(tx.inputs().size(), paid_out(tx, max_money_))};
-            if (records_.find_confirmed(tx.txid()) == entry) {
+            if (storage_.find_confirmed(tx.txid()) == entry) {
                 // More of its ancestors may have turned out to be ours.
-                if (order != block_.matches[i].position) records_.put_confirmed({entry, order, {}, {}});
+                if (order != block_.matches[i].position) storage_.put_confirmed({entry, order, {}, {}});
                 continue;
             }
             positions.push_back(block_.matches[i].position);
@@ -156,12 +157,12 @@ private:
         const std::vector<MerkleBlock> proofs = block_.proof.single_proofs(positions).value();
         for (std::size_t i = 0; i < changed.size(); ++i) {
             changed[i].proof = proofs[i].encode();
-            records_.put_confirmed(changed[i]);
+            storage_.put_confirmed(changed[i]);
             findings_.changed.push_back(changed[i].entry);
         }
     }
 
-    Records& records_;
+    WalletStorage& storage_;
     const WatchSet& watch_set_;
     Amount max_money_;
     const MatchedBlock& block_;
@@ -183,28 +184,28 @@ MatchedBlock MatchedBlock::of(const Block& whole, const BlockRef& block,
     return matched;
 }
 
-Ledger::Ledger(Records& records, const WatchSet& watch_set, Amount max_money)
-    : records_(records),
+Ledger::Ledger(WalletStorage& storage, const WatchSet& watch_set, Amount max_money)
+    : storage_(storage),
       watch_set_(watch_set),
       max_money_(max_money),
-      highest_block_(records.highest_block()) {}
+      highest_block_(storage.highest_block()) {}
 
 Findings Ledger::apply(const MatchedBlock& block) {
     if (block.transactions.empty()) return {};
-    Application application(records_, watch_set_, max_money_, block);
+    Application application(storage_, watch_set_, max_money_, block);
     Findings findings = application.run();
     if (application.relevant()) {
-        records_.add_block(block.block);
+        storage_.add_block(block.block);
         highest_block_ = std::max(highest_block_, block.block.height);
     }
     return findings;
 }
 
 Undone Ledger::undo_above(Height height) {
-    Undone undone{records_.confirmed_above(height),
-                  records_.payments_between(height + 1, std::numeric_limits<Height>::max())};
-    records_.undo_above(height);
-    highest_block_ = records_.highest_block();
+    Undone undone{storage_.confirmed_above(height),
+                  storage_.payments_between(height + 1, std::numeric_limits<Height>::max())};
+    storage_.undo_above(height);
+    highest_block_ = storage_.highest_block();
     return undone;
 }
 
@@ -212,27 +213,27 @@ bool Ledger::missing_payment(const MatchedBlock& block) {
     const Height height = block.block.height;
     if (height > highest_block_) return false;
     std::vector<Txid> expected;
-    for (const PaymentRecord& payment : records_.payments_between(height, height))
+    for (const PaymentRecord& payment : storage_.payments_between(height, height))
         expected.push_back(payment.txid);
     return lacks_any(expected, block);
 }
 
 bool Ledger::missing_spend(const MatchedBlock& block) {
     if (block.block.height > highest_block_) return false;
-    return lacks_any(records_.spends_at(block.block.height), block);
+    return lacks_any(storage_.spends_at(block.block.height), block);
 }
 
 privacy::Trimmed Ledger::carry_set(Height first) {
-    return privacy::trim(records_.carried(first - 1, first), watch_set_.settings().privacy.coin_cap);
+    return privacy::trim(storage_.carried(first - 1, first), watch_set_.settings().privacy.coin_cap);
 }
 
 void Ledger::drop(const privacy::Trimmed& trimmed, Height first) {
-    records_.drop_coins(trimmed.dropped, first - 1);
+    storage_.drop_coins(trimmed.dropped, first - 1);
 }
 
 std::vector<OutPoint> Ledger::coins_during(Height first, Height last) {
     std::vector<OutPoint> coins;
-    for (const privacy::CarriedCoin& coin : records_.carried(last, first)) coins.push_back(coin.outpoint);
+    for (const privacy::CarriedCoin& coin : storage_.carried(last, first)) coins.push_back(coin.outpoint);
     return coins;
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "petal/merkle_block.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 #include "wallet/watch_set.hpp"
 
 namespace petal::wallet {
@@ -47,7 +47,7 @@ struct Undone {
 
 class Ledger {
 public:
-    Ledger(Records& records, const WatchSet& watch_set, Amount max_money);
+    Ledger(WalletStorage& storage, const WatchSet& watch_set, Amount max_money);
 
     Findings apply(const MatchedBlock& block);
     Undone undo_above(Height height);
@@ -68,7 +68,7 @@ public:
     [[nodiscard]] Height highest_block() const { return highest_block_; }
 
 private:
-    Records& records_;
+    WalletStorage& storage_;
     const WatchSet& watch_set_;
     Amount max_money_;
     Height highest_block_;

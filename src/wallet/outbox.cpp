@@ -90,12 +90,12 @@ bool has_signature(ByteView script, bool with_fork_id) {
 }
 
 /// Chains that share a past share coins, so one of the wallet's may have been signed for on another.
-Result<void> check_network(const Transaction& tx, Records& records, const Network& network) {
+Result<void> check_network(const Transaction& tx, WalletStorage& storage, const Network& network) {
     const bool forked = network.payments.fork_id.has_value();
     const bool foreign_signature =
         std::any_of(tx.inputs().begin(), tx.inputs().end(), [&](const TxInput& in) {
             return has_signature(in.script, !forked) &&
-                   records.find_coin(in.previous).value_or(CoinState{}).own_value;
+                   storage.find_coin(in.previous).value_or(CoinState{}).own_value;
         });
     if (!foreign_signature && (network.payments.segwit || !tx.has_witness())) return {};
     const std::string theirs = chain::names_of_networks([&](const Network& other) {
@@ -107,10 +107,10 @@ Result<void> check_network(const Transaction& tx, Records& records, const Networ
 }
 
 /// Why it can never confirm, as far as the ledger shows.
-std::optional<std::string> conflict_of(const Transaction& tx, Records& records) {
+std::optional<std::string> conflict_of(const Transaction& tx, WalletStorage& storage) {
     std::optional<Amount> available = 0;
     for (const TxInput& input : tx.inputs()) {
-        const std::optional<CoinState> coin = records.find_coin(input.previous);
+        const std::optional<CoinState> coin = storage.find_coin(input.previous);
         if (coin && coin->spent_by.value_or(tx.txid()) != tx.txid()) {
             return fmt::format("its coin {}:{} was spent by the confirmed transaction {}",
                                input.previous.txid.hex(), input.previous.index, coin->spent_by->hex());
@@ -125,18 +125,18 @@ std::optional<std::string> conflict_of(const Transaction& tx, Records& records) 
 
 }  // namespace
 
-Outbox::Outbox(Records& records) {
-    for (BroadcastRecord& record : records.broadcasts()) {
-        const std::optional<HistoryEntry> confirmed = records.find_confirmed(record.transaction.txid());
+Outbox::Outbox(WalletStorage& storage) {
+    for (BroadcastRecord& record : storage.broadcasts()) {
+        const std::optional<HistoryEntry> confirmed = storage.find_confirmed(record.transaction.txid());
         const BroadcastState state = confirmed ? BroadcastState::confirmed : record.reach;
         positions_.emplace(record.transaction.txid(), all_.size());
         all_.push_back({std::move(record), state, confirmed ? confirmed->height : std::nullopt});
     }
     if (!has_unconfirmed()) return;
-    relayed_ = records.unconfirmed();
-    judge(records);
+    relayed_ = storage.unconfirmed();
+    judge(storage);
     for (OutgoingRecord& outgoing : all_) {
-        if (!outgoing.height) describe(outgoing, records);
+        if (!outgoing.height) describe(outgoing, storage);
     }
 }
 
@@ -149,24 +149,24 @@ bool Outbox::has_unconfirmed() const {
     return std::any_of(all_.begin(), all_.end(), [](const OutgoingRecord& one) { return !one.height; });
 }
 
-bool Outbox::note_rival(const Txid& confirmed, Records& records) const {
+bool Outbox::note_conflict(const Txid& confirmed, WalletStorage& storage) const {
     bool found = false;
-    std::optional<Transaction> rival;
+    std::optional<Transaction> conflict;
     for (const OutgoingRecord& outgoing : all_) {
         // With a known fee, all its coins are the wallet's, and the ledger follows those.
         if (!outgoing.live() || outgoing.fee()) continue;
-        if (!rival) rival = records.confirmed_transaction(confirmed);
+        if (!conflict) conflict = storage.confirmed_transaction(confirmed);
         const std::vector<OutPoint> coins = inputs_of(outgoing.transaction);
-        if (!rival || !spends_any(inputs_of(*rival), {coins.begin(), coins.end()})) continue;
+        if (!conflict || !spends_any(inputs_of(*conflict), {coins.begin(), coins.end()})) continue;
         BroadcastRecord beaten = outgoing;
-        beaten.rival = confirmed;
-        records.put_broadcast(beaten);
+        beaten.conflict = confirmed;
+        storage.put_broadcast(beaten);
         found = true;
     }
     return found;
 }
 
-void Outbox::judge(Records& records) {
+void Outbox::judge(WalletStorage& storage) {
     Lineage lineage = lineage_of(all_);
     std::vector<Txid> beaten;
     for (const UnconfirmedRecord& record : relayed_) {
@@ -175,8 +175,8 @@ void Outbox::judge(Records& records) {
     }
     for (const OutgoingRecord& outgoing : all_) {
         if (outgoing.height) continue;
-        if (outgoing.replaced || (outgoing.rival && records.find_confirmed(*outgoing.rival)) ||
-            conflict_of(outgoing.transaction, records)) {
+        if (outgoing.replaced || (outgoing.conflict && storage.find_confirmed(*outgoing.conflict)) ||
+            conflict_of(outgoing.transaction, storage)) {
             beaten.push_back(outgoing.transaction.txid());
         }
     }
@@ -193,19 +193,19 @@ const UnconfirmedRecord* Outbox::relayed(const Txid& txid) const {
     return found == relayed_.end() ? nullptr : &*found;
 }
 
-void Outbox::describe(OutgoingRecord& outgoing, Records& records) const {
+void Outbox::describe(OutgoingRecord& outgoing, WalletStorage& storage) const {
     const Transaction& tx = outgoing.transaction;
     Tally tally;
     for (const TxOutput& output : tx.outputs()) {
-        if (records.find_payee(output)) tally.receive(output.value);
+        if (storage.find_payee(output)) tally.receive(output.value);
     }
     const auto spend_output = [&](const Transaction& parent, std::uint32_t index) {
-        if (index < parent.outputs().size() && records.find_payee(parent.outputs()[index]))
+        if (index < parent.outputs().size() && storage.find_payee(parent.outputs()[index]))
             tally.spend(parent.outputs()[index].value);
     };
     bool counts = outgoing.live();
     for (const auto& [txid, index] : inputs_of(tx)) {
-        if (const std::optional<CoinState> coin = records.find_coin({txid, index})) {
+        if (const std::optional<CoinState> coin = storage.find_coin({txid, index})) {
             if (coin->own_value) tally.spend(*coin->own_value);
         } else if (const OutgoingRecord* own_parent = find(txid)) {
             spend_output(own_parent->transaction, index);
@@ -252,8 +252,8 @@ std::vector<Transaction> Outbox::ancestors(const Transaction& tx) const {
     return ordered;
 }
 
-std::vector<HistoryEntry> Outbox::unconfirmed_history(Records& records) const {
-    const std::vector<UnconfirmedRecord> pool = relayed_.empty() ? records.unconfirmed() : relayed_;
+std::vector<HistoryEntry> Outbox::unconfirmed_history(WalletStorage& storage) const {
+    const std::vector<UnconfirmedRecord> pool = relayed_.empty() ? storage.unconfirmed() : relayed_;
     const std::set<OutPoint> locked = locked_coins();
     // One that has been replaced may still be in a mempool, so only a live one overrides the pool's entry.
     const auto overrides = [&](const OutgoingRecord* own) {
@@ -289,15 +289,16 @@ std::vector<HistoryEntry> Outbox::unconfirmed_history(Records& records) const {
     return entries;
 }
 
-Result<void> queue_broadcast(Records& records, const Transaction& tx, const Network& network, UnixTime now) {
+Result<void> queue_broadcast(WalletStorage& storage, const Transaction& tx, const Network& network,
+                             UnixTime now) {
     const auto refuse = [](const std::string& reason) {
         return fail(ErrorCode::invalid_argument, "the transaction cannot be broadcast: " + reason);
     };
     if (const std::optional<std::string> flaw = flaw_of(tx, network.max_money)) return refuse(*flaw);
-    if (Result<void> ours = check_network(tx, records, network); !ours) return ours;
-    if (const std::optional<std::string> conflict = conflict_of(tx, records)) return refuse(*conflict);
+    if (Result<void> ours = check_network(tx, storage, network); !ours) return ours;
+    if (const std::optional<std::string> conflict = conflict_of(tx, storage)) return refuse(*conflict);
 
-    const Outbox outbox(records);
+    const Outbox outbox(storage);
     const std::vector<OutPoint> inputs = inputs_of(tx);
     const std::set<OutPoint> coins(inputs.begin(), inputs.end());
     std::vector<OutgoingRecord> displaced;
@@ -306,7 +307,7 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, const Netw
         if (earlier.height || other.txid() == tx.txid() || !spends_any(inputs_of(other), coins)) continue;
         if (earlier.live()) displaced.push_back(earlier);
         earlier.replaced = true;
-        records.put_broadcast(earlier);
+        storage.put_broadcast(earlier);
     }
 
     const OutgoingRecord* known = outbox.find(tx.txid());
@@ -319,12 +320,12 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, const Netw
         record.transaction = tx;
         record.reach = BroadcastState::queued;
     }
-    records.put_broadcast(record);
+    storage.put_broadcast(record);
     for (const TxOutput& output : tx.outputs()) {
-        if (const std::optional<ScriptOrigin> origin = records.find_payee(output))
-            records.note_offered(*origin);
+        if (const std::optional<ScriptOrigin> origin = storage.find_payee(output))
+            storage.note_offered(*origin);
     }
-    const OutgoingRecord queued = *Outbox(records).find(tx.txid());
+    const OutgoingRecord queued = *Outbox(storage).find(tx.txid());
     if (queued.state == BroadcastState::conflicted)
         return refuse("it, or a transaction that it spends, has lost to a rival");
     // Nodes would keep the earlier one while the history showed it as replaced, and its bill might be paid
@@ -346,25 +347,25 @@ Result<void> queue_broadcast(Records& records, const Transaction& tx, const Netw
     return {};
 }
 
-void request_sending(Records& records, const Txid& txid) {
-    std::optional<BroadcastRecord> record = records.find_broadcast(txid);
+void request_sending(WalletStorage& storage, const Txid& txid) {
+    std::optional<BroadcastRecord> record = storage.find_broadcast(txid);
     if (!record) return;
     ++record->requests;
-    records.put_broadcast(*record);
+    storage.put_broadcast(*record);
 }
 
-Result<void> abandon_broadcast(Records& records, const Txid& txid) {
-    if (records.find_confirmed(txid)) {
+Result<void> abandon_broadcast(WalletStorage& storage, const Txid& txid) {
+    if (storage.find_confirmed(txid)) {
         return fail(ErrorCode::invalid_argument,
                     fmt::format("{} is confirmed, so it cannot be abandoned", txid.hex()));
     }
-    const Outbox outbox(records);
+    const Outbox outbox(storage);
     if (outbox.find(txid) == nullptr) {
         return fail(ErrorCode::not_found,
                     fmt::format("{} is not a broadcast of this wallet's, so it locks no coin", txid.hex()));
     }
     for (const Txid& doomed : lineage_of(outbox.all()).with_descendants({txid}))
-        records.erase_broadcast(doomed);
+        storage.erase_broadcast(doomed);
     return {};
 }
 

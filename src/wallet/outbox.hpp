@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::wallet {
 
@@ -29,7 +29,7 @@ struct OutgoingRecord : BroadcastRecord {
 /// The records as they stood when it was made.
 class Outbox {
 public:
-    explicit Outbox(Records& records);
+    explicit Outbox(WalletStorage& storage);
 
     /// Oldest first.
     [[nodiscard]] const std::vector<OutgoingRecord>& all() const { return all_; }
@@ -41,16 +41,16 @@ public:
     /// The live broadcasts whose outputs this one spends, directly or not, each after its parents.
     [[nodiscard]] std::vector<Transaction> ancestors(const Transaction& tx) const;
     /// The wallet's history outside blocks, in the order seen: broadcasts and relayed transactions, each
-    /// once. A relayed rival of a live broadcast is conflicted.
-    [[nodiscard]] std::vector<HistoryEntry> unconfirmed_history(Records& records) const;
+    /// once. What peers relay loses any conflict with a live broadcast.
+    [[nodiscard]] std::vector<HistoryEntry> unconfirmed_history(WalletStorage& storage) const;
 
-    /// Takes a transaction of the wallet's that has just confirmed, and stores it as the rival of broadcasts
-    /// with which it shares somebody else's coin. Returns whether there were any.
-    bool note_rival(const Txid& confirmed, Records& records) const;
+    /// Takes a transaction of the wallet's that has just confirmed, and stores it as the conflicting
+    /// transaction of broadcasts with which it shares somebody else's coin. Returns whether there were any.
+    bool note_conflict(const Txid& confirmed, WalletStorage& storage) const;
 
 private:
-    void judge(Records& records);
-    void describe(OutgoingRecord& outgoing, Records& records) const;
+    void judge(WalletStorage& storage);
+    void describe(OutgoingRecord& outgoing, WalletStorage& storage) const;
     [[nodiscard]] const UnconfirmedRecord* relayed(const Txid& txid) const;
 
     std::vector<OutgoingRecord> all_;
@@ -62,11 +62,11 @@ private:
 /// Stores a broadcast, which replaces each earlier one that spends one of its coins. Refuses a transaction
 /// that no node would relay, whose coin is known to be spent, or that nodes would not take in place of a live
 /// one; the caller must then not commit.
-[[nodiscard]] Result<void> queue_broadcast(Records& records, const Transaction& tx, const Network& network,
-                                           UnixTime now);
+[[nodiscard]] Result<void> queue_broadcast(WalletStorage& storage, const Transaction& tx,
+                                           const Network& network, UnixTime now);
 /// Asks every sync, running or to come, to send it.
-void request_sending(Records& records, const Txid& txid);
+void request_sending(WalletStorage& storage, const Txid& txid);
 /// Forgets an unconfirmed broadcast, and those that spend its outputs.
-[[nodiscard]] Result<void> abandon_broadcast(Records& records, const Txid& txid);
+[[nodiscard]] Result<void> abandon_broadcast(WalletStorage& storage, const Txid& txid);
 
 }  // namespace petal::wallet

@@ -22,8 +22,9 @@ std::pair<bool, std::vector<Bytes>> keys_of(const keys::Descriptor& descriptor) 
 
 }  // namespace
 
-SharedKeys::SharedKeys(Records& records, std::span<const Keychain> keychains, const AddressFormat& format)
-    : records_(records) {
+SharedKeys::SharedKeys(WalletStorage& storage, std::span<const Keychain> keychains,
+                       const AddressFormat& format)
+    : storage_(storage) {
     std::map<std::pair<bool, std::vector<Bytes>>, std::int64_t> first_with;
     for (const Keychain& keychain : keychains) {
         if (keychain.descriptor.starts_with("addr(") || keychain.descriptor.starts_with("raw(")) continue;
@@ -38,7 +39,7 @@ SharedKeys::SharedKeys(Records& records, std::span<const Keychain> keychains, co
         std::set<Bytes> watched;
         for (const keys::Expression& form : {descriptor.tree(), {keys::Function::combo, {*all_keys[0]}}}) {
             for (Bytes& script : keys::build_scripts(form, 0)) {
-                if (records_.find_script(script)) watched.insert(std::move(script));
+                if (storage_.find_script(script)) watched.insert(std::move(script));
             }
         }
         if (watched.size() > 1) scripts_.merge(watched);
@@ -48,7 +49,7 @@ SharedKeys::SharedKeys(Records& records, std::span<const Keychain> keychains, co
 bool SharedKeys::cover(ByteView watched_script) const {
     if (!scripts_.empty() && scripts_.contains({watched_script.begin(), watched_script.end()})) return true;
     if (keychains_.empty()) return false;
-    const std::optional<ScriptOrigin> origin = records_.find_script(watched_script);
+    const std::optional<ScriptOrigin> origin = storage_.find_script(watched_script);
     return origin && keychains_.contains(origin->keychain);
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::wallet {
 
@@ -12,12 +12,12 @@ namespace petal::wallet {
 /// passes. Keys are known from descriptors, so two bare addresses of one key go unnoticed.
 class SharedKeys {
 public:
-    SharedKeys(Records& records, std::span<const Keychain> keychains, const AddressFormat& format);
+    SharedKeys(WalletStorage& storage, std::span<const Keychain> keychains, const AddressFormat& format);
 
     [[nodiscard]] bool cover(ByteView watched_script) const;
 
 private:
-    Records& records_;
+    WalletStorage& storage_;
     std::set<std::int64_t> keychains_;
     std::set<Bytes> scripts_;
 };

@@ -7,7 +7,7 @@
 
 #include "petal/transaction.hpp"
 #include "primitives/script.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::wallet {
 
@@ -65,7 +65,7 @@ private:
     return integrates ? CoinSource::peg_out : CoinSource::payment;
 }
 
-/// How many of a match's inputs are watched for a rival.
+/// How many of a match's inputs are watched for a conflicting transaction.
 inline constexpr std::size_t watched_input_count = 4;
 
 [[nodiscard]] inline std::vector<OutPoint> inputs_of(

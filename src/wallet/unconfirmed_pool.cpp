@@ -26,9 +26,9 @@ bool held_alike(const UnconfirmedRecord& record) {
 
 }  // namespace
 
-UnconfirmedPool::UnconfirmedPool(Records& records, const WatchSet& watch_set, Amount max_money)
-    : records_(records), watch_set_(watch_set), max_money_(max_money) {
-    for (UnconfirmedRecord& record : records_.unconfirmed()) {
+UnconfirmedPool::UnconfirmedPool(WalletStorage& storage, const WatchSet& watch_set, Amount max_money)
+    : storage_(storage), watch_set_(watch_set), max_money_(max_money) {
+    for (UnconfirmedRecord& record : storage_.unconfirmed()) {
         next_sequence_ = record.sequence + 1;
         Entry entry = describe(std::move(record));
         entry.stored = true;
@@ -44,18 +44,18 @@ UnconfirmedRecord UnconfirmedPool::new_record(const Txid& txid, std::uint64_t so
 }
 
 UnconfirmedPool::Entry UnconfirmedPool::describe(const Transaction& tx, UnconfirmedRecord record) {
-    Entry entry{std::move(record), {}, paid_out(tx, max_money_), source_of(tx, records_.payment_rules())};
+    Entry entry{std::move(record), {}, paid_out(tx, max_money_), source_of(tx, storage_.payment_rules())};
     entry.record.transaction = tx.encode(Witness::strip);
     entry.record.inputs = inputs_of(tx);
     if (!creditable(tx, max_money_)) return entry;
     for (std::uint32_t index = 0; index < tx.outputs().size(); ++index) {
         const TxOutput& output = tx.outputs()[index];
-        const ByteView script = locking_script(output.script, records_.payment_rules());
+        const ByteView script = locking_script(output.script, storage_.payment_rules());
         if (!watch_set_.base().matches_script(script)) continue;
         std::optional<Amount>& own_value = entry.matching_outputs[index];
-        if (const std::optional<ScriptOrigin> origin = records_.find_script(script)) {
+        if (const std::optional<ScriptOrigin> origin = storage_.find_script(script)) {
             own_value = output.value;
-            records_.note_offered(*origin);
+            storage_.note_offered(*origin);
         }
     }
     return entry;
@@ -91,7 +91,7 @@ UnconfirmedPool::Entries::iterator UnconfirmedPool::erase(Entries::iterator entr
     share.bytes -= record.transaction.size();
     if (share.entries.empty()) shares_.erase(record.source);
     bytes_ -= record.transaction.size();
-    records_.erase_unconfirmed(entry->first);
+    storage_.erase_unconfirmed(entry->first);
     unsettled_ = true;
     return entries_.erase(entry);
 }
@@ -116,10 +116,10 @@ void UnconfirmedPool::make_room() {
 }
 
 std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t source, UnixTime now) {
-    if (source_of(tx, records_.payment_rules()) != CoinSource::payment ||
+    if (source_of(tx, storage_.payment_rules()) != CoinSource::payment ||
         tx.stripped_size() > max_transaction_bytes || !creditable(tx, max_money_))
         return {};
-    if (note_offer(tx.txid(), now) || records_.has_payment(tx.txid())) return {};
+    if (note_offer(tx.txid(), now) || storage_.has_payment(tx.txid())) return {};
 
     std::vector<OutPoint> inputs = inputs_of(tx);
     std::sort(inputs.begin(), inputs.end());
@@ -127,14 +127,14 @@ std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t 
 
     bool relevant = false;
     for (const OutPoint& input : inputs) {
-        const std::optional<CoinState> coin = records_.find_coin(input);
+        const std::optional<CoinState> coin = storage_.find_coin(input);
         if (coin && coin->spent_by == tx.txid()) return {};
         relevant |= coin || bears_on_entry(input);
     }
     Entry entry = describe(tx, new_record(tx.txid(), source, now));
     if (!relevant && entry.matching_outputs.empty()) return {};
 
-    // If it is back, it now ranks above the rival that replaced it.
+    // If it is back, it now ranks above the conflicting transaction that replaced it.
     if (const auto earlier = entries_.find(tx.txid()); earlier != entries_.end()) {
         entry.record.entry = earlier->second.record.entry;
         entry.record.ours = earlier->second.record.ours;
@@ -162,10 +162,10 @@ bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
     bool bears = parent != entries_.end() && held_alike(parent->second.record) &&
                  parent->second.matching_outputs.contains(input.index);
     for_each_spender(spenders_, input, input, [&](const Txid& txid) {
-        const Entry& rival = entries_.at(txid);
-        const std::vector<OutPoint> watched = watched_inputs(rival);
+        const Entry& conflict = entries_.at(txid);
+        const std::vector<OutPoint> watched = watched_inputs(conflict);
         bears |=
-            held_alike(rival.record) || std::find(watched.begin(), watched.end(), input) != watched.end();
+            held_alike(conflict.record) || std::find(watched.begin(), watched.end(), input) != watched.end();
     });
     return bears;
 }
@@ -198,7 +198,7 @@ void UnconfirmedPool::expire(UnixTime not_offered_since) {
 void UnconfirmedPool::on_block(std::span<const Transaction> confirmed, Height height) {
     for (const Transaction& tx : confirmed) {
         const auto in_ledger = [&](const Txid& txid) {
-            return txid == tx.txid() && records_.find_confirmed(txid);
+            return txid == tx.txid() && storage_.find_confirmed(txid);
         };
         std::erase_if(expired_, [&](const HistoryEntry& entry) { return in_ledger(entry.txid); });
         if (entries_.empty()) continue;
@@ -212,8 +212,8 @@ void UnconfirmedPool::on_block(std::span<const Transaction> confirmed, Height he
             }
         }
         for (const TxInput& input : tx.inputs()) {
-            for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& rival) {
-                Entry& entry = entries_.at(rival);
+            for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& conflict) {
+                Entry& entry = entries_.at(conflict);
                 entry.record.beaten_at = height;
                 entry.stored = false;
             });
@@ -283,7 +283,7 @@ std::set<Txid> UnconfirmedPool::conflicted() {
     for (const auto& [txid, entry] : entries_) {
         const std::vector<OutPoint>& inputs = entry.record.inputs;
         const bool input_spent = std::any_of(inputs.begin(), inputs.end(), [&](const OutPoint& input) {
-            const std::optional<CoinState> coin = records_.find_coin(input);
+            const std::optional<CoinState> coin = storage_.find_coin(input);
             return coin && coin->spent_by;
         });
         if (input_spent || entry.source != CoinSource::payment || entry.record.retired ||
@@ -295,8 +295,8 @@ std::set<Txid> UnconfirmedPool::conflicted() {
         const Txid& winner = entry->record.entry.txid;
         if (losers.contains(winner)) continue;
         for (const OutPoint& input : entry->record.inputs) {
-            for_each_spender(spenders_, input, input, [&](const Txid& rival) {
-                if (rival != winner) lose(rival);
+            for_each_spender(spenders_, input, input, [&](const Txid& conflict) {
+                if (conflict != winner) lose(conflict);
             });
         }
     }
@@ -319,7 +319,7 @@ std::vector<HistoryEntry> UnconfirmedPool::settle() {
             if (const auto parent = entries_.find(input.txid); parent != entries_.end()) {
                 const auto output = parent->second.matching_outputs.find(input.index);
                 if (output != parent->second.matching_outputs.end()) own_value = output->second;
-            } else if (const std::optional<CoinState> coin = records_.find_coin(input)) {
+            } else if (const std::optional<CoinState> coin = storage_.find_coin(input)) {
                 own_value = coin->own_value;
             }
             if (own_value) tally.spend(*own_value);
@@ -339,7 +339,7 @@ std::vector<HistoryEntry> UnconfirmedPool::settle() {
         }
         record.entry = settled;
         record.ours = tally.ours();
-        if (changed || !entry.stored) records_.put_unconfirmed(record);
+        if (changed || !entry.stored) storage_.put_unconfirmed(record);
         entry.stored = true;
     }
     for (const auto& [sequence, change] : changed_in_order) changes.push_back(change);

@@ -21,10 +21,10 @@ public:
     /// The most that a node relays.
     static constexpr std::size_t max_transaction_bytes = 100'000;
 
-    UnconfirmedPool(Records& records, const WatchSet& watch_set, Amount max_money);
+    UnconfirmedPool(WalletStorage& storage, const WatchSet& watch_set, Amount max_money);
 
     /// Takes a relayed transaction if it pays the base filter, spends a carried coin, or bears on an entry.
-    /// Returns the outpoints to watch for its rivals.
+    /// Returns the outpoints to watch for conflicts with it.
     std::vector<OutPoint> add(const Transaction& tx, std::uint64_t source, UnixTime now);
     /// Notes that a peer offers this. Returns whether the pool has it, so that it need not be fetched.
     bool note_offer(const Txid& txid, UnixTime now);
@@ -60,7 +60,7 @@ private:
     [[nodiscard]] Entry describe(const Transaction& tx, UnconfirmedRecord record);
     [[nodiscard]] Entry describe(UnconfirmedRecord record);
     [[nodiscard]] UnconfirmedRecord new_record(const Txid& txid, std::uint64_t source, UnixTime now);
-    /// Whether a transaction with this input is an entry's child or rival.
+    /// Whether a transaction with this input spends an entry, or conflicts with one.
     [[nodiscard]] bool bears_on_entry(const OutPoint& input) const;
     void insert(Entry entry);
     Entries::iterator erase(Entries::iterator entry);
@@ -69,7 +69,7 @@ private:
     [[nodiscard]] std::set<Txid> conflicted();
     [[nodiscard]] static std::vector<OutPoint> watched_inputs(const Entry& entry);
 
-    Records& records_;
+    WalletStorage& storage_;
     const WatchSet& watch_set_;
     Amount max_money_;
     Entries entries_;

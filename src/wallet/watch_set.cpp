@@ -122,8 +122,8 @@ privacy::Secret WatchSet::secret_for(std::span<const keys::WatchEntry> entries, 
     return keys.empty() ? privacy::Secret(random) : privacy::Secret::from_extended_keys(std::move(keys));
 }
 
-Result<void> WatchSet::create(Records& records, std::span<const keys::WatchEntry> entries) {
-    const Settings settings = records.settings();
+Result<void> WatchSet::create(WalletStorage& storage, std::span<const keys::WatchEntry> entries) {
+    const Settings settings = storage.settings();
     std::uint64_t least_total = 0;
     std::vector<Lookahead> lookaheads;
     for (const keys::WatchEntry& entry : entries) {
@@ -142,23 +142,24 @@ Result<void> WatchSet::create(Records& records, std::span<const keys::WatchEntry
     std::vector<WatchedScript> scripts;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const std::uint32_t size = lookaheads[i].size;
-        if (const auto id = records.add_keychain(keychain_for(entries[i], size))) {
+        if (const auto id = storage.add_keychain(keychain_for(entries[i], size))) {
             collect(lookaheads[i].take(), *id, 0, scripts);
             record.founders = *id;
         }
     }
-    records.add_scripts(std::move(scripts));
-    records.put_filter(record);
+    storage.add_scripts(std::move(scripts));
+    storage.put_filter(record);
     return {};
 }
 
-void WatchSet::recreate(Records& records, std::span<const keys::WatchEntry> entries, const Remains& remains) {
+void WatchSet::recreate(WalletStorage& storage, std::span<const keys::WatchEntry> entries,
+                        const Remains& remains) {
     const FilterRecipe& recipe = remains.recipe;
     FilterRecord record{privacy::BaseFilter::empty(recipe.tweak), recipe.goal_rate, recipe.founders};
     std::vector<WatchedScript> scripts;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const Keychain& keychain = remains.keychains[i];
-        const std::optional<std::int64_t> id = records.add_keychain(keychain);
+        const std::optional<std::int64_t> id = storage.add_keychain(keychain);
         for (std::uint32_t first = 0; id && first < keychain.size; first += indexes_per_slice) {
             Interruption::throw_if_requested();
             const std::uint32_t count = std::min(keychain.size - first, indexes_per_slice);
@@ -166,51 +167,51 @@ void WatchSet::recreate(Records& records, std::span<const keys::WatchEntry> entr
         }
     }
     for (const WatchedScript& watched : scripts) record.base.add(watched.script);
-    const privacy::Secret secret = records.settings().secret;
+    const privacy::Secret secret = storage.settings().secret;
     while (record.base.padding < recipe.padding) record.base.pad_once(secret);
-    records.add_scripts(std::move(scripts));
-    records.put_filter(record);
+    storage.add_scripts(std::move(scripts));
+    storage.put_filter(record);
 }
 
-Result<void> WatchSet::rebuild(Records& records, std::span<const Keychain> keychains,
+Result<void> WatchSet::rebuild(WalletStorage& storage, std::span<const Keychain> keychains,
                                const AddressFormat& format) {
-    FilterRecord record = records.filter();
+    FilterRecord record = storage.filter();
     std::vector<keys::WatchEntry> founders;
     std::vector<Lookahead> lookaheads;
     std::vector<WatchedScript> imported;
     for (const Keychain& keychain : keychains) {
         // A payment that is still unconfirmed must stay within the range too.
-        if (keychain.offered > 0) records.note_used({keychain.id, keychain.offered - 1});
+        if (keychain.offered > 0) storage.note_used({keychain.id, keychain.offered - 1});
         const keys::Descriptor descriptor = descriptor_of(keychain, format);
         if (keychain.id <= record.founders) {
             founders.push_back({descriptor});
             lookaheads.emplace_back(descriptor);
         } else if (keychain.ranged) {
-            records.set_range(keychain.id, 0, 0);
+            storage.set_range(keychain.id, 0, 0);
         } else {
             collect({descriptor.scripts(0)}, keychain.id, 0, imported);
         }
     }
 
-    record.base = fill(founders, lookaheads, records.settings(), record.base.filter.tweak());
+    record.base = fill(founders, lookaheads, storage.settings(), record.base.filter.tweak());
     record.goal_rate = 0;
     std::vector<WatchedScript> scripts;
     for (std::size_t i = 0; i < founders.size(); ++i) {
-        records.set_range(keychains[i].id, lookaheads[i].size, lookaheads[i].size);
+        storage.set_range(keychains[i].id, lookaheads[i].size, lookaheads[i].size);
         collect(lookaheads[i].take(), keychains[i].id, 0, scripts);
     }
-    records.add_scripts(std::move(scripts));
-    records.put_filter(record);
+    storage.add_scripts(std::move(scripts));
+    storage.put_filter(record);
 
-    WatchSet watch_set(records, format);
+    WatchSet watch_set(storage, format);
     if (!imported.empty()) watch_set.begin_step();
     watch_set.add_scripts(std::move(imported));
     return watch_set.grow_fully().map([](bool) {});
 }
 
-WatchSet::WatchSet(Records& records, const AddressFormat& format)
-    : records_(records), format_(format), settings_(records.settings()), record_(records.filter()) {
-    const std::vector<Keychain> keychains = records_.ranged_keychains();
+WatchSet::WatchSet(WalletStorage& storage, const AddressFormat& format)
+    : storage_(storage), format_(format), settings_(storage.settings()), record_(storage.filter()) {
+    const std::vector<Keychain> keychains = storage_.ranged_keychains();
     growing_ =
         base().rate() < record_.goal_rate ||
         std::any_of(keychains.begin(), keychains.end(), [](const Keychain& k) { return k.size < k.goal; });
@@ -220,14 +221,14 @@ double WatchSet::note_sent() {
     if (sent_rate_) return *sent_rate_;
     if (Bytes common = privacy::common_bits(base(), record_.sent); common != record_.sent) {
         record_.sent = std::move(common);
-        records_.put_filter(record_);
+        storage_.put_filter(record_);
     }
     return sent_rate_.emplace(privacy::rate_of(record_.sent));
 }
 
 void WatchSet::add_scripts(std::vector<WatchedScript> scripts) {
     for (const WatchedScript& watched : scripts) record_.base.add(watched.script);
-    records_.add_scripts(std::move(scripts));
+    storage_.add_scripts(std::move(scripts));
 }
 
 void WatchSet::begin_step() {
@@ -240,7 +241,7 @@ Result<bool> WatchSet::add(std::span<const keys::WatchEntry> entries) {
     std::vector<WatchedScript> scripts;
     for (const keys::WatchEntry& entry : entries) {
         const std::uint32_t size = entry.descriptor.ranged() ? 0 : 1;
-        const std::optional<std::int64_t> id = records_.add_keychain(keychain_for(entry, size));
+        const std::optional<std::int64_t> id = storage_.add_keychain(keychain_for(entry, size));
         if (!id) continue;
         begin_step();
         added = true;
@@ -257,7 +258,7 @@ Result<bool> WatchSet::grow_fully() {
 }
 
 Result<bool> WatchSet::plan_growth() {
-    std::vector<Keychain> keychains = records_.ranged_keychains();
+    std::vector<Keychain> keychains = storage_.ranged_keychains();
     std::vector<std::pair<const Keychain*, std::uint64_t>> goals;
     std::uint64_t total = 0;
     for (const Keychain& keychain : keychains) {
@@ -271,15 +272,15 @@ Result<bool> WatchSet::plan_growth() {
 
     begin_step();
     for (const auto& [keychain, goal] : goals) {
-        records_.set_range(keychain->id, keychain->size, static_cast<std::uint32_t>(goal));
+        storage_.set_range(keychain->id, keychain->size, static_cast<std::uint32_t>(goal));
     }
-    records_.put_filter(record_);
+    storage_.put_filter(record_);
     return true;
 }
 
 void WatchSet::grow() {
     ++version_;
-    const std::vector<Keychain> keychains = records_.ranged_keychains();
+    const std::vector<Keychain> keychains = storage_.ranged_keychains();
     const auto next =
         std::find_if(keychains.begin(), keychains.end(), [](const Keychain& k) { return k.size < k.goal; });
     if (next == keychains.end()) {
@@ -290,9 +291,9 @@ void WatchSet::grow() {
         std::vector<WatchedScript> scripts;
         collect(descriptor_of(*next, format_).scripts(next->size, count), next->id, next->size, scripts);
         add_scripts(std::move(scripts));
-        records_.set_range(next->id, next->size + count, next->goal);
+        storage_.set_range(next->id, next->size + count, next->goal);
     }
-    records_.put_filter(record_);
+    storage_.put_filter(record_);
 }
 
 }  // namespace petal::wallet

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "keys/import/watch_list.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::wallet {
 
@@ -21,7 +21,8 @@ public:
     [[nodiscard]] static privacy::Secret secret_for(std::span<const keys::WatchEntry> entries,
                                                     const Hash256& random);
     /// Fills a new wallet's records, which hold only its settings.
-    [[nodiscard]] static Result<void> create(Records& records, std::span<const keys::WatchEntry> entries);
+    [[nodiscard]] static Result<void> create(WalletStorage& storage,
+                                             std::span<const keys::WatchEntry> entries);
 
     /// What a damaged wallet still tells of its watch set.
     struct Remains {
@@ -30,20 +31,21 @@ public:
     };
     /// Like `create`, with an entry for each keychain, but gives the base that the wallet had, bit for bit.
     /// Any other would be a second test for an observer.
-    static void recreate(Records& records, std::span<const keys::WatchEntry> entries, const Remains& remains);
+    static void recreate(WalletStorage& storage, std::span<const keys::WatchEntry> entries,
+                         const Remains& remains);
     /// Makes the base anew for the stored settings, in records that have these keychains and no scripts. The
     /// first keychains fill it as they would a new wallet's, under the same tweak, so that bases nest; what
     /// was added since, or is needed to cover the gap limit, follows as one padded step.
-    [[nodiscard]] static Result<void> rebuild(Records& records, std::span<const Keychain> keychains,
+    [[nodiscard]] static Result<void> rebuild(WalletStorage& storage, std::span<const Keychain> keychains,
                                               const AddressFormat& format);
 
-    WatchSet(Records& records, const AddressFormat& format);
+    WatchSet(WalletStorage& storage, const AddressFormat& format);
 
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] const BloomFilter& base() const { return record_.base.filter; }
     /// Changes whenever the scripts may have.
     [[nodiscard]] std::uint64_t version() const { return version_; }
-    /// Records that a peer is to get the base. Returns the rate of all the bases sent, taken together.
+    /// WalletStorage that a peer is to get the base. Returns the rate of all the bases sent, taken together.
     [[nodiscard]] double note_sent();
 
     /// Adds descriptors and finishes the growth that they bring. Returns whether any was new.
@@ -61,7 +63,7 @@ private:
     void add_scripts(std::vector<WatchedScript> scripts);
     [[nodiscard]] Result<bool> grow_fully();
 
-    Records& records_;
+    WalletStorage& storage_;
     const AddressFormat& format_;
     Settings settings_;
     FilterRecord record_;

@@ -162,8 +162,8 @@ TEST_F(BitcoinCash, ARejectedBroadcastGivesTheNodesReason) {
     scene.node.mine({payment});
     LightWallet wallet(scene.wallet_options());
     wallet.sync({scene.node.address()});
-    const Transaction rival = scene.sweep(payment);
-    scene.node.submit(rival);
+    const Transaction conflict = scene.sweep(payment);
+    scene.node.submit(conflict);
 
     const SyncOptions peer{.peers = {scene.node.address()}};
     EXPECT_THAT(error_of(wallet->broadcast(signed_spend(scene, wallet, {}), peer)),

@@ -186,7 +186,7 @@ protected:
     Kill() {
         std::vector<std::uint32_t> indexes;  // They outgrow the base filter.
         for (std::uint32_t index = 200; index <= 6000; index += 200) indexes.push_back(index);
-        rival_owner.import(scene.account, 20);
+        fork_node_owner.import(scene.account, 20);
         for (Side& side : sides) side.owner.import_each(scene.account, indexes);
 
         Transactions shared;
@@ -195,7 +195,7 @@ protected:
         std::vector<Transactions> blocks(150);
         for (std::size_t i = 0; i < shared.size(); ++i) blocks[5 * i].push_back(shared[i]);
         scene.node.mine_each(blocks);
-        rival.copy_chain(scene.node);
+        fork_node.copy_chain(scene.node);
 
         for (Side& side : sides) {
             std::shuffle(shared.begin(), shared.end(), random);
@@ -279,9 +279,9 @@ protected:
 
     std::atomic<int> messages_left = 0;
     Scene scene;
-    RealNode rival;
-    NodeWallet rival_owner{rival};
-    std::array<Side, 2> sides{{{scene.node, scene.owner}, {rival, rival_owner}}};
+    RealNode fork_node;
+    NodeWallet fork_node_owner{fork_node};
+    std::array<Side, 2> sides{{{scene.node, scene.owner}, {fork_node, fork_node_owner}}};
     TempDirectory wallet;
     /// What the node's wallet held at each tip that a sync was sent to.
     std::map<BlockHash, Json> truth;
@@ -304,7 +304,7 @@ TEST_P(Kill, NeverLosesTheWalletOrLeavesAWrongCompleteBalance) {
         reorging = false;
         reach(sides[0]);
         reorging = true;
-        rival.mine_empty(scene.node.height() - rival.height());
+        fork_node.mine_empty(scene.node.height() - fork_node.height());
         reach(sides[1]);
     }
     fmt::print("{} kills: {} within a commit; {} left a restore part done, and {} a reorg\n", kills,

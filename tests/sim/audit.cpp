@@ -139,7 +139,7 @@ void Audit::on_request(const Node& node, PeerId connection, const wire::Message&
                    wire::command_of(message));
     std::visit(
         Overloaded{[&](const wire::FilterLoad& load) { on_filter(node, connection, load.filter); },
-                   [&](const wire::FilterAdd&) { ++paths_["inputs watched for rivals"]; },
+                   [&](const wire::FilterAdd&) { ++paths_["inputs watched for conflicts"]; },
                    [&](const wire::GetCFilters& request) {
                        ++paths_["compact filters fetched"];
                        on_compact_request(node, static_cast<Height>(request.start_height), request.stop);

@@ -100,7 +100,7 @@ private:
             past.assign(3, economy_.view());
             economy_.reorganise(dice_.one_of({lowest_fork, prelude_ / 2}), 0);
             economy_.mine_empty(prelude_ - height());
-            ++paths_["long rival branches"];
+            ++paths_["long competing branches"];
         }
         economy_.mine(dice_.between(5, 20));
         if (dice_.percent(2)) economy_.mine_empty(past_pruning);

@@ -5,7 +5,7 @@ namespace petal::loopback {
 void Mempool::add(Transaction tx) {
     const Txid txid = tx.txid();
     if (entries_.contains(txid)) return;
-    evict_rivals(tx);
+    evict_conflicts(tx);
     for (const TxInput& input : tx.inputs()) spenders_[input.previous] = txid;
     entries_.emplace(txid, Entry{std::move(tx), arrivals_++});
 }
@@ -25,7 +25,7 @@ void Mempool::remove(const Txid& txid) {
 
 void Mempool::confirm(const Block& block) {
     for (const Transaction& tx : block.transactions) {
-        if (!erase(tx.txid())) evict_rivals(tx);
+        if (!erase(tx.txid())) evict_conflicts(tx);
     }
 }
 
@@ -50,10 +50,10 @@ bool Mempool::erase(const Txid& txid) {
     return true;
 }
 
-void Mempool::evict_rivals(const Transaction& tx) {
+void Mempool::evict_conflicts(const Transaction& tx) {
     for (const TxInput& input : tx.inputs()) {
-        if (const auto rival = spenders_.find(input.previous); rival != spenders_.end())
-            remove(rival->second);
+        if (const auto conflict = spenders_.find(input.previous); conflict != spenders_.end())
+            remove(conflict->second);
     }
 }
 

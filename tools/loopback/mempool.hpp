@@ -1,4 +1,5 @@
-// A loopback node's unconfirmed transactions. There is no policy: the newest of two rivals always wins.
+// A loopback node's unconfirmed transactions. There is no policy: the newest of two conflicting transactions
+// always wins.
 #pragma once
 
 #include <map>
@@ -14,7 +15,8 @@ public:
     void add(Transaction tx);
     /// Evicts it and its descendants, if it is here.
     void remove(const Txid& txid);
-    /// The block's transactions leave, and their children stay. Their rivals are evicted, with descendants.
+    /// The block's transactions leave, and their children stay. Their conflicting transactions are evicted,
+    /// with descendants.
     void confirm(const Block& block);
 
     /// Null if it is not here. The pointer lives until the transaction leaves.
@@ -31,7 +33,7 @@ private:
 
     /// Removes it alone, and says whether it was here.
     bool erase(const Txid& txid);
-    void evict_rivals(const Transaction& tx);
+    void evict_conflicts(const Transaction& tx);
 
     std::map<Txid, Entry> entries_;
     std::map<OutPoint, Txid> spenders_;

@@ -157,7 +157,7 @@ void BloomScanner::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
     check_surplus(download);
 }
 
-void BloomScanner::watch_for_rivals(const std::vector<OutPoint>& inputs) {
+void BloomScanner::watch_for_conflicts(const std::vector<OutPoint>& inputs) {
     for (auto& [id, download] : downloads_) {
         if (listening(download.peer) == 0) continue;
         for (const OutPoint& input : inputs) queue_of(download)->add(input);

@@ -19,7 +19,7 @@ public:
     /// Whether some peer listens with every coin up to the tip. One whose queue stopped lower lacks the rest.
     [[nodiscard]] bool hears_all(Instant now) const;
     void on_relayed(const p2p::Peer& peer, const Transaction& tx);
-    void watch_for_rivals(const std::vector<OutPoint>& inputs);
+    void watch_for_conflicts(const std::vector<OutPoint>& inputs);
 
 private:
     [[nodiscard]] static BloomRequestQueue* queue_of(const PeerDownloadState& download) {

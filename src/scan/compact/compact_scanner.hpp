@@ -72,8 +72,8 @@ private:
 
     wallet::BlockReader reader_;
     std::map<Height, PendingBlock> pending_;
-    /// The first blocks of a new branch. A rival of an undone payment matches no filter, so these are read in
-    /// full: after every reorg, so as not to show whether one was undone.
+    /// The first blocks of a new branch. A conflicting transaction of an undone payment matches no filter, so
+    /// these are read in full: after every reorg, so as not to show whether one was undone.
     Range after_reorg_;
     /// How often each peer has left, or stayed silent, when its filter was disputed.
     std::map<p2p::EndpointId, int> evasions_;

@@ -228,7 +228,7 @@ std::vector<Bytes> seeds() {
     for (const char* host : {"127.0.0.1", "127.0.0.2", "::1"}) {
         const discovery::Address address = discovery::Address::from_endpoint({host, 8333}).value();
         book.hear(address, 5, address.group(), {});
-        if (host[0] == ':') book.judge(address, discovery::Standing::served, 5, {});
+        if (host[0] == ':') book.judge(address, discovery::AddressStatus::served, 5, {});
     }
 
     scan::Coverage attested;

@@ -51,7 +51,7 @@ public:
     /// In the form of `view_of`. The node hides a coin once an unconfirmed transaction spends it, and Petal
     /// does not, so compare only while there is no such spend.
     [[nodiscard]] Json view() const;
-    /// Negative if a confirmed rival spends one of its inputs.
+    /// Negative if a confirmed conflicting transaction spends one of its inputs.
     [[nodiscard]] int confirmations(const Txid& txid) const;
     /// `gettxoutproof` for each confirmed transaction alone, by txid.
     [[nodiscard]] Json proofs() const;

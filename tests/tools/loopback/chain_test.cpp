@@ -92,11 +92,11 @@ TEST(LoopbackChain, TakesRealBlocksFromGenesis) {
     expect_valid(chain);
 }
 
-TEST(LoopbackMempool, RivalsEvictDescendantsAndMiningDoesNot) {
+TEST(LoopbackMempool, ConflictsEvictDescendantsAndMiningDoesNot) {
     Chain chain = regtest_chain();
     Mempool& mempool = chain.mempool();
     const Transaction parent = payment(watched_script(), 5, 1);
-    const Transaction rival = payment(stranger_script(1), 5, 1);
+    const Transaction conflict = payment(stranger_script(1), 5, 1);
     const Transaction child = child_of(parent);
     const Transaction grandchild = child_of(child);
     const auto add_family = [&] {
@@ -105,13 +105,13 @@ TEST(LoopbackMempool, RivalsEvictDescendantsAndMiningDoesNot) {
     };
 
     add_family();
-    mempool.add(rival);
-    EXPECT_THAT(mempool.transactions(), ElementsAre(rival));
+    mempool.add(conflict);
+    EXPECT_THAT(mempool.transactions(), ElementsAre(conflict));
     add_family();
     mempool.remove(child.txid());
     EXPECT_THAT(mempool.transactions(), ElementsAre(parent));
     add_family();
-    chain.mine({rival});
+    chain.mine({conflict});
     EXPECT_THAT(mempool.transactions(), IsEmpty());
     add_family();
     chain.mine({parent});

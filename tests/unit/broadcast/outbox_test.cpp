@@ -86,7 +86,7 @@ TEST_F(Outbox, ALaterBroadcastReplacesAnEarlierOneWhichMayStillWin) {
     EXPECT_THAT(figures(), ElementsAre(119'500, -119'500, 0));
 }
 
-TEST_F(Outbox, ARivalThatPaysNoMoreIsRefusedUntilTheFirstIsAbandoned) {
+TEST_F(Outbox, AConflictThatPaysNoMoreIsRefusedUntilTheFirstIsAbandoned) {
     const Transaction earlier = paying(900);
     must(client.queue_broadcast(earlier));
     EXPECT_THAT(error_of(client.queue_broadcast(paying(500))), HasSubstr(earlier.txid().hex()));
@@ -116,18 +116,18 @@ TEST_F(Outbox, APeersWordNeitherLocksNorUnlocks) {
     const Transaction tx = paying(500);
     must(must(Client::open(directory.path())).queue_broadcast(tx));
     await_state(tx, delivered);
-    const Transaction rival = paying(900);
-    node.add(rival);
-    await_state(rival, TxState::conflicted);
+    const Transaction conflict = paying(900);
+    node.add(conflict);
+    await_state(conflict, TxState::conflicted);
     EXPECT_THAT(states(), ElementsAre(delivered));
     EXPECT_THAT(figures(), ElementsAre(150'000, -80'500, 50'000));
 
     must(client.abandon(tx.txid()));
-    await_state(rival, TxState::pending);
+    await_state(conflict, TxState::pending);
     EXPECT_THAT(figures(), ElementsAre(150'000, -80'900, 150'000));
 }
 
-TEST_F(Outbox, LosesToAConfirmedRivalOnSomebodyElsesCoin) {
+TEST_F(Outbox, LosesToAConfirmedConflictOnSomebodyElsesCoin) {
     const OutPoint foreign = loopback::made_up_outpoint(9);
     const Transaction joint = signed_spend({first, foreign}, {{120'000, own_script(2)}});
     must(client.queue_broadcast(joint));
@@ -196,7 +196,7 @@ TEST_P(OutboxInEachMode, IsSentAgainWithItsWitnessesAfterAReorg) {
     EXPECT_THAT(unconfirmed(), ElementsAre(Pair(tx.txid(), TxState::pending)));
 }
 
-TEST_P(OutboxInEachMode, EachSyncSendsItUntilARivalConfirms) {
+TEST_P(OutboxInEachMode, EachSyncSendsItUntilAConflictConfirms) {
     const Transaction tx = paying(500);
     must(client.broadcast(tx, via({&node})));
     for (int round = 0; round < 2; ++round) {

@@ -210,11 +210,11 @@ TEST_F(Lifecycle, StoppingWaitsForNoOtherHolderOfTheFile) {
 TEST_F(Lifecycle, TheCheckAndTheRepairCanBeCutShort) {
     must(client.sync(from(server)));
     const store::WalletDirectory files(directory.path());
-    const store::Blueprint blueprint = [&] {
+    const store::WalletDefinition definition = [&] {
         store::Store old = files.open(store::Access::read);
-        return store::Blueprint{old.network(), old.settings(), old.origin(),
-                                must(keys::parse_watch_list(small_wallet().watch, regtest())),
-                                wallet::WatchSet::Remains{old.recipe(), old.all_keychains()}};
+        return store::WalletDefinition{old.network(), old.settings(), old.origin(),
+                                       must(keys::parse_watch_list(small_wallet().watch, regtest())),
+                                       wallet::WatchSet::Remains{old.recipe(), old.all_keychains()}};
     }();
     {
         const std::atomic<bool> requested = true;
@@ -225,7 +225,7 @@ TEST_F(Lifecycle, TheCheckAndTheRepairCanBeCutShort) {
 
         // Deriving the scripts again is the long part of a repair.
         store::Store fresh(store::Database::in_memory(), store::Access::write);
-        EXPECT_THROW((void)store::build(fresh, blueprint), Interrupted);
+        EXPECT_THROW((void)store::build(fresh, definition), Interrupted);
     }
     EXPECT_EQ(holdings_of(client), holdings_on(server.chain()));
 }

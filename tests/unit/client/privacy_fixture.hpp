@@ -18,7 +18,7 @@ inline bool nests_in(const BloomFilter& inner, const BloomFilter& outer) {
            privacy::common_bits(inner, outer.bits()) == to_bytes(inner.bits());
 }
 
-class Dial : public testing::Test {
+class PrivacySetting : public testing::Test {
 protected:
     [[nodiscard]] static Client create(const TempDirectory& where, std::string_view privacy,
                                        std::vector<std::string> items = {descriptor()}) {

@@ -21,14 +21,14 @@ Bytes script_of(const std::string& text, std::uint32_t index = 0) {
     return must(keys::Descriptor::parse(text, regtest().addresses)).at(0).scripts(index).back();
 }
 
-TEST_F(Dial, ANewWalletHasSentAndMeasuredNothing) {
+TEST_F(PrivacySetting, ANewWalletHasSentAndMeasuredNothing) {
     const PrivacyReport report = must(create(directory, "1e-8").privacy_report());
     EXPECT_EQ(report.rate, base().rate());
     EXPECT_EQ(report.wire_rate, report.rate);
     EXPECT_FALSE(report.lowest_rate_sent || report.bytes_a_day || report.script_precision);
 }
 
-TEST_F(Dial, DecoysCountIfPaidOnceAndNeverDropped) {
+TEST_F(PrivacySetting, DecoysCountIfPaidOnceAndNeverDropped) {
     Client client = create(directory, "frugal");
     pay(own_script(0));
     spend({pay(own_script(1))});
@@ -61,7 +61,7 @@ TEST_F(Dial, DecoysCountIfPaidOnceAndNeverDropped) {
     EXPECT_EQ(report.coin_precision, 1);
 }
 
-TEST_F(Dial, ScriptsAreExposedByMeetingOrByHoldingManyCoins) {
+TEST_F(PrivacySetting, ScriptsAreExposedByMeetingOrByHoldingManyCoins) {
     Client client = create(directory, "own-node");
     spend({pay(own_script(0)), pay(own_script(1))});
     spend({pay(own_script(2))}, own_script(3));
@@ -79,7 +79,7 @@ TEST_F(Dial, ScriptsAreExposedByMeetingOrByHoldingManyCoins) {
     EXPECT_EQ(causes_in(client), expected);
 }
 
-TEST_F(Dial, ScriptsAreExposedByAKeyUnderTwoTypes) {
+TEST_F(PrivacySetting, ScriptsAreExposedByAKeyUnderTwoTypes) {
     const auto key = [](const std::string& path) { return account_key + "/" + path; };
     const std::vector<std::string> shared{
         "wpkh(" + key("0/*") + ")",
@@ -103,7 +103,7 @@ TEST_F(Dial, ScriptsAreExposedByAKeyUnderTwoTypes) {
     EXPECT_EQ(causes_in(client), expected);
 }
 
-TEST_F(Dial, TheReportCoversFiftyThousandTransactions) {
+TEST_F(PrivacySetting, TheReportCoversFiftyThousandTransactions) {
     const Client client = create(directory, "own-node");
     constexpr std::uint32_t count = 50'000;
     {

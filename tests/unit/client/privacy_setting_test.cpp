@@ -40,14 +40,14 @@ TEST(Setting, ALargerBudgetBuysAHigherRateThatFitsIt) {
     EXPECT_FALSE(PrivacyEstimate::for_rate(1e-3));
 }
 
-TEST_F(Dial, AFilterThatHidesNothingNeverGoesToStrangers) {
+TEST_F(PrivacySetting, AFilterThatHidesNothingNeverGoesToStrangers) {
     for (const char* bare : {"own-node", "1e-12"}) {
         const TempDirectory other;
         EXPECT_THAT(error_of(create(other, bare).sync()), testing::HasSubstr("hides nothing")) << bare;
     }
 }
 
-TEST_F(Dial, AChangeGivesTheBaseOfARestoreAndPresetsNest) {
+TEST_F(PrivacySetting, AChangeGivesTheBaseOfARestoreAndPresetsNest) {
     Client client = create(directory, "max");
     std::vector<BloomFilter> bases;
     for (const char* preset : {"balanced", "frugal", "own-node"}) {
@@ -61,7 +61,7 @@ TEST_F(Dial, AChangeGivesTheBaseOfARestoreAndPresetsNest) {
     }
 }
 
-TEST_F(Dial, ALowerRateKeepsTheHistoryAndForgetsTheOldDecoys) {
+TEST_F(PrivacySetting, ALowerRateKeepsTheHistoryAndForgetsTheOldDecoys) {
     Client client = create(directory, "balanced");
     add_payments(chain, 6);
     const OutPoint decoy = pay(decoy_of(base()));
@@ -88,7 +88,7 @@ TEST_F(Dial, ALowerRateKeepsTheHistoryAndForgetsTheOldDecoys) {
     EXPECT_FALSE(sent.back().contains(decoy));
 }
 
-TEST_F(Dial, AHigherRateFindsOldDecoysButCannotTakeBackASharperFilter) {
+TEST_F(PrivacySetting, AHigherRateFindsOldDecoysButCannotTakeBackASharperFilter) {
     const TempDirectory other;
     (void)create(other, "balanced");
     Client client = create(directory, "frugal");
@@ -107,7 +107,7 @@ TEST_F(Dial, AHigherRateFindsOldDecoysButCannotTakeBackASharperFilter) {
     EXPECT_THAT(report.advice, Contains(HasSubstr("cannot be taken back")));
 }
 
-TEST_F(Dial, OnlyAWeakerSettingWarnsBeforeAnythingIsSent) {
+TEST_F(PrivacySetting, OnlyAWeakerSettingWarnsBeforeAnythingIsSent) {
     Client client = create(directory, "1e-6");
     EXPECT_THAT(must(client.set_privacy(setting("2e-6"))).warnings, IsEmpty());
     EXPECT_THAT(must(client.set_privacy({2e-6, 10})).warnings, ElementsAre(HasSubstr("at most 10 coins")));
@@ -115,7 +115,7 @@ TEST_F(Dial, OnlyAWeakerSettingWarnsBeforeAnythingIsSent) {
     EXPECT_THAT(must(client.set_privacy(setting("2e-6"))).warnings, ElementsAre(HasSubstr("Leaving max")));
 }
 
-TEST_F(Dial, GoingToMaxKeepsTheScanAndSendsNoMoreFilters) {
+TEST_F(PrivacySetting, GoingToMaxKeepsTheScanAndSendsNoMoreFilters) {
     Client client = create(directory, "1e-8");
     add_payments(chain, 6);
     sync(client);
@@ -138,15 +138,15 @@ TEST_F(Dial, GoingToMaxKeepsTheScanAndSendsNoMoreFilters) {
     EXPECT_EQ(holdings_of(client), holdings_on(chain));
 }
 
-TEST_F(Dial, TheSameSettingDoesNothingAndARefusedOneChangesNothing) {
+TEST_F(PrivacySetting, TheSameSettingDoesNothingAndARefusedOneChangesNothing) {
     Client client = create(directory, "1e-8");
     add_payments(chain, 3);
     const Server server = serve();
     must(client.start(from(server, true)));
     await<Synced>(client);
     EXPECT_FALSE(must(client.set_privacy(setting("1e-8"))).changed);
-    Client rival = must(Client::open(directory.path()));
-    EXPECT_EQ(code_of(rival.set_privacy({})), ErrorCode::busy);
+    Client other = must(Client::open(directory.path()));
+    EXPECT_EQ(code_of(other.set_privacy({})), ErrorCode::busy);
     client.stop();
     for (const Privacy& bad : {Privacy{0.5}, Privacy{NAN}, Privacy{1e-4, 0, true}})
         EXPECT_EQ(code_of(client.set_privacy(bad)), ErrorCode::invalid_argument);
@@ -154,7 +154,7 @@ TEST_F(Dial, TheSameSettingDoesNothingAndARefusedOneChangesNothing) {
     EXPECT_EQ(must(client.privacy_report()).setting, setting("1e-8"));
 }
 
-TEST_F(Dial, ALowerRateStillCoversWhatIsUsedOrPendingAndTheGap) {
+TEST_F(PrivacySetting, ALowerRateStillCoversWhatIsUsedOrPendingAndTheGap) {
     Client client = create(directory, "1e-8");
     pay(own_script(90));
     chain.mempool().add(loopback::payment(own_script(700), 5'000, 1));
@@ -169,7 +169,7 @@ TEST_F(Dial, ALowerRateStillCoversWhatIsUsedOrPendingAndTheGap) {
     EXPECT_EQ(must(client.next_address()).index, 701);
 }
 
-TEST_F(Dial, AnImportIsPaddedAndLaterSettingsStillNest) {
+TEST_F(PrivacySetting, AnImportIsPaddedAndLaterSettingsStillNest) {
     Client client = create(directory, "1e-7");
     const BloomFilter first = base();
     const Bytes imported = loopback::stranger_script(1);
@@ -190,7 +190,7 @@ TEST_F(Dial, AnImportIsPaddedAndLaterSettingsStillNest) {
     EXPECT_EQ(must(client.coins()).size(), 2);
 }
 
-TEST_F(Dial, FiltersThatDoNotNestAreReportedAtTheRateOfBothTogether) {
+TEST_F(PrivacySetting, FiltersThatDoNotNestAreReportedAtTheRateOfBothTogether) {
     Client client = create(directory, "1e-7", {descriptor(0), descriptor(1)});
     pay(own_script(must(client.status()).filter.scripts / 2 - 1));
     sync(client);
@@ -205,7 +205,7 @@ TEST_F(Dial, FiltersThatDoNotNestAreReportedAtTheRateOfBothTogether) {
     EXPECT_EQ(lowest, privacy::rate_of(privacy::common_bits(base(), sent.front().bits())));
 }
 
-TEST_F(Dial, ARepairComesToTheSameFilterAfterImportsAndGrowth) {
+TEST_F(PrivacySetting, ARepairComesToTheSameFilterAfterImportsAndGrowth) {
     Client client = create(directory, "1e-8");
     pay(own_script(must(client.status()).filter.scripts - 1));
     sync(client);
@@ -240,7 +240,7 @@ std::pair<double, int> foreign_keys_passing(const std::vector<BloomFilter>& filt
     return passing;
 }
 
-TEST_F(Dial, TenRestartsAndTwoNodesGiveAnObserverNoSecondTest) {
+TEST_F(PrivacySetting, TenRestartsAndTwoNodesGiveAnObserverNoSecondTest) {
     (void)create(directory, "balanced", {descriptor(0), descriptor(1)});
     constexpr std::uint32_t restarts = 10;
     for (std::uint32_t i = 0; i < restarts; ++i) {
@@ -271,7 +271,7 @@ TEST_F(Dial, TenRestartsAndTwoNodesGiveAnObserverNoSecondTest) {
         EXPECT_FALSE(sent.back().matches_script(bare_keys.at(0).scripts(i).at(0)));
 }
 
-TEST_F(Dial, AWalletTooLargeForTheFilterIsToldItsTrueRateAndRestores) {
+TEST_F(PrivacySetting, AWalletTooLargeForTheFilterIsToldItsTrueRateAndRestores) {
     std::vector<std::string> addresses;
     std::set<Bytes> scripts;
     for (std::uint64_t i = 0; i < 50'000; ++i) {

@@ -81,15 +81,15 @@ TEST(Address, GroupsSeeThroughTunnels) {
 
 class Book : public testing::Test {
 protected:
-    std::size_t count(Standing standing) const {
+    std::size_t count(AddressStatus status) const {
         return std::count_if(book.entries().begin(), book.entries().end(),
-                             [&](const auto& known) { return known.second.standing == standing; });
+                             [&](const auto& known) { return known.second.status == status; });
     }
 
     void fill() {
         for (unsigned n = 0; n < 12'000; ++n) {
             book.hear(nth(n), n, Group{n}, today);
-            if (n % 2 == 0) book.judge(nth(n), static_cast<Standing>(1 + n / 2 % 3), n, today);
+            if (n % 2 == 0) book.judge(nth(n), static_cast<AddressStatus>(1 + n / 2 % 3), n, today);
             if (n % 7 == 0) book.note_failure(nth(n));
         }
     }
@@ -112,8 +112,9 @@ TEST_F(Book, OneSourceFillsASmallShareThatTheKeyDecides) {
 }
 
 TEST_F(Book, HearsayNeverTouchesWhatWeSawOurselves) {
-    for (const Standing standing : {Standing::served, Standing::unsuitable, Standing::misbehaved}) {
-        book.judge(nth(static_cast<unsigned>(standing)), standing, 5, today);
+    for (const AddressStatus status :
+         {AddressStatus::served, AddressStatus::unsuitable, AddressStatus::misbehaved}) {
+        book.judge(nth(static_cast<unsigned>(status)), status, 5, today);
     }
     const std::map<Address, AddressBook::Entry> before = book.entries();
     for (unsigned n = 0; n < 8'000; ++n) book.hear(nth(n), 0, Group{n}, today + std::chrono::days(99));
@@ -122,18 +123,18 @@ TEST_F(Book, HearsayNeverTouchesWhatWeSawOurselves) {
 
 TEST_F(Book, APeerThatServedKeepsItsPlaceUntilItFailsOrAges) {
     for (std::uint16_t port = 2'000; port < 2'100; ++port)
-        book.judge(ip("5.5.5.5", port), Standing::served, 5, today);
-    EXPECT_EQ(count(Standing::served), 4U);
-    EXPECT_EQ(book.entries().at(ip("5.5.5.5", 2'000)).standing, Standing::served);
+        book.judge(ip("5.5.5.5", port), AddressStatus::served, 5, today);
+    EXPECT_EQ(count(AddressStatus::served), 4U);
+    EXPECT_EQ(book.entries().at(ip("5.5.5.5", 2'000)).status, AddressStatus::served);
 
     book.note_failure(ip("5.5.5.5", 2'002));
-    book.judge(ip("5.5.0.1"), Standing::served, 5, today);
+    book.judge(ip("5.5.0.1"), AddressStatus::served, 5, today);
     EXPECT_FALSE(book.entries().contains(ip("5.5.5.5", 2'002)));
-    book.judge(ip("5.5.0.2"), Standing::served, 5, today + std::chrono::days(29));
-    EXPECT_EQ(book.entries().at(ip("5.5.0.2")).standing, Standing::heard_of);
-    book.judge(ip("5.5.0.2"), Standing::served, 5, today + std::chrono::days(30));
-    EXPECT_EQ(book.entries().at(ip("5.5.0.2")).standing, Standing::served);
-    EXPECT_EQ(count(Standing::served), 4U);
+    book.judge(ip("5.5.0.2"), AddressStatus::served, 5, today + std::chrono::days(29));
+    EXPECT_EQ(book.entries().at(ip("5.5.0.2")).status, AddressStatus::heard_of);
+    book.judge(ip("5.5.0.2"), AddressStatus::served, 5, today + std::chrono::days(30));
+    EXPECT_EQ(book.entries().at(ip("5.5.0.2")).status, AddressStatus::served);
+    EXPECT_EQ(count(AddressStatus::served), 4U);
 }
 
 TEST_F(Book, IsBoundedAndSurvivesEncoding) {
@@ -157,7 +158,7 @@ TEST_F(Book, IsBoundedAndSurvivesEncoding) {
 }
 
 TEST_F(Book, DamageGivesAnEmptyBook) {
-    book.judge(ip("127.0.0.1"), Standing::served, 5, today);
+    book.judge(ip("127.0.0.1"), AddressStatus::served, 5, today);
     const Bytes sound = book.encode();
     EXPECT_EQ(AddressBook::decode(sound, random).entries().size(), 1U);
     for (std::size_t i = 0; i < sound.size(); ++i) {
@@ -169,10 +170,10 @@ TEST_F(Book, DamageGivesAnEmptyBook) {
 }
 
 TEST_F(Book, DecodingDropsEntriesThatCouldNotHaveBeenLearnt) {
-    book.judge(ip("10.0.0.1"), Standing::served, 5, today);
-    book.judge(ip("5.5.5.5", 0), Standing::served, 5, today);
-    book.judge(ip("5.6.5.5"), static_cast<Standing>(9), 5, today);
-    book.judge(ip("5.7.5.5"), Standing::unsuitable, 5, UnixTime::min());
+    book.judge(ip("10.0.0.1"), AddressStatus::served, 5, today);
+    book.judge(ip("5.5.5.5", 0), AddressStatus::served, 5, today);
+    book.judge(ip("5.6.5.5"), static_cast<AddressStatus>(9), 5, today);
+    book.judge(ip("5.7.5.5"), AddressStatus::unsuitable, 5, UnixTime::min());
     ASSERT_EQ(book.entries().size(), 4U);
     EXPECT_TRUE(AddressBook::decode(book.encode(), random).entries().empty());
 }

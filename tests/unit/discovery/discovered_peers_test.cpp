@@ -53,8 +53,8 @@ protected:
         dns = [names](const std::string&) { return Result<Names>(names); };
     }
 
-    void remember(const Names& hosts, Standing standing = Standing::served) {
-        for (const std::string& host : hosts) book.judge(ip(host), standing, bloom_services, now.wall);
+    void remember(const Names& hosts, AddressStatus status = AddressStatus::served) {
+        for (const std::string& host : hosts) book.judge(ip(host), status, bloom_services, now.wall);
     }
 
     std::set<std::string> dialled() const {
@@ -96,7 +96,7 @@ TEST_F(Open, PeersBeyondAFewSparesAreSurplusAndStillRemembered) {
     EXPECT_EQ(ready.size(), 6U);
     for (const Dialled& dial : dials) {
         const AddressBook::Entry& entry = book.entries().at(ip(dial.endpoint.host));
-        EXPECT_EQ(std::pair(entry.standing, +entry.failures), std::pair(Standing::served, 0));
+        EXPECT_EQ(std::pair(entry.status, +entry.failures), std::pair(AddressStatus::served, 0));
     }
 }
 

@@ -67,7 +67,7 @@ protected:
 };
 
 TEST_F(Routes, AnOnionPeerIsStoredAndIsDialledOnlyThroughAProxy) {
-    book.judge(onion(1), Standing::served, bloom_services, now.wall);
+    book.judge(onion(1), AddressStatus::served, bloom_services, now.wall);
     book = AddressBook::decode(book.encode(), random);
     DiscoveredPeers direct = start({});
     EXPECT_THAT(dials_of(direct), IsEmpty());

@@ -28,7 +28,7 @@ using Addresses = std::vector<std::string>;
 constexpr PeerId first{1};
 constexpr PeerId second{2};
 
-/// Records what it is told, and does what its test says. It gives up after 30 seconds.
+/// WalletStorage what it is told, and does what its test says. It gives up after 30 seconds.
 struct Puppet : Machine {
     std::map<PeerId, Endpoint> connected;
     std::map<PeerId, Bytes> received;

@@ -1,7 +1,7 @@
 // Building and signing on a chain with a fork ID, tokens and no replace-by-fee.
 #include <gmock/gmock.h>
 
-#include "unit/spend/paper_books.hpp"
+#include "unit/spend/fake_wallet_view.hpp"
 
 namespace petal::test {
 namespace {
@@ -15,36 +15,36 @@ const Network cash = must(Network::named("bch-regtest"));
 const Bytes payee = script::pay_to_key_hash(Bytes(20, 9));
 const std::string payee_address = encode_address(payee, cash.addresses).value();
 
-PaperBooks books_of(const std::string& pattern = "pkh(A)", const Network& network = cash) {
-    PaperBooks books(ScriptKind{"", pattern}.descriptor());
-    books.network = network;
-    return books;
+FakeWalletView view_of(const std::string& pattern = "pkh(A)", const Network& network = cash) {
+    FakeWalletView view(ScriptKind{"", pattern}.descriptor());
+    view.network = network;
+    return view;
 }
 
-Result<Spend> pay(PaperBooks& books, std::optional<Amount> amount, const std::string& to = payee_address) {
-    return books.build({{{to, amount}}, {1'000}});
+Result<Spend> pay(FakeWalletView& view, std::optional<Amount> amount, const std::string& to = payee_address) {
+    return view.build({{{to, amount}}, {1'000}});
 }
 
 /// Puts a token on a new coin of the wallet's.
-OutPoint receive_token(PaperBooks& books, Amount value) {
-    books.receive(value);
-    spend::OwnCoin& coin = books.own.back();
+OutPoint receive_token(FakeWalletView& view, Amount value) {
+    view.receive(value);
+    spend::OwnCoin& coin = view.own.back();
     const Bytes prefix = Token{Txid{{3}}, 10}.prefix();
     coin.output.script.insert(coin.output.script.begin(), prefix.begin(), prefix.end());
     const Transaction tx({{OutPoint{}}}, {coin.output});
-    books.mined.emplace(tx.txid(), tx);
+    view.mined.emplace(tx.txid(), tx);
     return coin.outpoint = {tx.txid(), 0};
 }
 
 TEST(ForkId, EveryLegacyScriptIsSignedWithItAndPaysForItsBytes) {
     for (const char* pattern :
          {"pk(A)", "pkh(A)", "pkh(U)", "multi(2,A,B,C)", "sh(multi(2,A,B,C))", "sh(sortedmulti(2,A,B,C))"}) {
-        PaperBooks books = books_of(pattern);
-        books.receive(30'000);
-        books.receive(40'000);
-        const Spend spend = must(pay(books, 50'000));
-        const Transaction tx = books.sign(spend);
-        EXPECT_EQ(tx, must(extract_transaction(must(sign_psbt(spend.psbt, books.keys, cash)).psbt)));
+        FakeWalletView view = view_of(pattern);
+        view.receive(30'000);
+        view.receive(40'000);
+        const Spend spend = must(pay(view, 50'000));
+        const Transaction tx = view.sign(spend);
+        EXPECT_EQ(tx, must(extract_transaction(must(sign_psbt(spend.psbt, view.keys, cash)).psbt)));
         EXPECT_FALSE(tx.has_witness());
         EXPECT_GE(spend.fee, std::ssize(tx.encode())) << pattern;
         EXPECT_LE(spend.fee, std::ssize(tx.encode()) + 12) << pattern;
@@ -61,11 +61,11 @@ TEST(ForkId, EveryLegacyScriptIsSignedWithItAndPaysForItsBytes) {
 TEST(CashPolicy, EachKeyOfAMultisigInputCountsAsFiftyBytes) {
     for (const auto& [pattern, keys] :
          {std::pair("multi(1,A,B,C)", 3), {"sh(multi(1,A,B,C,A,B,C,A,B,C,A,B,C,A,B,C))", 15}}) {
-        PaperBooks books = books_of(pattern);
-        for (int i = 0; i < 8; ++i) books.receive(30'000);
-        const Spend spend = must(pay(books, 220'000));
+        FakeWalletView view = view_of(pattern);
+        for (int i = 0; i < 8; ++i) view.receive(30'000);
+        const Spend spend = must(pay(view, 220'000));
         EXPECT_EQ(spend.fee, 8 * keys * 50) << pattern;
-        EXPECT_LT(std::ssize(books.sign(spend).encode()), spend.fee) << pattern;
+        EXPECT_LT(std::ssize(view.sign(spend).encode()), spend.fee) << pattern;
     }
 }
 
@@ -87,7 +87,7 @@ TEST(ForkId, SignsANodesOwnPsbtAsTheNodeAccepts) {
 }
 
 TEST(ForkId, NeitherChainSignsTheOthersSpend) {
-    PaperBooks forked = books_of(), plain = books_of("pkh(A)", regtest());
+    FakeWalletView forked = view_of(), plain = view_of("pkh(A)", regtest());
     forked.receive(30'000);
     plain.receive(30'000);
     const std::string cash_psbt = must(pay(forked, 1'000)).psbt;
@@ -107,9 +107,9 @@ TEST(ForkId, NeitherChainSignsTheOthersSpend) {
 TEST(ForkId, AnAppsOwnIsCoveredByTheSignature) {
     Network other = cash;
     other.payments.fork_id = 79;
-    PaperBooks books = books_of("sh(multi(2,A,B))", other);
-    books.receive(30'000);
-    const std::string made = must(pay(books, 1'000)).psbt;
+    FakeWalletView view = view_of("sh(multi(2,A,B))", other);
+    view.receive(30'000);
+    const std::string made = must(pay(view, 1'000)).psbt;
     EXPECT_THAT(error_of(sign_psbt(made, tprv('A'), cash)), HasSubstr("fork ID 79"));
     const SignedPsbt half = must(sign_psbt(made, tprv('A'), other));
     EXPECT_TRUE(must(sign_psbt(half.psbt, tprv('B'), other)).complete);
@@ -121,21 +121,21 @@ TEST(ForkId, AnAppsOwnIsCoveredByTheSignature) {
 }
 
 TEST(ForkId, RefusesOtherTypesSegwitAndSchnorr) {
-    PaperBooks books = books_of("sh(multi(2,A,B))");
-    books.receive(30'000);
-    books.receive(30'000);
-    const psbt::Psbt made = must(psbt::Psbt::parse(must(pay(books, std::nullopt)).psbt));
+    FakeWalletView view = view_of("sh(multi(2,A,B))");
+    view.receive(30'000);
+    view.receive(30'000);
+    const psbt::Psbt made = must(psbt::Psbt::parse(must(pay(view, std::nullopt)).psbt));
     for (const std::uint32_t type : {0x01, 0x42, 0x61, 0xc1}) {
         psbt::Psbt changed = made;
         changed.inputs[1].put_number(In::sighash_type, type);
-        EXPECT_THAT(error_of(sign_psbt(changed.text(), books.keys)), HasSubstr("asks for sighash type"))
+        EXPECT_THAT(error_of(sign_psbt(changed.text(), view.keys)), HasSubstr("asks for sighash type"))
             << type;
     }
     psbt::Psbt schnorr = made;
     schnorr.inputs[0].put(In::signature, made.inputs[0].keys(In::key_origin).at(0), Bytes(65, 0x41));
     EXPECT_THAT(error_of(extract_transaction(schnorr.text())), HasSubstr("a Schnorr signature"));
 
-    PaperBooks segwit;
+    FakeWalletView segwit;
     segwit.receive(30'000);
     psbt::Psbt witness = must(psbt::Psbt::parse(must(segwit.pay(1'000)).psbt));
     witness.inputs[0].put_number(In::sighash_type, 0x41);
@@ -160,80 +160,80 @@ TEST(ForkId, AMasterKeyFindsTheChainsOwnAccount) {
 }
 
 TEST(TokenCoins, AreNeverSelectedSweptOrNamed) {
-    PaperBooks books = books_of();
-    const OutPoint plain = books.receive(10'000);
-    const OutPoint token = receive_token(books, 90'000);
-    EXPECT_THAT(inputs_of(must(pay(books, 5'000))), ElementsAre(plain));
+    FakeWalletView view = view_of();
+    const OutPoint plain = view.receive(10'000);
+    const OutPoint token = receive_token(view, 90'000);
+    EXPECT_THAT(inputs_of(must(pay(view, 5'000))), ElementsAre(plain));
     const std::string left_out = "left out: 1 coin worth 90000 sat, carrying tokens";
-    EXPECT_THAT(error_of(pay(books, 50'000)), HasSubstr(left_out));
-    const Spend sweep = must(pay(books, std::nullopt));
+    EXPECT_THAT(error_of(pay(view, 50'000)), HasSubstr(left_out));
+    const Spend sweep = must(pay(view, std::nullopt));
     EXPECT_THAT(inputs_of(sweep), ElementsAre(plain));
     EXPECT_THAT(sweep.warnings, ElementsAre(HasSubstr(left_out)));
-    EXPECT_THAT(error_of(books.build({{{payee_address, 1'000}}, {1'000}, {plain, token}})),
+    EXPECT_THAT(error_of(view.build({{{payee_address, 1'000}}, {1'000}, {plain, token}})),
                 HasSubstr("carrying tokens"));
 
     // Nor by a bump, on a chain that has both.
-    books.network.relay.replace_by_fee = true;
-    EXPECT_THAT(inputs_of(must(books.bump(books.broadcast(sweep), 5))), ElementsAre(plain));
+    view.network.relay.replace_by_fee = true;
+    EXPECT_THAT(inputs_of(must(view.bump(view.broadcast(sweep), 5))), ElementsAre(plain));
 }
 
 TEST(TokenCoins, AreNotSignedForInAForeignPsbt) {
-    PaperBooks books = books_of();
-    const std::vector<OutPoint> coins{books.receive(10'000), receive_token(books, 1'000)};
+    FakeWalletView view = view_of();
+    const std::vector<OutPoint> coins{view.receive(10'000), receive_token(view, 1'000)};
     psbt::Psbt burning = psbt::Psbt::of(Transaction({{coins[0]}, {coins[1]}}, {{9'000, payee}}));
     for (std::size_t i = 0; i < coins.size(); ++i)
-        burning.inputs[i].put(In::previous_tx, books.mined.at(coins[i].txid).encode());
+        burning.inputs[i].put(In::previous_tx, view.mined.at(coins[i].txid).encode());
     burning.inputs[0].put_number(In::sighash_type, 0x41);
-    const SignedPsbt made = must(sign_psbt(burning.text(), books.keys));
+    const SignedPsbt made = must(sign_psbt(burning.text(), view.keys));
     EXPECT_THAT(made.missing, HasSubstr("input 1: its coin carries tokens"));
-    EXPECT_THAT(error_of(sign_psbt(made.psbt, books.keys)), HasSubstr("carries tokens"));
+    EXPECT_THAT(error_of(sign_psbt(made.psbt, view.keys)), HasSubstr("carries tokens"));
 }
 
 TEST(CashPolicy, AScriptHashThatMayWrapSegwitIsPaidOnlyAsACashAddr) {
-    PaperBooks books = books_of();
-    books.receive(100'000);
+    FakeWalletView view = view_of();
+    view.receive(100'000);
     const Bytes wrapped = descriptor("sh(wpkh(" + key_hex(sample_key('B')) + "))").scripts(0).at(0);
     const std::string cashaddr = encode_address(wrapped, cash.addresses).value();
-    const Result<Spend> refused = pay(books, 600, encode_address(wrapped, regtest().addresses).value());
+    const Result<Spend> refused = pay(view, 600, encode_address(wrapped, regtest().addresses).value());
     ASSERT_FALSE(refused);
     EXPECT_EQ(refused.error().code, ErrorCode::wrong_network);
     EXPECT_THAT(refused.error().message,
                 ContainsRegex("of .* or regtest, and this wallet is on bch-regtest.*give it as " + cashaddr));
-    EXPECT_EQ(paid_to(wrapped, unsigned_tx(must(pay(books, 600, cashaddr)))), 600);
+    EXPECT_EQ(paid_to(wrapped, unsigned_tx(must(pay(view, 600, cashaddr)))), 600);
 }
 
 TEST(CashPolicy, ASpendOfCoinsFromBeforeASplitIsFlaggedUnlessANewerOneJoinsThem) {
-    PaperBooks books = books_of("pkh(A)");
-    books.network.payments = must(Network::named("bch-mainnet")).payments;
-    books.receive(10'000);
-    books.own.back().height = 661'647;
-    EXPECT_THAT(must(pay(books, std::nullopt)).warnings, ElementsAre(HasSubstr("repeat this payment")));
-    books.receive(10'000);
-    books.own.back().height = 661'648;
-    EXPECT_THAT(must(pay(books, std::nullopt)).warnings, testing::IsEmpty());
+    FakeWalletView view = view_of("pkh(A)");
+    view.network.payments = must(Network::named("bch-mainnet")).payments;
+    view.receive(10'000);
+    view.own.back().height = 661'647;
+    EXPECT_THAT(must(pay(view, std::nullopt)).warnings, ElementsAre(HasSubstr("repeat this payment")));
+    view.receive(10'000);
+    view.own.back().height = 661'648;
+    EXPECT_THAT(must(pay(view, std::nullopt)).warnings, testing::IsEmpty());
 }
 
 TEST(CashPolicy, DustBumpsAndRecipients) {
-    PaperBooks books = books_of();
-    books.receive(100'000);
-    EXPECT_THAT(error_of(pay(books, 545)), HasSubstr("546 sat or more"));
-    EXPECT_THAT(must(pay(books, 546, payee_address + "?amount=0.00000546")).warnings, testing::IsEmpty());
-    EXPECT_THAT(must(pay(books, 600, payee_address + "?amount=1")).warnings,
+    FakeWalletView view = view_of();
+    view.receive(100'000);
+    EXPECT_THAT(error_of(pay(view, 545)), HasSubstr("546 sat or more"));
+    EXPECT_THAT(must(pay(view, 546, payee_address + "?amount=0.00000546")).warnings, testing::IsEmpty());
+    EXPECT_THAT(must(pay(view, 600, payee_address + "?amount=1")).warnings,
                 ElementsAre(HasSubstr("asks for 100000000 sat")));
-    EXPECT_THAT(error_of(pay(books, 600, payee_address + "?c=" + std::string(64, 'a'))),
+    EXPECT_THAT(error_of(pay(view, 600, payee_address + "?c=" + std::string(64, 'a'))),
                 HasSubstr("asks for tokens"));
-    EXPECT_THAT(must(pay(books, 600, encode_address(payee, regtest().addresses).value())).warnings,
+    EXPECT_THAT(must(pay(view, 600, encode_address(payee, regtest().addresses).value())).warnings,
                 ElementsAre(HasSubstr("meant for bch-regtest, where it is " + payee_address)));
-    EXPECT_THAT(error_of(pay(books, 600, stranger_address)),
+    EXPECT_THAT(error_of(pay(view, 600, stranger_address)),
                 ContainsRegex("no segwit.*it is for regtest, and this wallet is on bch-regtest"));
-    EXPECT_THAT(error_of(pay(books, 600, "qpm2qsznhks23z7629mms6s4cwef74vcwvy22gdx6a")),
+    EXPECT_THAT(error_of(pay(view, 600, "qpm2qsznhks23z7629mms6s4cwef74vcwvy22gdx6a")),
                 HasSubstr("it is for bch-mainnet"));
     const Bytes long_hash = script::pay_to_long_script_hash(Bytes(32, 1));
     EXPECT_EQ(paid_to(long_hash,
-                      unsigned_tx(must(pay(books, 576, encode_address(long_hash, cash.addresses).value())))),
+                      unsigned_tx(must(pay(view, 576, encode_address(long_hash, cash.addresses).value())))),
               576);
 
-    EXPECT_THAT(error_of(books.bump(books.broadcast(must(pay(books, 600))), 50)),
+    EXPECT_THAT(error_of(view.bump(view.broadcast(must(pay(view, 600))), 50)),
                 HasSubstr("bch-regtest has no replace-by-fee"));
 }
 

@@ -2,7 +2,7 @@
 #include "loopback/samples.hpp"
 #include "primitives/script.hpp"
 #include "store/dial.hpp"
-#include "store/spending.hpp"
+#include "store/stored_wallet_view.hpp"
 #include "unit/wallet/in_memory.hpp"
 #include "wallet/block_reader.hpp"
 #include "wallet/outbox.hpp"
@@ -96,7 +96,8 @@ TEST(Tokens, AreShownAndTheirSatoshisAreNotSpendable) {
     EXPECT_EQ(coins[1].script, own(1));
     EXPECT_THAT(coins[1].address, testing::Optional(testing::StartsWith("bchreg:q")));
     EXPECT_EQ(must(store::next_address(wallet.store, cash)).index, 2U);
-    EXPECT_EQ(store::SpendingBooks(wallet.store, cash, {}).coins().at(1).output, token_payment.outputs()[0]);
+    EXPECT_EQ(store::StoredWalletView(wallet.store, cash, {}).coins().at(1).output,
+              token_payment.outputs()[0]);
 
     // Another wallet moves the token on, to an address of ours, and this one broadcasts that.
     const Transaction moved = signed_spend({token_payment.txid(), 0}, {{600, with_token(own(2))}});
@@ -271,7 +272,7 @@ TEST(PegOuts, MatureUnderFiveBlocks) {
     const Network litecoin = must(Network::named("litecoin-regtest"));
     CashWallet wallet(litecoin);
     const auto can_spend = [&] {
-        return store::SpendingBooks(wallet.store, litecoin, {}).coins().at(0).mature;
+        return store::StoredWalletView(wallet.store, litecoin, {}).coins().at(0).mature;
     };
     wallet.scan(block_of({peg_out(Txid{{1}}, 2'000)}), 1);
     wallet.scan(block_of({plain_payment}), 5);
@@ -300,7 +301,7 @@ TEST(PegOuts, AreNeverPendingSoThatAReorgCountsThemOnce) {
     EXPECT_EQ(wallet.balance(), Balance{.immature = 2'000});
 }
 
-TEST(FirstSeenRule, ARivalBroadcastIsRefusedWhateverItPays) {
+TEST(FirstSeenRule, AConflictingBroadcastIsRefusedWhateverItPays) {
     CashWallet wallet;
     wallet.scan(block_of({plain_payment}), 1);
     const Transaction first = signed_spend({plain_payment.txid(), 0}, {{4'800, elsewhere}});

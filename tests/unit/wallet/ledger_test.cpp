@@ -87,7 +87,7 @@ TEST(Ledger, AfterReorgsItEqualsOneBuiltFromScratch) {
     }
 }
 
-class Books : public testing::Test {
+class StoredLedger : public testing::Test {
 protected:
     void mine(std::vector<Transaction> transactions) {
         chain.mine(std::move(transactions));
@@ -118,7 +118,7 @@ protected:
     InMemory wallet;
 };
 
-TEST_F(Books, TheFeeIsKnownOnlyWhenEveryInputIsOurs) {
+TEST_F(StoredLedger, TheFeeIsKnownOnlyWhenEveryInputIsOurs) {
     const Transaction other = payment(own_script(1), 500, 2);
     const Transaction joint =
         spend({{other.txid(), 0}, loopback::made_up_outpoint(3)}, {{100, stranger_script(0)}});
@@ -130,7 +130,7 @@ TEST_F(Books, TheFeeIsKnownOnlyWhenEveryInputIsOurs) {
     EXPECT_EQ(history[3].fee, std::nullopt);
 }
 
-TEST_F(Books, A64ByteTransactionSpendsButNeverPays) {
+TEST_F(StoredLedger, A64ByteTransactionSpendsButNeverPays) {
     const Bytes tiny_script{0x51, 2, 0xaa, 0xbb};
     must(wallet.watch_set.add(entries_of({"raw(" + to_hex(tiny_script) + ")"})));
     const Transaction tiny = spend({{paid.txid(), 0}}, {{900, tiny_script}});
@@ -143,7 +143,7 @@ TEST_F(Books, A64ByteTransactionSpendsButNeverPays) {
     EXPECT_EQ(wallet.balance().confirmed, 800) << "one of 65 bytes";
 }
 
-TEST_F(Books, AmountsOutOfRangeAreNoMoney) {
+TEST_F(StoredLedger, AmountsOutOfRangeAreNoMoney) {
     for (const Amount amount : {Amount{-1}, regtest().max_money + 1}) {
         wallet.pool.add(payment(own_script(0), amount, 2), peer, now);
         mine({payment(own_script(0), amount, 3)});
@@ -152,7 +152,7 @@ TEST_F(Books, AmountsOutOfRangeAreNoMoney) {
     EXPECT_EQ(wallet.holdings(), Holdings{});
 }
 
-TEST_F(Books, DecoysAreCarriedButNotCountedAndADropEndsWithItsReorg) {
+TEST_F(StoredLedger, DecoysAreCarriedButNotCountedAndADropEndsWithItsReorg) {
     InMemory padded({descriptor()}, {1e-3, 1});
     std::uint64_t seed = 0;
     while (!padded.watch_set.base().matches_script(stranger_script(seed))) ++seed;
@@ -170,7 +170,7 @@ TEST_F(Books, DecoysAreCarriedButNotCountedAndADropEndsWithItsReorg) {
     EXPECT_EQ(padded.ledger.coins_during(5, 9).size(), 2U);
 }
 
-TEST_F(Books, APeersWordNeverTouchesConfirmedMoney) {
+TEST_F(StoredLedger, APeersWordNeverTouchesConfirmedMoney) {
     mine({paid});
     wallet.pool.add(sweep(paid, 900), peer, now);
     wallet.pool.add(payment(own_script(1), 50, 2), peer, now);
@@ -181,7 +181,7 @@ TEST_F(Books, APeersWordNeverTouchesConfirmedMoney) {
     EXPECT_EQ(wallet.store.ranged_keychains().at(0).used, 1U);
 }
 
-TEST_F(Books, AReplacementConflictsWithAPaymentAndItsChildUntilThePaymentIsMined) {
+TEST_F(StoredLedger, AReplacementConflictsWithAPaymentAndItsChildUntilThePaymentIsMined) {
     const Transaction child = spend({{paid.txid(), 0}}, {{800, own_script(1)}});
     EXPECT_THAT(wallet.pool.add(paid, peer, now), ElementsAre(loopback::made_up_outpoint(1)));
     wallet.pool.add(child, peer, now);
@@ -197,7 +197,7 @@ TEST_F(Books, AReplacementConflictsWithAPaymentAndItsChildUntilThePaymentIsMined
     EXPECT_EQ(wallet.balance(), (Balance{.confirmed = 1000, .pending = -200, .spendable = 1000}));
 }
 
-TEST_F(Books, AMinedRivalConflictsUntilAReorgUndoesIt) {
+TEST_F(StoredLedger, AMinedDoubleSpendConflictsUntilAReorgUndoesIt) {
     wallet.pool.add(paid, peer, now);
     settle();
     mine({payment(stranger_script(1), 990, 1)});
@@ -206,7 +206,7 @@ TEST_F(Books, AMinedRivalConflictsUntilAReorgUndoesIt) {
     EXPECT_EQ(settle(), (Changes{{paid.txid(), TxState::pending}}));
 }
 
-TEST_F(Books, AReorgLeavesAPaymentPendingAndACoinbaseConflicted) {
+TEST_F(StoredLedger, AReorgLeavesAPaymentPendingAndACoinbaseConflicted) {
     const Txid coinbase = chain.mine({paid}, own_script(1))->transactions[0].txid();
     wallet.apply(chain, 1);
     EXPECT_EQ(wallet.balance(), (Balance{.confirmed = 1000, .immature = Chain::subsidy, .spendable = 1000}));
@@ -215,7 +215,7 @@ TEST_F(Books, AReorgLeavesAPaymentPendingAndACoinbaseConflicted) {
     EXPECT_EQ(wallet.balance(), (Balance{.pending = 1000}));
 }
 
-TEST_F(Books, WhatNoPeerOffersExpiresAndTheRestOutlivesARestart) {
+TEST_F(StoredLedger, WhatNoPeerOffersExpiresAndTheRestOutlivesARestart) {
     const Transaction lasting = payment(own_script(1), 50, 2);
     wallet.pool.add(paid, peer, now);
     wallet.pool.add(lasting, peer, now);
@@ -233,7 +233,7 @@ TEST_F(Books, WhatNoPeerOffersExpiresAndTheRestOutlivesARestart) {
     EXPECT_EQ(wallet.balance().pending, 50);
 }
 
-TEST_F(Books, AFloodIsBoundedAndEvictsOnlyItsOwn) {
+TEST_F(StoredLedger, AFloodIsBoundedAndEvictsOnlyItsOwn) {
     wallet.pool.add(paid, peer, now);
     const Bytes script = own_script(1);
     for (std::uint64_t seed = 100; seed < 10'100; ++seed)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "petal/transaction.hpp"
-#include "wallet/records.hpp"
+#include "wallet/wallet_storage.hpp"
 
 namespace petal::spend {
 
@@ -27,9 +27,9 @@ struct Pending {
     bool broadcast = false;
 };
 
-class Books {
+class WalletView {
 public:
-    virtual ~Books() = default;
+    virtual ~WalletView() = default;
 
     /// Confirmed, and spent in no block. Oldest first.
     [[nodiscard]] virtual std::vector<OwnCoin> coins() = 0;

@@ -1,4 +1,4 @@
-// A wallet's books in memory, with what the tests of building and bumping share.
+// A wallet's wallet in memory, with what the tests of building and bumping share.
 #pragma once
 
 #include <map>
@@ -15,11 +15,11 @@ namespace petal::test {
 inline const Bytes stranger = script::pay_to_witness(0, Bytes(20, 9));
 inline const std::string stranger_address = encode_address(stranger, regtest().addresses).value();
 
-class PaperBooks final : public spend::Books {
+class FakeWalletView final : public spend::WalletView {
 public:
     static constexpr std::uint32_t watched_indexes = 30;
 
-    explicit PaperBooks(const std::string& descriptor = ScriptKind{"", "wpkh(A)"}.descriptor()) {
+    explicit FakeWalletView(const std::string& descriptor = ScriptKind{"", "wpkh(A)"}.descriptor()) {
         watch(descriptor);
     }
 

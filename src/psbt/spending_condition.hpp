@@ -8,13 +8,13 @@
 
 namespace petal::psbt {
 
-struct Lock {
+struct SpendingCondition {
     enum class Rules { legacy, witness_v0, taproot };
     enum class Form { key, key_hash, multisig };
 
     /// Gives `malformed` if the input's scripts are not the coin's, `not_found` if one is missing, and
     /// `unsupported` for any script but a key, a key's hash or a multisig.
-    [[nodiscard]] static Result<Lock> of(const Bytes& coin_script, const Input& input);
+    [[nodiscard]] static Result<SpendingCondition> of(const Bytes& coin_script, const Input& input);
 
     /// The input's script and witness, given `threshold` signatures in the order of their keys.
     [[nodiscard]] TxInput unlock(std::vector<Bytes> signatures) const;
@@ -31,7 +31,7 @@ struct Lock {
 };
 
 /// The script's form alone, with nothing looked up: `rules` is always `legacy`.
-[[nodiscard]] std::optional<Lock> read_bare_script(const Bytes& script);
+[[nodiscard]] std::optional<SpendingCondition> read_bare_script(const Bytes& script);
 
 /// A witness stack in wire form.
 [[nodiscard]] Bytes encode_witness(const std::vector<Bytes>& items);

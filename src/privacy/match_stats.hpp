@@ -10,7 +10,7 @@
 namespace petal::privacy {
 
 /// Takes each output once, in any order, in constant time.
-class Census {
+class MatchStats {
 public:
     /// `rank` is `Secret::rank` of the output's script.
     void add_decoy(std::int64_t rank, bool spent, bool dropped);

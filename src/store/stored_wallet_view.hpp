@@ -1,15 +1,15 @@
 // The stored wallet, as the builder of a spend reads it. Each call may throw `Failure`.
 #pragma once
 
-#include "spend/books.hpp"
+#include "spend/wallet_view.hpp"
 #include "store/store.hpp"
 
 namespace petal::store {
 
 /// The caller commits.
-class SpendingBooks final : public spend::Books {
+class StoredWalletView final : public spend::WalletView {
 public:
-    SpendingBooks(Store& store, const Network& network, UnixTime now)
+    StoredWalletView(Store& store, const Network& network, UnixTime now)
         : store_(store), network_(network), now_(now) {}
 
     std::vector<spend::OwnCoin> coins() override;

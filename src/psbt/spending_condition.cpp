@@ -1,4 +1,4 @@
-#include "psbt/lock.hpp"
+#include "psbt/spending_condition.hpp"
 
 #include <fmt/core.h>
 
@@ -50,9 +50,9 @@ std::vector<Bytes> key_named_for(const Bytes& key_hash_script, const Input& inpu
 
 }  // namespace
 
-Result<Lock> Lock::of(const Bytes& coin_script, const Input& input) {
+Result<SpendingCondition> SpendingCondition::of(const Bytes& coin_script, const Input& input) {
     if (script::witness_version(coin_script) == 1U && coin_script.size() == 34) {
-        return Lock{.rules = Rules::taproot, .keys = {to_bytes(ByteView(coin_script).last(32))}};
+        return SpendingCondition{.rules = Rules::taproot, .keys = {to_bytes(ByteView(coin_script).last(32))}};
     }
     Bytes script = coin_script;
     std::optional<Bytes> redeem, witness;
@@ -70,16 +70,16 @@ Result<Lock> Lock::of(const Bytes& coin_script, const Input& input) {
         witness = script = *inner;
     }
 
-    std::optional<Lock> lock = read_bare_script(script);
-    if (!lock) return fail(ErrorCode::unsupported, "its script is not a key, a multisig or taproot");
-    lock->rules = segwit ? Rules::witness_v0 : Rules::legacy;
-    lock->redeem_script = std::move(redeem);
-    lock->witness_script = std::move(witness);
-    if (lock->form == Form::key_hash) lock->keys = key_named_for(script, input);
-    return std::move(*lock);
+    std::optional<SpendingCondition> condition = read_bare_script(script);
+    if (!condition) return fail(ErrorCode::unsupported, "its script is not a key, a multisig or taproot");
+    condition->rules = segwit ? Rules::witness_v0 : Rules::legacy;
+    condition->redeem_script = std::move(redeem);
+    condition->witness_script = std::move(witness);
+    if (condition->form == Form::key_hash) condition->keys = key_named_for(script, input);
+    return std::move(*condition);
 }
 
-TxInput Lock::unlock(std::vector<Bytes> signatures) const {
+TxInput SpendingCondition::unlock(std::vector<Bytes> signatures) const {
     std::vector<Bytes> stack = std::move(signatures);
     // OP_CHECKMULTISIG takes one item more than it uses.
     if (form == Form::multisig) stack.insert(stack.begin(), Bytes{});
@@ -96,9 +96,9 @@ TxInput Lock::unlock(std::vector<Bytes> signatures) const {
     return input;
 }
 
-std::optional<Lock> read_bare_script(const Bytes& script) {
+std::optional<SpendingCondition> read_bare_script(const Bytes& script) {
     if (script.size() == 25 && script == script::pay_to_key_hash(ByteView(script).subspan(3, 20))) {
-        return Lock{.form = Lock::Form::key_hash, .script_code = script};
+        return SpendingCondition{.form = SpendingCondition::Form::key_hash, .script_code = script};
     }
     std::vector<script::Operation> steps;
     for (Reader reader(script); !reader.rest().empty();) {
@@ -107,18 +107,20 @@ std::optional<Lock> read_bare_script(const Bytes& script) {
         steps.push_back(*step);
     }
     if (steps.size() == 2 && is_key(steps[0]) && steps[1].opcode == script::op_checksig) {
-        return Lock{.keys = {to_bytes(steps[0].data)}, .script_code = script};
+        return SpendingCondition{.keys = {to_bytes(steps[0].data)}, .script_code = script};
     }
     if (steps.size() < 4 || steps.back().opcode != script::op_checkmultisig) return std::nullopt;
     const std::size_t count = steps.size() - 3;
-    Lock lock{.form = Lock::Form::multisig, .threshold = small_number(steps[0]), .script_code = script};
-    if (lock.threshold == 0 || lock.threshold > count || small_number(steps[count + 1]) != count)
+    SpendingCondition condition{.form = SpendingCondition::Form::multisig,
+                                .threshold = small_number(steps[0]),
+                                .script_code = script};
+    if (condition.threshold == 0 || condition.threshold > count || small_number(steps[count + 1]) != count)
         return std::nullopt;
     for (const script::Operation& step : std::span(steps).subspan(1, count)) {
         if (!is_key(step)) return std::nullopt;
-        lock.keys.push_back(to_bytes(step.data));
+        condition.keys.push_back(to_bytes(step.data));
     }
-    return lock;
+    return condition;
 }
 
 Bytes encode_witness(const std::vector<Bytes>& items) {

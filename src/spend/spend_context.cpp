@@ -1,4 +1,4 @@
-#include "spend/purse.hpp"
+#include "spend/spend_context.hpp"
 
 #include "keys/descriptor_tree.hpp"
 #include "wallet/watch_set.hpp"
@@ -35,34 +35,34 @@ bool same_account(const Expression& a, const Expression& b) {
 
 }  // namespace
 
-Purse::Purse(Books& its_books, const Network& its_network, const Random& its_random)
-    : books(its_books),
+SpendContext::SpendContext(WalletView& its_view, const Network& its_network, const Random& its_random)
+    : view(its_view),
       network(its_network),
       random(its_random),
-      coins(books.coins()),
-      pending(books.pending()),
-      current_tip(books.current_tip()) {
+      coins(view.coins()),
+      pending(view.pending()),
+      current_tip(view.current_tip()) {
     for (const Pending& spend : pending) {
         for (const TxInput& input : spend.tx.inputs())
             (spend.broadcast ? locked_ : contested_).insert(input.previous);
     }
 }
 
-Standing Purse::standing(const OwnCoin& coin) {
-    if (token_in(coin.output.script, network.payments)) return Standing::carries_tokens;
-    if (!coin.mature) return Standing::immature;
-    if (locked_.contains(coin.outpoint)) return Standing::locked;
-    if (!input_size(coin)) return Standing::unknown_script;
-    return contested_.contains(coin.outpoint) ? Standing::contested : Standing::spendable;
+CoinStatus SpendContext::status(const OwnCoin& coin) {
+    if (token_in(coin.output.script, network.payments)) return CoinStatus::carries_tokens;
+    if (!coin.mature) return CoinStatus::immature;
+    if (locked_.contains(coin.outpoint)) return CoinStatus::locked;
+    if (!input_size(coin)) return CoinStatus::unknown_script;
+    return contested_.contains(coin.outpoint) ? CoinStatus::contested : CoinStatus::spendable;
 }
 
-const keys::Descriptor& Purse::descriptor(std::int64_t keychain) {
+const keys::Descriptor& SpendContext::descriptor(std::int64_t keychain) {
     if (const auto known = descriptors_.find(keychain); known != descriptors_.end()) return known->second;
-    return descriptors_.emplace(keychain, wallet::descriptor_of(books.keychain(keychain), network.addresses))
+    return descriptors_.emplace(keychain, wallet::descriptor_of(view.keychain(keychain), network.addresses))
         .first->second;
 }
 
-const std::optional<Size>& Purse::input_size(const OwnCoin& coin) {
+const std::optional<Size>& SpendContext::input_size(const OwnCoin& coin) {
     const auto [size, is_new] = sizes_.try_emplace({coin.origin.keychain, coin.output.script.size()});
     if (is_new)
         size->second = spend::input_size(descriptor(coin.origin.keychain), coin.origin.index,
@@ -70,31 +70,31 @@ const std::optional<Size>& Purse::input_size(const OwnCoin& coin) {
     return size->second;
 }
 
-const Pending* Purse::find_pending(const Txid& txid) const {
+const Pending* SpendContext::find_pending(const Txid& txid) const {
     const auto found = std::find_if(pending.begin(), pending.end(),
                                     [&](const Pending& one) { return one.tx.txid() == txid; });
     return found == pending.end() ? nullptr : &*found;
 }
 
-std::optional<Transaction> Purse::find_transaction(const Txid& txid) const {
+std::optional<Transaction> SpendContext::find_transaction(const Txid& txid) const {
     const Pending* found = find_pending(txid);
-    return found != nullptr ? found->tx : books.confirmed(txid);
+    return found != nullptr ? found->tx : view.confirmed(txid);
 }
 
-wallet::Keychain Purse::change_keychain(const OwnCoin& coin) {
-    wallet::Keychain own = books.keychain(coin.origin.keychain);
+wallet::Keychain SpendContext::change_keychain(const OwnCoin& coin) {
+    wallet::Keychain own = view.keychain(coin.origin.keychain);
     if (own.change || !own.ranged) return own;
-    for (const wallet::Keychain& other : books.ranged_keychains()) {
+    for (const wallet::Keychain& other : view.ranged_keychains()) {
         if (other.change && same_account(descriptor(own.id).tree(), descriptor(other.id).tree()))
             return other;
     }
     return own;
 }
 
-std::uint32_t Purse::fresh_index(const wallet::Keychain& keychain) {
+std::uint32_t SpendContext::fresh_index(const wallet::Keychain& keychain) {
     // A build may never be sent, so only indexes within the gap limit of a confirmed one are safe. On a
     // receiving chain, the last of them is kept for the next address.
-    const std::uint32_t gap = std::max(books.gap_limit() - (keychain.change ? 0 : 1), 1U);
+    const std::uint32_t gap = std::max(view.gap_limit() - (keychain.change ? 0 : 1), 1U);
     const std::uint32_t end = std::min(keychain.used + gap, keychain.size);
     const std::uint32_t first = std::min(keychain.used, end - 1);
 
@@ -102,7 +102,7 @@ std::uint32_t Purse::fresh_index(const wallet::Keychain& keychain) {
     for (const Pending& spend : pending) {
         for (const TxOutput& output : spend.tx.outputs()) {
             const std::optional<wallet::ScriptOrigin> origin =
-                books.find_script(locking_script(output.script, network.payments));
+                view.find_script(locking_script(output.script, network.payments));
             if (origin && origin->keychain == keychain.id) paid.insert(origin->index);
         }
     }
@@ -118,7 +118,7 @@ std::uint32_t Purse::fresh_index(const wallet::Keychain& keychain) {
     return first + start;
 }
 
-Change Purse::fresh_change(const OwnCoin& coin) {
+Change SpendContext::fresh_change(const OwnCoin& coin) {
     const wallet::Keychain keychain = change_keychain(coin);
     if (keychain.ranged) {
         const std::uint32_t index = fresh_index(keychain);

@@ -1,4 +1,4 @@
-#include "privacy/census.hpp"
+#include "privacy/match_stats.hpp"
 
 #include <algorithm>
 
@@ -7,19 +7,19 @@
 
 namespace petal::privacy {
 
-std::size_t Census::TxidHash::operator()(const Txid& txid) const {
+std::size_t MatchStats::TxidHash::operator()(const Txid& txid) const {
     return Reader(txid.bytes).integer<std::size_t>();
 }
 
-void Census::add_decoy(std::int64_t rank, bool spent, bool dropped) {
+void MatchStats::add_decoy(std::int64_t rank, bool spent, bool dropped) {
     // A script that is paid again may be older than the wallet, and one whose coin was dropped cannot be
     // ours.
     const auto [decoy, first] = decoys_.try_emplace(rank);
     decoy->second = {first && !dropped, spent};
 }
 
-void Census::add_own(std::int64_t rank, Bytes script, const Txid& made_by,
-                     const std::optional<Txid>& spent_by) {
+void MatchStats::add_own(std::int64_t rank, Bytes script, const Txid& made_by,
+                         const std::optional<Txid>& spent_by) {
     Own& own = own_[rank];
     own.script = std::move(script);
     meet(made_by, own);
@@ -30,13 +30,13 @@ void Census::add_own(std::int64_t rank, Bytes script, const Txid& made_by,
     }
 }
 
-void Census::meet(const Txid& transaction, Own& script) {
+void MatchStats::meet(const Txid& transaction, Own& script) {
     Own* const first = first_in_.try_emplace(transaction, &script).first->second;
     if (first != &script) first->linked = script.linked = true;
 }
 
-void Census::conclude(PrivacyReport& report, double base_rate,
-                      const std::function<bool(ByteView script)>& shares_key) const {
+void MatchStats::conclude(PrivacyReport& report, double base_rate,
+                          const std::function<bool(ByteView script)>& shares_key) const {
     report.own_scripts = own_.size();
     for (const auto& [rank, own] : own_) {
         report.own_coins += own.unspent;

@@ -1,4 +1,4 @@
-#include "relay/draft.hpp"
+#include "relay/partial_block.hpp"
 
 #include <algorithm>
 
@@ -6,14 +6,14 @@
 
 namespace petal::relay {
 
-Draft::Draft(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes)
+PartialBlock::PartialBlock(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes)
     : header_(header),
       ids_(std::move(ids)),
       slots_(ids_.size(), gap),
       order_(order),
       room_(witness_scale * max_bytes) {}
 
-Draft::Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes)
+PartialBlock::PartialBlock(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes)
     : header_(header),
       ids_(txids.size()),
       txids_(std::move(txids)),
@@ -22,7 +22,7 @@ Draft::Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max
     std::transform(txids_.begin(), txids_.end(), ids_.begin(), xthin_id);
 }
 
-void Draft::fill(const TxIndex& index) {
+void PartialBlock::fill(const TxIndex& index) {
     found_.reserve(std::min(slots_.size(), found_.size() + index.size()));
     for (std::size_t i = 0; i < slots_.size(); ++i) {
         if (slots_[i] != gap) continue;
@@ -36,7 +36,7 @@ void Draft::fill(const TxIndex& index) {
     }
 }
 
-ShortIds Draft::missing() const {
+ShortIds PartialBlock::missing() const {
     ShortIds gaps;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
         if (slots_[i] == gap) gaps.push_back(ids_[i]);
@@ -46,7 +46,7 @@ ShortIds Draft::missing() const {
     return gaps;
 }
 
-std::optional<Block> Draft::finish() && {
+std::optional<Block> PartialBlock::finish() && {
     std::vector<Transaction*> order;
     order.reserve(slots_.size());
     for (const std::uint32_t slot : slots_) {

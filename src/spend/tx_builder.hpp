@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "spend/purse.hpp"
+#include "spend/spend_context.hpp"
 
 namespace petal::spend {
 
-class Draft {
+class TxBuilder {
 public:
-    Draft(Purse& purse, const FeeRule& fee_rule) : rule(fee_rule), purse_(purse) {}
+    TxBuilder(SpendContext& context, const FeeRule& fee_rule) : rule(fee_rule), context_(context) {}
 
     /// Of the inputs and payments so far.
     [[nodiscard]] Bundle bundle() const;
@@ -40,7 +40,7 @@ private:
     [[nodiscard]] std::uint32_t lock_time() const;
     [[nodiscard]] Result<std::string> write_psbt(Amount change_value);
 
-    Purse& purse_;
+    SpendContext& context_;
 };
 
 /// Refuses a rate that is not positive, or that no wallet could mean.

@@ -1,4 +1,4 @@
-#include "spend/draft.hpp"
+#include "spend/tx_builder.hpp"
 
 #include <fmt/core.h>
 
@@ -49,33 +49,34 @@ bool is_taproot(const OwnCoin& coin) {
 
 }  // namespace
 
-Bundle Draft::bundle() const {
+Bundle TxBuilder::bundle() const {
     Bundle sum;
-    for (const OwnCoin& input : inputs) sum = sum + purse_.bundle(input);
+    for (const OwnCoin& input : inputs) sum = sum + context_.bundle(input);
     for (const TxOutput& payment : payments)
-        sum = sum + Bundle{-payment.value, output_size(payment.script, purse_.network.relay)};
+        sum = sum + Bundle{-payment.value, output_size(payment.script, context_.network.relay)};
     return sum;
 }
 
-Amount Draft::surplus() const {
+Amount TxBuilder::surplus() const {
     const Bundle sum = bundle();
     return sum.value - rule.fee(sum.size);
 }
 
 /// Change takes the type of an input, which is not chosen yet, so this allows for the dearest type.
-Goal Draft::goal_for(const std::vector<const OwnCoin*>& coins) const {
+Goal TxBuilder::goal_for(const std::vector<const OwnCoin*>& coins) const {
     Goal goal{bundle(), rule, {0, {.outputs = 1}}};
     std::set<std::size_t> lengths_seen;
     const auto allow_for = [&](const Bytes& script) {
         if (!lengths_seen.insert(script.size()).second) return;
-        const Size size = output_size(script, purse_.network.relay);
-        goal.change.value = std::min(goal.change.value, -dust_limit(script, purse_.network.relay));
+        const Size size = output_size(script, context_.network.relay);
+        goal.change.value = std::min(goal.change.value, -dust_limit(script, context_.network.relay));
         goal.change.size.weight = std::max(goal.change.size.weight, size.weight);
         goal.change.size.sigop_cost = std::max(goal.change.size.sigop_cost, size.sigop_cost);
     };
     const auto allow_for_coin = [&](const OwnCoin& coin) {
         if (!change) allow_for(coin.output.script);
-        goal.cost_to_spend_change = std::max(goal.cost_to_spend_change, rule.cost(purse_.bundle(coin).size));
+        goal.cost_to_spend_change =
+            std::max(goal.cost_to_spend_change, rule.cost(context_.bundle(coin).size));
     };
     if (change) allow_for(change->script);
     for (const OwnCoin& input : inputs) allow_for_coin(input);
@@ -83,13 +84,13 @@ Goal Draft::goal_for(const std::vector<const OwnCoin*>& coins) const {
     return goal;
 }
 
-bool Draft::fund(const std::vector<const OwnCoin*>& coins) {
+bool TxBuilder::fund(const std::vector<const OwnCoin*>& coins) {
     std::vector<Candidate> candidates;
     candidates.reserve(coins.size());
     for (const OwnCoin* coin : coins) {
         const std::uint64_t address =
             static_cast<std::uint64_t>(coin->origin.keychain) << 32 | coin->origin.index;
-        candidates.push_back({purse_.bundle(*coin), address});
+        candidates.push_back({context_.bundle(*coin), address});
     }
     const std::optional<std::vector<std::size_t>> chosen = select_coins(candidates, goal_for(coins));
     if (!chosen) return false;
@@ -97,11 +98,11 @@ bool Draft::fund(const std::vector<const OwnCoin*>& coins) {
     return true;
 }
 
-Error Draft::shortfall(const std::vector<const OwnCoin*>& coins) const {
+Error TxBuilder::shortfall(const std::vector<const OwnCoin*>& coins) const {
     Bundle sum = bundle();
     std::vector<const OwnCoin*> too_small;
     for (const OwnCoin* coin : coins) {
-        const Bundle added = purse_.bundle(*coin);
+        const Bundle added = context_.bundle(*coin);
         if (added.value > rule.cost(added.size)) {
             sum = sum + added;
         } else {
@@ -120,7 +121,7 @@ Error Draft::shortfall(const std::vector<const OwnCoin*>& coins) const {
     return {ErrorCode::insufficient_funds, message};
 }
 
-Result<void> Draft::check_fee(Amount fee) const {
+Result<void> TxBuilder::check_fee(Amount fee) const {
     Amount paid = 0;
     for (const TxOutput& payment : payments) paid += payment.value;
     if (fee > high_fee)
@@ -131,23 +132,23 @@ Result<void> Draft::check_fee(Amount fee) const {
 }
 
 /// As Bitcoin Core chooses it, so that a miner gains nothing by mining the tip again.
-std::uint32_t Draft::lock_time() const {
+std::uint32_t TxBuilder::lock_time() const {
     // An old height would show when this wallet last synced.
-    if (!purse_.current_tip) return 0;
+    if (!context_.current_tip) return 0;
     // A few are set back, to hide those that were slow to be sent.
-    const auto back = static_cast<Height>(purse_.random() % 10 == 0 ? purse_.random() % 100 : 0);
-    return std::max(*purse_.current_tip - back, 0);
+    const auto back = static_cast<Height>(context_.random() % 10 == 0 ? context_.random() % 100 : 0);
+    return std::max(*context_.current_tip - back, 0);
 }
 
-Result<std::string> Draft::write_psbt(Amount change_value) {
+Result<std::string> TxBuilder::write_psbt(Amount change_value) {
     std::vector<TxOutput> outputs = payments;
     if (change) outputs.push_back({change_value, change->script});
-    shuffle(outputs, purse_.random);
-    shuffle(inputs, purse_.random);
+    shuffle(outputs, context_.random);
+    shuffle(inputs, context_.random);
     std::vector<TxInput> tx_inputs;
     tx_inputs.reserve(inputs.size());
     const std::uint32_t sequence =
-        purse_.network.relay.replace_by_fee ? replaceable_sequence : lasting_sequence;
+        context_.network.relay.replace_by_fee ? replaceable_sequence : lasting_sequence;
     for (const OwnCoin& coin : inputs) tx_inputs.push_back({coin.outpoint, {}, sequence});
     psbt::Psbt made = psbt::Psbt::of(Transaction(std::move(tx_inputs), outputs, version, lock_time()));
 
@@ -158,15 +159,16 @@ Result<std::string> Draft::write_psbt(Amount change_value) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         const OwnCoin& coin = inputs[i];
         psbt::Input& input = made.inputs[i];
-        psbt::describe(input, purse_.descriptor(coin.origin.keychain), coin.origin.index, coin.output.script);
+        psbt::describe(input, context_.descriptor(coin.origin.keychain), coin.origin.index,
+                       coin.output.script);
         keychains.insert(coin.origin.keychain);
         // This is all that tells a signer, who knows no wallet, which kind of signature the network takes.
-        if (const std::optional<std::uint32_t> fork_id = purse_.network.payments.fork_id)
+        if (const std::optional<std::uint32_t> fork_id = context_.network.payments.fork_id)
             input.put_number(In::sighash_type, psbt::sighash_all_with(*fork_id));
-        if (purse_.bundle(coin).size.witness_inputs > 0)
+        if (context_.bundle(coin).size.witness_inputs > 0)
             input.put(In::witness_utxo, psbt::encode_output(coin.output));
         if (!needs_previous) continue;
-        const std::optional<Transaction> previous = purse_.find_transaction(coin.outpoint.txid);
+        const std::optional<Transaction> previous = context_.find_transaction(coin.outpoint.txid);
         if (!previous) {
             return fail(ErrorCode::damaged,
                         fmt::format("the wallet lacks transaction {}; rescan it", coin.outpoint.txid.hex()));
@@ -182,22 +184,22 @@ Result<std::string> Draft::write_psbt(Amount change_value) {
         input.put(In::previous_tx, previous->encode(Witness::strip));
     }
     for (const std::int64_t keychain : keychains)
-        psbt::describe_cosigners(made.globals, purse_.descriptor(keychain));
+        psbt::describe_cosigners(made.globals, context_.descriptor(keychain));
     if (change) {
         const auto place = std::find(outputs.begin(), outputs.end(), TxOutput{change_value, change->script});
-        psbt::describe(made.outputs[place - outputs.begin()], purse_.descriptor(change->origin.keychain),
+        psbt::describe(made.outputs[place - outputs.begin()], context_.descriptor(change->origin.keychain),
                        change->origin.index, change->script);
     }
     return made.text();
 }
 
-Result<Spend> Draft::finish(bool allow_high_fee) {
+Result<Spend> TxBuilder::finish(bool allow_high_fee) {
     const auto by_value = [](const OwnCoin& a, const OwnCoin& b) { return a.output.value < b.output.value; };
-    if (!change) change = purse_.fresh_change(*std::max_element(inputs.begin(), inputs.end(), by_value));
+    if (!change) change = context_.fresh_change(*std::max_element(inputs.begin(), inputs.end(), by_value));
     const Bundle sum = bundle();
-    Size size = sum.size + output_size(change->script, purse_.network.relay);
+    Size size = sum.size + output_size(change->script, context_.network.relay);
     Amount change_value = sum.value - rule.fee(size);
-    if (change_value < dust_limit(change->script, purse_.network.relay)) {
+    if (change_value < dust_limit(change->script, context_.network.relay)) {
         change.reset();
         change_value = 0;
         size = sum.size;
@@ -212,7 +214,7 @@ Result<Spend> Draft::finish(bool allow_high_fee) {
     }
     if (rule.rate < low_rate)
         warnings.push_back(fmt::format("many nodes relay nothing below {}", describe_rate(low_rate)));
-    const Height unshared = purse_.network.payments.first_unshared_height;
+    const Height unshared = context_.network.payments.first_unshared_height;
     if (std::all_of(inputs.begin(), inputs.end(),
                     [&](const OwnCoin& coin) { return coin.height < unshared; })) {
         warnings.push_back(fmt::format(
@@ -221,12 +223,12 @@ Result<Spend> Draft::finish(bool allow_high_fee) {
             "so anyone can repeat this payment there; to prevent that, name a newer coin as well (--coin)",
             unshared));
     }
-    if (!purse_.current_tip) {
+    if (!context_.current_tip) {
         warnings.emplace_back(
             "the scan has not reached a recent tip, so some coins may be spent or missing; sync first");
     }
     return write_psbt(change_value).map([&](std::string text) {
-        if (change) purse_.books.note_change(change->origin);
+        if (change) context_.view.note_change(change->origin);
         return Spend{std::move(text), fee, static_cast<std::uint32_t>(size.virtual_size()), change_value,
                      std::move(warnings)};
     });

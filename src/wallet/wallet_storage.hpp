@@ -96,7 +96,7 @@ struct CoinState {
 struct PaymentRecord {
     Txid txid;
     Height height = 0;
-    /// Its first few, to watch for a rival should a reorg undo it.
+    /// Its first few, to watch for a conflicting transaction should a reorg undo it.
     std::vector<OutPoint> inputs;
 };
 
@@ -113,7 +113,7 @@ struct ConfirmedRecord {
 struct UnconfirmedRecord {
     HistoryEntry entry;
     bool ours = false;
-    /// Orders rivals: the later replaces the earlier.
+    /// Orders conflicting transactions: the later replaces the earlier.
     std::int64_t sequence = 0;
     /// Who offered it first; 0 for a reorg.
     std::uint64_t source = 0;
@@ -121,7 +121,7 @@ struct UnconfirmedRecord {
     /// Empty for a decoy that a reorg undid, of which only `inputs` is known.
     Bytes transaction;
     std::vector<OutPoint> inputs;
-    /// The height at which a rival confirmed.
+    /// The height at which a conflicting transaction confirmed.
     std::optional<Height> beaten_at;
     /// Conflicted and no longer offered: kept only as history.
     bool retired = false;
@@ -138,16 +138,16 @@ struct BroadcastRecord {
     /// A later broadcast spends one of its coins.
     bool replaced = false;
     /// A transaction of the wallet's that was confirmed with one of its inputs.
-    std::optional<Txid> rival;
+    std::optional<Txid> conflict;
     /// How often a sync has been asked to send it.
     std::uint32_t requests = 0;
     /// The nodes that have been told of it, whose announcements therefore show nothing.
     std::set<std::uint64_t> handed_to;
 };
 
-class Records {
+class WalletStorage {
 public:
-    virtual ~Records() = default;
+    virtual ~WalletStorage() = default;
 
     /// Of the wallet's network. They say how an output's script field is read.
     [[nodiscard]] virtual const PaymentRules& payment_rules() const = 0;

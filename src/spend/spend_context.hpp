@@ -6,12 +6,12 @@
 #include <span>
 
 #include "base/time.hpp"
-#include "spend/books.hpp"
 #include "spend/selection.hpp"
+#include "spend/wallet_view.hpp"
 
 namespace petal::spend {
 
-enum class Standing {
+enum class CoinStatus {
     spendable,
     /// A peer says that it is being spent. That locks nothing, since a peer can lie, but others go first.
     contested,
@@ -29,13 +29,13 @@ struct Change {
     wallet::ScriptOrigin origin;
 };
 
-class Purse {
+class SpendContext {
 public:
-    Purse(Books& its_books, const Network& its_network, const Random& its_random);
+    SpendContext(WalletView& its_view, const Network& its_network, const Random& its_random);
 
-    [[nodiscard]] Standing standing(const OwnCoin& coin);
+    [[nodiscard]] CoinStatus status(const OwnCoin& coin);
     [[nodiscard]] const keys::Descriptor& descriptor(std::int64_t keychain);
-    /// Nothing for `Standing::unknown_script`. The coin carries no tokens.
+    /// Nothing for `CoinStatus::unknown_script`. The coin carries no tokens.
     [[nodiscard]] const std::optional<Size>& input_size(const OwnCoin& coin);
     /// The coin's size is known.
     [[nodiscard]] Bundle bundle(const OwnCoin& coin) { return {coin.output.value, input_size(coin).value()}; }
@@ -51,7 +51,7 @@ public:
     /// A script of the coin's own type on that keychain, which a restore would find.
     [[nodiscard]] Change fresh_change(const OwnCoin& coin);
 
-    Books& books;
+    WalletView& view;
     const Network& network;
     const Random& random;
     const std::vector<OwnCoin> coins;

@@ -1,11 +1,11 @@
-#include "store/spending.hpp"
+#include "store/stored_wallet_view.hpp"
 
 #include "store/outgoing.hpp"
 #include "store/queries.hpp"
 
 namespace petal::store {
 
-std::vector<spend::OwnCoin> SpendingBooks::coins() {
+std::vector<spend::OwnCoin> StoredWalletView::coins() {
     std::vector<spend::OwnCoin> coins;
     const NewestMature newest = newest_mature(store_, network_);
     Query rows = store_.database().query(
@@ -22,7 +22,7 @@ std::vector<spend::OwnCoin> SpendingBooks::coins() {
     return coins;
 }
 
-std::vector<spend::Pending> SpendingBooks::pending() {
+std::vector<spend::Pending> StoredWalletView::pending() {
     std::set<Txid> relayed;
     for (const HistoryEntry& entry : unconfirmed_history(store_)) {
         if (entry.state == TxState::pending) relayed.insert(entry.txid);
@@ -41,7 +41,7 @@ std::vector<spend::Pending> SpendingBooks::pending() {
     return pending;
 }
 
-std::optional<Height> SpendingBooks::current_tip() {
+std::optional<Height> StoredWalletView::current_tip() {
     const Status now = status(store_, network_, now_);
     return now.complete ? std::optional(now.header_height) : std::nullopt;
 }

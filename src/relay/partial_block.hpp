@@ -8,14 +8,14 @@
 namespace petal::relay {
 
 /// It copies each transaction once, and later moves it into the block.
-class Draft {
+class PartialBlock {
 public:
     enum class Order : std::uint8_t { as_listed, by_txid };
 
     /// The IDs are distinct, and there is at least one.
-    Draft(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes);
+    PartialBlock(const BlockHeader& header, ShortIds ids, Order order, std::size_t max_bytes);
     /// Takes only transactions with these very txids, so their Xthin IDs may collide.
-    Draft(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes);
+    PartialBlock(const BlockHeader& header, std::vector<Txid> txids, std::size_t max_bytes);
 
     /// Fills the gaps that it can. One that would take the block past `max_bytes` stays a gap. A byte of
     /// witness counts as a quarter, as in BIP141.
