@@ -1,7 +1,7 @@
 // The same client against Bitcoin Cash Node or Bitcoin Unlimited, whichever BCH_NODE names.
 #include "base/codec.hpp"
 #include "loopback/samples.hpp"
-#include "node/cash_scene.hpp"
+#include "node/cash_fixture.hpp"
 #include "petal/peer_scan.hpp"
 #include "petal/token.hpp"
 #include "primitives/address.hpp"
@@ -18,13 +18,13 @@ protected:
     }
 };
 
-std::string shop_of(const CashScene& scene) {
-    return encode_address(scene.faucet.stranger(9), scene.network().addresses).value();
+std::string shop_of(const CashFixture& fixture) {
+    return encode_address(fixture.faucet.stranger(9), fixture.network().addresses).value();
 }
 
-Transaction signed_spend(const CashScene& scene, LightWallet& wallet, std::optional<Amount> amount) {
-    const Spend spend = must(wallet->build_spend({{{shop_of(scene), amount}}, {2'000}}));
-    return must(extract_transaction(must(sign_psbt(spend.psbt, scene.account.private_keys())).psbt));
+Transaction signed_spend(const CashFixture& fixture, LightWallet& wallet, std::optional<Amount> amount) {
+    const Spend spend = must(wallet->build_spend({{{shop_of(fixture), amount}}, {2'000}}));
+    return must(extract_transaction(must(sign_psbt(spend.psbt, fixture.account.private_keys())).psbt));
 }
 
 bool in_mempool(const RealNode& node, const Txid& txid) {
@@ -34,122 +34,122 @@ bool in_mempool(const RealNode& node, const Txid& txid) {
 
 TEST_F(BitcoinCash, ARestoreFindsPaymentsSpendsAndProofs) {
     for (const Kind kind : {Kind::pkh, Kind::sh_sortedmulti}) {
-        CashScene scene(kind);
-        const Transactions paid{scene.pay(0), scene.pay(9), scene.pay(4), scene.pay(4)};
+        CashFixture fixture(kind);
+        const Transactions paid{fixture.pay(0), fixture.pay(9), fixture.pay(4), fixture.pay(4)};
         for (const Transaction& payment : paid)
-            scene.node.mine({payment, scene.faucet.pay_strangers(1).at(0)});
-        scene.node.mine({scene.sweep(paid[0])});
-        scene.node.mine({scene.owner.spend({paid[1], paid[2]},
-                                           {scene.account.script(0, true), scene.faucet.stranger(2)})});
-        scene.node.mine({}, scene.account.script(5));
+            fixture.node.mine({payment, fixture.faucet.pay_strangers(1).at(0)});
+        fixture.node.mine({fixture.sweep(paid[0])});
+        fixture.node.mine({fixture.owner.spend(
+            {paid[1], paid[2]}, {fixture.account.script(0, true), fixture.faucet.stranger(2)})});
+        fixture.node.mine({}, fixture.account.script(5));
 
-        LightWallet wallet(scene.wallet_options());
-        wallet.sync({scene.node.address()});
-        EXPECT_TRUE(scene.agrees(wallet, 7));
-        EXPECT_EQ(proofs_of(wallet.client()), scene.owner.proofs());
+        LightWallet wallet(fixture.wallet_options());
+        wallet.sync({fixture.node.address()});
+        EXPECT_TRUE(fixture.agrees(wallet, 7));
+        EXPECT_EQ(proofs_of(wallet.client()), fixture.owner.proofs());
         EXPECT_THAT(wallet.events<PeerDropped>(), IsEmpty());
     }
 }
 
 TEST_F(BitcoinCash, ASpendMayComeBeforeItsParent) {
-    CashScene scene;
-    const Transaction parent = scene.pay_late(0);
-    const Transaction child = scene.earlier_sweep(parent);
-    const Height height = scene.node.mine({parent, child, scene.pay(1)});
-    const std::vector<Txid> order = scene.node.block_at(height).txids();
+    CashFixture fixture;
+    const Transaction parent = fixture.pay_late(0);
+    const Transaction child = fixture.earlier_sweep(parent);
+    const Height height = fixture.node.mine({parent, child, fixture.pay(1)});
+    const std::vector<Txid> order = fixture.node.block_at(height).txids();
     ASSERT_LT(std::find(order.begin(), order.end(), child.txid()),
               std::find(order.begin(), order.end(), parent.txid()));
 
-    LightWallet wallet(scene.wallet_options());
-    wallet.sync({scene.node.address()});
-    EXPECT_TRUE(scene.agrees(wallet, 3));
+    LightWallet wallet(fixture.wallet_options());
+    wallet.sync({fixture.node.address()});
+    EXPECT_TRUE(fixture.agrees(wallet, 3));
 }
 
 // Each coin is swept in the next block, so a block that is matched out of turn, or against the wrong filter,
 // hides a spend. At 1%, the filter is loaded again many times.
 TEST_F(BitcoinCash, ALongScanGetsEveryBlockInOrderOverOneConnection) {
-    CashScene scene;
+    CashFixture fixture;
     std::vector<Transactions> blocks;
     for (std::uint32_t i = 0; i < 30; ++i) {
-        const Transaction payment = scene.pay(i % 10);
-        blocks.push_back(scene.faucet.pay_strangers(10));
+        const Transaction payment = fixture.pay(i % 10);
+        blocks.push_back(fixture.faucet.pay_strangers(10));
         blocks.back().push_back(payment);
-        blocks.push_back({scene.sweep(payment)});
+        blocks.push_back({fixture.sweep(payment)});
         blocks.resize(blocks.size() + 8);
     }
-    scene.node.mine_each(blocks);
+    fixture.node.mine_each(blocks);
 
-    const Relay relay(scene.node.endpoint());
-    WalletOptions options = scene.wallet_options("1%");
+    const Relay relay(fixture.node.endpoint());
+    WalletOptions options = fixture.wallet_options("1%");
     options.gap_limit = 100;
     LightWallet wallet(options);
     wallet.sync({relay.address()});
-    EXPECT_TRUE(scene.agrees(wallet, 60));
+    EXPECT_TRUE(fixture.agrees(wallet, 60));
     EXPECT_THAT(wallet.events<PeerDropped>(), IsEmpty());
-    EXPECT_EQ(std::ssize(relay.replies("merkleblock")), scene.node.height());
+    EXPECT_EQ(std::ssize(relay.replies("merkleblock")), fixture.node.height());
     ASSERT_EQ(relay.requests("version").size(), 1U);
     EXPECT_EQ(relay.requests("version")[0].as<wire::Version>().services, 0U);
 }
 
 TEST_F(BitcoinCash, AReorgIsFollowedLiveAndAfterARestart) {
-    CashScene scene;
-    const Transaction kept = scene.pay(0);
-    const Transaction moved = scene.pay(1);
-    const Transaction lost = scene.pay(2);
-    const Height fork = scene.node.mine({kept});
-    scene.node.mine_each({{moved, lost}, {scene.sweep(kept)}});
-    LightWallet asleep(scene.wallet_options());
-    asleep.sync({scene.node.address()});
-    LightWallet awake(scene.wallet_options());
-    awake.follow({scene.node.address()});
-    ASSERT_TRUE(scene.agrees(awake, 4));
+    CashFixture fixture;
+    const Transaction kept = fixture.pay(0);
+    const Transaction moved = fixture.pay(1);
+    const Transaction lost = fixture.pay(2);
+    const Height fork = fixture.node.mine({kept});
+    fixture.node.mine_each({{moved, lost}, {fixture.sweep(kept)}});
+    LightWallet asleep(fixture.wallet_options());
+    asleep.sync({fixture.node.address()});
+    LightWallet awake(fixture.wallet_options());
+    awake.follow({fixture.node.address()});
+    ASSERT_TRUE(fixture.agrees(awake, 4));
 
-    scene.node.rewind(fork);
-    scene.node.mine_each({{Faucet::double_spend(lost)},
-                          {scene.owner.spend({kept}, {scene.account.script(0, true)})},
-                          {moved, scene.pay(3)}});
-    awake.wait_for_tip(scene.tip());
+    fixture.node.rewind(fork);
+    fixture.node.mine_each({{Faucet::double_spend(lost)},
+                            {fixture.owner.spend({kept}, {fixture.account.script(0, true)})},
+                            {moved, fixture.pay(3)}});
+    awake.wait_for_tip(fixture.tip());
     asleep.restart();
-    asleep.sync({scene.node.address()});
+    asleep.sync({fixture.node.address()});
     for (const LightWallet* wallet : {&asleep, &awake}) {
-        EXPECT_TRUE(scene.agrees(*wallet, 4));
+        EXPECT_TRUE(fixture.agrees(*wallet, 4));
         EXPECT_EQ(wallet->events<Reorg>().size(), 1U);
     }
 }
 
 TEST_F(BitcoinCash, UnconfirmedPaymentsComeFromTheMempoolAndFromRelay) {
-    CashScene scene;
-    const Transactions payments{scene.pay(0), scene.pay(1)};
-    scene.node.submit(payments[0]);
-    LightWallet wallet(scene.wallet_options());
-    wallet.follow({scene.node.address()});
+    CashFixture fixture;
+    const Transactions payments{fixture.pay(0), fixture.pay(1)};
+    fixture.node.submit(payments[0]);
+    LightWallet wallet(fixture.wallet_options());
+    wallet.follow({fixture.node.address()});
     wallet.wait_for_state(payments[0], TxState::pending);
-    scene.node.submit(payments[1]);
+    fixture.node.submit(payments[1]);
     wallet.wait_for_state(payments[1], TxState::pending);
     EXPECT_EQ(wallet.balance().pending, payments[0].outputs()[0].value + payments[1].outputs()[0].value);
 
-    scene.node.mine({payments[0], Faucet::double_spend(payments[1])});
-    wallet.wait_for_tip(scene.tip());
-    EXPECT_TRUE(scene.agrees(wallet, 1));
+    fixture.node.mine({payments[0], Faucet::double_spend(payments[1])});
+    wallet.wait_for_tip(fixture.tip());
+    EXPECT_TRUE(fixture.agrees(wallet, 1));
     EXPECT_EQ(wallet.state_of(payments[1]), TxState::conflicted);
 }
 
 TEST_F(BitcoinCash, TheNodeTakesAndMinesWhatPetalSignsAndBroadcasts) {
     for (const Kind kind : {Kind::pkh, Kind::sh_sortedmulti}) {
-        CashScene scene(kind, {"-acceptnonstdtxn=0"});
-        const SyncOptions peer{.peers = {scene.node.address()}};
-        scene.node.mine({scene.pay(0), scene.pay(1), scene.pay(2)});
-        LightWallet wallet(scene.wallet_options());
+        CashFixture fixture(kind, {"-acceptnonstdtxn=0"});
+        const SyncOptions peer{.peers = {fixture.node.address()}};
+        fixture.node.mine({fixture.pay(0), fixture.pay(1), fixture.pay(2)});
+        LightWallet wallet(fixture.wallet_options());
         wallet.sync(peer.peers);
         std::size_t transactions = 3;
         for (const std::optional<Amount> amount :
              {std::optional<Amount>(1'500'000), std::optional<Amount>()}) {
-            const Transaction tx = signed_spend(scene, wallet, amount);
+            const Transaction tx = signed_spend(fixture, wallet, amount);
             must(wallet->broadcast(tx, peer));
-            wallet.wait_until("the node's taking it", [&] { return in_mempool(scene.node, tx.txid()); });
-            scene.node.mine({tx});
+            wallet.wait_until("the node's taking it", [&] { return in_mempool(fixture.node, tx.txid()); });
+            fixture.node.mine({tx});
             wallet.sync(peer.peers);
-            EXPECT_TRUE(scene.agrees(wallet, ++transactions));
+            EXPECT_TRUE(fixture.agrees(wallet, ++transactions));
         }
         EXPECT_EQ(wallet.balance().confirmed, 0);
     }
@@ -157,47 +157,47 @@ TEST_F(BitcoinCash, TheNodeTakesAndMinesWhatPetalSignsAndBroadcasts) {
 
 TEST_F(BitcoinCash, ARejectedBroadcastGivesTheNodesReason) {
     if (unlimited()) GTEST_SKIP() << "Bitcoin Unlimited judges a transaction after it has answered the ping";
-    CashScene scene;
-    const Transaction payment = scene.pay(0);
-    scene.node.mine({payment});
-    LightWallet wallet(scene.wallet_options());
-    wallet.sync({scene.node.address()});
-    const Transaction conflict = scene.sweep(payment);
-    scene.node.submit(conflict);
+    CashFixture fixture;
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine({payment});
+    LightWallet wallet(fixture.wallet_options());
+    wallet.sync({fixture.node.address()});
+    const Transaction conflict = fixture.sweep(payment);
+    fixture.node.submit(conflict);
 
-    const SyncOptions peer{.peers = {scene.node.address()}};
-    EXPECT_THAT(error_of(wallet->broadcast(signed_spend(scene, wallet, {}), peer)),
+    const SyncOptions peer{.peers = {fixture.node.address()}};
+    EXPECT_THAT(error_of(wallet->broadcast(signed_spend(fixture, wallet, {}), peer)),
                 HasSubstr("txn-mempool-conflict"));
 }
 
 TEST_F(BitcoinCash, TokensAreFoundAndShownAndASweepLeavesThem) {
     if (unlimited()) GTEST_SKIP() << "this Bitcoin Unlimited has no tokens";
-    CashScene scene;
+    CashFixture fixture;
     // A category is the txid whose output 0 is spent to make it, and the faucet's first payment spends that.
-    const Txid category = scene.faucet.source();
+    const Txid category = fixture.faucet.source();
     const std::vector<Token> tokens{
         {category, 1'000}, {category, 0, Nft{NftCapability::minting, {1, 2, 3}}}, {category, 7, Nft{}}};
     std::vector<TxOutput> outputs;
     for (const Token& token : tokens) {
         TxOutput& output = outputs.emplace_back(TxOutput{5'000, token.prefix()});
-        Writer(output.script).bytes(scene.account.script(static_cast<std::uint32_t>(outputs.size())));
+        Writer(output.script).bytes(fixture.account.script(static_cast<std::uint32_t>(outputs.size())));
     }
-    const Transaction minted = scene.faucet.pay(outputs);
-    scene.node.mine({minted, scene.pay(1)});
-    LightWallet wallet(scene.wallet_options());
-    wallet.sync({scene.node.address()});
+    const Transaction minted = fixture.faucet.pay(outputs);
+    fixture.node.mine({minted, fixture.pay(1)});
+    LightWallet wallet(fixture.wallet_options());
+    wallet.sync({fixture.node.address()});
 
-    const Transaction sweep = signed_spend(scene, wallet, {});
-    scene.node.submit(sweep);
-    scene.node.mine({sweep});
-    wallet.sync({scene.node.address()});
+    const Transaction sweep = signed_spend(fixture, wallet, {});
+    fixture.node.submit(sweep);
+    fixture.node.mine({sweep});
+    wallet.sync({fixture.node.address()});
     const std::vector<Coin> coins = must(wallet->coins());
     ASSERT_EQ(coins.size(), tokens.size());
     for (const Coin& coin : coins) {
         ASSERT_EQ(coin.outpoint.txid, minted.txid());
         ASSERT_EQ(coin.token, tokens.at(coin.outpoint.index));
         const Json known =
-            scene.node.call("gettxout", {minted.txid().hex(), coin.outpoint.index})["tokenData"];
+            fixture.node.call("gettxout", {minted.txid().hex(), coin.outpoint.index})["tokenData"];
         EXPECT_EQ(known["category"], coin.token->category.hex());
         EXPECT_EQ(known["amount"], std::to_string(coin.token->amount));
         EXPECT_EQ(known.contains("nft"), coin.token->nft.has_value());
@@ -206,22 +206,22 @@ TEST_F(BitcoinCash, TokensAreFoundAndShownAndASweepLeavesThem) {
 }
 
 TEST_F(BitcoinCash, ABlockMayHoldMoreThanAnyOfBitcoins) {
-    CashScene scene;
+    CashFixture fixture;
     // Each spends the one before, and is padded to the 100 bytes that Bitcoin Unlimited asks.
-    Transactions block{scene.faucet.pay(loopback::anyone_script()), scene.pay(0)};
+    Transactions block{fixture.faucet.pay(loopback::anyone_script()), fixture.pay(0)};
     for (Transaction last = block[0]; block.size() <= MerkleBlock::max_transactions + 100;
          block.push_back(last)) {
         last = loopback::spend({{last.txid(), 0}},
                                {{last.outputs()[0].value, loopback::anyone_script()}, {0, Bytes(32, 0x6a)}});
     }
-    const Transaction brief = scene.pay_late(1);
-    block.insert(block.end(), {brief, scene.earlier_sweep(brief)});
-    const Height height = scene.node.mine(block);
-    ASSERT_GT(scene.node.call("getblock", {scene.node.hash_at(height).hex()})["size"], 1'500'000);
+    const Transaction brief = fixture.pay_late(1);
+    block.insert(block.end(), {brief, fixture.earlier_sweep(brief)});
+    const Height height = fixture.node.mine(block);
+    ASSERT_GT(fixture.node.call("getblock", {fixture.node.hash_at(height).hex()})["size"], 1'500'000);
 
-    LightWallet wallet(scene.wallet_options());
-    wallet.sync({scene.node.address()});
-    EXPECT_TRUE(scene.agrees(wallet, 3));
+    LightWallet wallet(fixture.wallet_options());
+    wallet.sync({fixture.node.address()});
+    EXPECT_TRUE(fixture.agrees(wallet, 3));
 
     // A filter that matches everything brings the whole block, under a proof larger than any of Bitcoin's.
     BloomFilter everything =
@@ -229,8 +229,8 @@ TEST_F(BitcoinCash, ABlockMayHoldMoreThanAnyOfBitcoins) {
                                      "01000000"
                                      "00000000"
                                      "00")));
-    PeerScan scan = must(
-        PeerScan::create({.network = scene.network(), .peer = scene.node.address()}, std::move(everything)));
+    PeerScan scan = must(PeerScan::create({.network = fixture.network(), .peer = fixture.node.address()},
+                                          std::move(everything)));
     std::size_t matched = 0;
     must(scan.scan(height, height, [&](const ScanEvent& event) {
         matched += std::get<ScannedBlock>(event).transactions.size();
@@ -239,45 +239,45 @@ TEST_F(BitcoinCash, ABlockMayHoldMoreThanAnyOfBitcoins) {
 }
 
 TEST_F(BitcoinCash, ANodeOfTheOtherChainIsRefusedByName) {
-    const CashScene scene;
+    const CashFixture fixture;
     const RealNode other;
-    LightWallet cash_wallet(scene.wallet_options());
+    LightWallet cash_wallet(fixture.wallet_options());
     EXPECT_THAT(
         error_of(cash_wallet.try_sync({.peers = {other.address()}, .timeout = std::chrono::seconds(3)})),
         HasSubstr("another network than bch-regtest, such as regtest"));
 
     if (unlimited()) return;  // It bans at the first wrong magic, so it never shows its own.
-    WalletOptions options = scene.wallet_options();
+    WalletOptions options = fixture.wallet_options();
     options.network = must(Network::named("regtest"));
     LightWallet bitcoin_wallet(options);
-    EXPECT_THAT(error_of(bitcoin_wallet.try_sync({.peers = {scene.node.address()}})),
+    EXPECT_THAT(error_of(bitcoin_wallet.try_sync({.peers = {fixture.node.address()}})),
                 HasSubstr("another network: bch-regtest, not regtest"));
 }
 
 TEST_F(BitcoinCash, TheCommandRestoresSignsAndBroadcasts) {
-    CashScene scene;
+    CashFixture fixture;
     const TempDirectory directory;
     const auto petal = [&](const Words& words) {
         const ProcessResult result = run(petal_argv(directory.path() / "wallet", words));
         if (result.exit_code != 0) throw std::runtime_error(words.at(0) + " failed: " + result.err);
         return Json::parse(result.out);
     };
-    const Words items = scene.account.watch_items();
+    const Words items = fixture.account.watch_items();
     petal({"init", "--network", "bch-regtest", "--gap", "20", items.at(0), items.at(1)});
     const std::string address = petal({"address"})["address"];
-    const Json known = scene.node.call("validateaddress", {address});
-    scene.node.mine({scene.faucet.pay(hex(known["scriptPubKey"].get<std::string>()))});
-    petal({"sync", "--connect", scene.node.address()});
+    const Json known = fixture.node.call("validateaddress", {address});
+    fixture.node.mine({fixture.faucet.pay(hex(known["scriptPubKey"].get<std::string>()))});
+    petal({"sync", "--connect", fixture.node.address()});
     EXPECT_EQ(petal({"utxos"}).at(0)["address"], address);
 
     const std::filesystem::path keys = directory.path() / "keys";
-    write_file(keys, bytes_of(scene.account.private_keys()));
-    const Json spend = petal({"send", "--to", shop_of(scene), "--amount", "400000", "--feerate", "2"});
+    write_file(keys, bytes_of(fixture.account.private_keys()));
+    const Json spend = petal({"send", "--to", shop_of(fixture), "--amount", "400000", "--feerate", "2"});
     const std::string psbt = petal({"sign", spend["psbt"], "--key-file", keys.string()})["psbt"];
-    petal({"broadcast", psbt, "--connect", scene.node.address()});
-    scene.node.mine({must(extract_transaction(psbt))});
-    petal({"sync", "--connect", scene.node.address()});
-    EXPECT_EQ(petal({"balance"})["confirmed"], scene.owner.view()["balance"]["confirmed"]);
+    petal({"broadcast", psbt, "--connect", fixture.node.address()});
+    fixture.node.mine({must(extract_transaction(psbt))});
+    petal({"sync", "--connect", fixture.node.address()});
+    EXPECT_EQ(petal({"balance"})["confirmed"], fixture.owner.view()["balance"]["confirmed"]);
     EXPECT_EQ(petal({"history"}).size(), 2U);
 }
 

@@ -1,6 +1,6 @@
 // Broadcasting to a real node, and the demo's round trip.
 #include "loopback/samples.hpp"
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 #include "primitives/address.hpp"
 
 namespace petal::test {
@@ -15,7 +15,7 @@ bool holds(const RealNode& node, const Txid& txid) {
 
 class Broadcasting : public testing::Test {
 protected:
-    Broadcasting() { scene.node.mine({payment}); }
+    Broadcasting() { fixture.node.mine({payment}); }
 
     [[nodiscard]] Result<Broadcast> broadcast(const Transaction& tx, const Words& peers) {
         return wallet->broadcast(tx, {.peers = peers, .timeout = LightWallet::patience});
@@ -23,22 +23,22 @@ protected:
     [[nodiscard]] ProcessResult command(const Words& words) const {
         return run(petal_argv(wallet.path(), words));
     }
-    void sync() { wallet.sync({scene.node.address()}); }
+    void sync() { wallet.sync({fixture.node.address()}); }
 
-    Scene scene{prompt_relay()};
-    LightWallet wallet{scene.wallet_options()};
-    const Transaction payment = scene.pay(0);
+    Fixture fixture{prompt_relay()};
+    LightWallet wallet{fixture.wallet_options()};
+    const Transaction payment = fixture.pay(0);
     const Amount value = payment.outputs()[0].value;
-    const Transaction spend = scene.owner.sweep(payment);
+    const Transaction spend = fixture.owner.sweep(payment);
 };
 
 TEST_F(Broadcasting, ASpendOfACoinThatTheRestoreHasNotSeenSpentEndsConflicted) {
-    const Height received_at = scene.node.height();
-    scene.node.mine({scene.owner.forward(payment, loopback::stranger_script(77))});
-    must(wallet.try_sync({.peers = {scene.node.address()}, .until = received_at}));
+    const Height received_at = fixture.node.height();
+    fixture.node.mine({fixture.owner.forward(payment, loopback::stranger_script(77))});
+    must(wallet.try_sync({.peers = {fixture.node.address()}, .until = received_at}));
     EXPECT_FALSE(wallet.balance().complete);
 
-    EXPECT_EQ(must(broadcast(spend, {scene.node.address()})).state, delivered);
+    EXPECT_EQ(must(broadcast(spend, {fixture.node.address()})).state, delivered);
     EXPECT_EQ(wallet.balance(), (Balance{.confirmed = value, .pending = -value}));
     sync();
     EXPECT_EQ(must(wallet->broadcasts()).at(0).state, conflicted);
@@ -47,23 +47,23 @@ TEST_F(Broadcasting, ASpendOfACoinThatTheRestoreHasNotSeenSpentEndsConflicted) {
 }
 
 TEST_F(Broadcasting, OneNodeGivesDeliveredAndNeverMore) {
-    wallet.follow({scene.node.address()});
-    for (const Transaction& tx : {spend, scene.faucet.pay_strangers(1).at(0), spend}) {
+    wallet.follow({fixture.node.address()});
+    for (const Transaction& tx : {spend, fixture.faucet.pay_strangers(1).at(0), spend}) {
         const ProcessResult result =
-            command({"broadcast", to_hex(tx.encode()), "--connect", scene.node.address()});
+            command({"broadcast", to_hex(tx.encode()), "--connect", fixture.node.address()});
         ASSERT_EQ(result.exit_code, 0) << result.err;
         EXPECT_EQ(Json::parse(result.out),
                   (Json{{"txid", tx.txid().hex()}, {"state", "delivered"}, {"note", ""}}));
-        EXPECT_TRUE(holds(scene.node, tx.txid()));
+        EXPECT_TRUE(holds(fixture.node, tx.txid()));
     }
-    const Transaction later = scene.pay(1);
-    scene.node.submit(later);
+    const Transaction later = fixture.pay(1);
+    fixture.node.submit(later);
     wallet.wait_for_state(later, TxState::pending);
     EXPECT_EQ(must(wallet->broadcasts()).at(0).state, delivered);
     EXPECT_EQ(wallet.balance().pending, later.outputs()[0].value - value);
 
-    scene.node.mine({spend});
-    wallet.wait_for_tip(scene.tip());
+    fixture.node.mine({spend});
+    wallet.wait_for_tip(fixture.tip());
     EXPECT_EQ(wallet.events<BroadcastChanged>().back().broadcast, (Broadcast{spend.txid(), confirmed, ""}));
 }
 
@@ -71,33 +71,33 @@ TEST_F(Broadcasting, TwoLinkedNodesGiveSeenButNotForABadSignature) {
     NodeOptions without_filters = prompt_relay();
     without_filters.bloom_filters = without_filters.compact_filters = false;
     RealNode other(without_filters);
-    other.copy_chain(scene.node);
-    other.call("addnode", {scene.node.address(), "onetry"});
+    other.copy_chain(fixture.node);
+    other.call("addnode", {fixture.node.address(), "onetry"});
     wallet.wait_until("the link", [&] {
         const Json peers = other.call("getpeerinfo");
         return !peers.empty() && peers[0].contains("pingtime");
     });
     sync();
-    const Words both{scene.node.address(), other.address()};
+    const Words both{fixture.node.address(), other.address()};
 
     std::vector<TxInput> inputs = spend.inputs();
     inputs[0].witness.at(20) ^= 1;
     const Result<Broadcast> forged = wallet->broadcast(
         {inputs, spend.outputs(), spend.version(), spend.lock_time()}, {.peers = both, .timeout = 12s});
     EXPECT_LE(must(wallet->broadcasts()).at(0).state, delivered) << error_of(forged);
-    EXPECT_FALSE(holds(scene.node, spend.txid()));
+    EXPECT_FALSE(holds(fixture.node, spend.txid()));
 
-    for (const Transaction& tx : {spend, scene.faucet.pay_strangers(1).at(0)}) {
+    for (const Transaction& tx : {spend, fixture.faucet.pay_strangers(1).at(0)}) {
         EXPECT_EQ(must(broadcast(tx, both)).state, seen);
         EXPECT_TRUE(holds(other, tx.txid()));
     }
 }
 
 TEST_F(Broadcasting, AFeeUnderTheFloorIsCitedAndNotDelivered) {
-    scene.node.restart({.arguments = {"-minrelaytxfee=0.009"}});
+    fixture.node.restart({.arguments = {"-minrelaytxfee=0.009"}});
     sync();
     const ProcessResult result =
-        command({"broadcast", to_hex(spend.encode()), "--connect", scene.node.address()});
+        command({"broadcast", to_hex(spend.encode()), "--connect", fixture.node.address()});
     EXPECT_EQ(result.exit_code, 1);
     EXPECT_THAT(result.err, HasSubstr("fee floor (feefilter) is 900 sat/vB"));
     EXPECT_EQ(must(wallet->broadcasts()).at(0).state, queued);
@@ -106,22 +106,22 @@ TEST_F(Broadcasting, AFeeUnderTheFloorIsCitedAndNotDelivered) {
 
 TEST_F(Broadcasting, IsSentAgainAfterRestartsUntilAbandonedAndConfirmsAnyway) {
     sync();
-    must(broadcast(spend, {scene.node.address()}));
+    must(broadcast(spend, {fixture.node.address()}));
     const auto restart_both = [&] {
-        wallet.restart([&] { scene.node.restart({.arguments = {"-persistmempool=0", "-disablewallet"}}); });
-        ASSERT_FALSE(holds(scene.node, spend.txid()));
+        wallet.restart([&] { fixture.node.restart({.arguments = {"-persistmempool=0", "-disablewallet"}}); });
+        ASSERT_FALSE(holds(fixture.node, spend.txid()));
         sync();
     };
     restart_both();
-    EXPECT_TRUE(holds(scene.node, spend.txid()));
+    EXPECT_TRUE(holds(fixture.node, spend.txid()));
     EXPECT_EQ(wallet.balance(), (Balance{.confirmed = value, .pending = -value, .complete = true}));
 
     EXPECT_EQ(command({"abandon", spend.txid().hex()}).exit_code, 0);
     restart_both();
-    EXPECT_FALSE(holds(scene.node, spend.txid()));
+    EXPECT_FALSE(holds(fixture.node, spend.txid()));
     EXPECT_EQ(wallet.balance(), (Balance{.confirmed = value, .complete = true, .spendable = value}));
 
-    scene.node.mine({spend});
+    fixture.node.mine({spend});
     sync();
     EXPECT_EQ(wallet.state_of(spend), TxState::confirmed);
     EXPECT_EQ(wallet.balance(), Balance{.complete = true});
@@ -159,15 +159,15 @@ Bytes round_trip(RealNode& node, const Words& options, Pay pay) {
 }
 
 TEST(Demo, SendsThePaymentBackToTheGivenAddressOrThePayerOrItsChange) {
-    Scene scene(prompt_relay(), Kind::sh_wpkh);
-    const auto from_faucet = [&](const Bytes& script) { return scene.faucet.pay(script); };
+    Fixture fixture(prompt_relay(), Kind::sh_wpkh);
+    const auto from_faucet = [&](const Bytes& script) { return fixture.faucet.pay(script); };
     const Bytes given = loopback::stranger_script(5555);
-    EXPECT_EQ(round_trip(scene.node, {"--return-to", *encode_address(given, RealNode::network().addresses)},
+    EXPECT_EQ(round_trip(fixture.node, {"--return-to", *encode_address(given, RealNode::network().addresses)},
                          from_faucet),
               given);
 
     Bytes change;
-    const Bytes returned_to = round_trip(scene.node, {}, [&](const Bytes& script) {
+    const Bytes returned_to = round_trip(fixture.node, {}, [&](const Bytes& script) {
         Transaction payment = from_faucet(script);
         change = payment.outputs().at(1).script;
         return payment;
@@ -175,12 +175,12 @@ TEST(Demo, SendsThePaymentBackToTheGivenAddressOrThePayerOrItsChange) {
     EXPECT_EQ(returned_to, change);
 
     const Account legacy(Kind::pkh);
-    scene.owner.import(legacy, 1);
-    for (const Bytes& payer : {scene.account.script(0), legacy.script(0)}) {
+    fixture.owner.import(legacy, 1);
+    for (const Bytes& payer : {fixture.account.script(0), legacy.script(0)}) {
         const Transaction funds = from_faucet(payer);
-        scene.node.mine({funds});
-        EXPECT_EQ(round_trip(scene.node, {},
-                             [&](const Bytes& script) { return scene.owner.forward(funds, script); }),
+        fixture.node.mine({funds});
+        EXPECT_EQ(round_trip(fixture.node, {},
+                             [&](const Bytes& script) { return fixture.owner.forward(funds, script); }),
                   payer);
     }
 }

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 
 namespace petal::test {
 namespace {
@@ -44,7 +44,7 @@ public:
         const Json status = (*this)({"sync", "--connect", peer, "--timeout", "90"});
         const Json balance = (*this)({"balance"});
         EXPECT_EQ(balance["complete"], true);
-        WalletView view{status["header_hash"], {}, {}, balance["confirmed"], balance["immature"]};
+        WalletSnapshot view{status["header_hash"], {}, {}, balance["confirmed"], balance["immature"]};
         for (const Json& entry : (*this)({"history"})) {
             if (entry["state"] != "confirmed") continue;
             view.history.push_back(pick(entry, {"txid", "height", "time", "confirmations", "amount", "fee"}));
@@ -63,114 +63,117 @@ using Command = InEachMode;
 PETAL_IN_EACH_MODE(Command);
 
 TEST_P(Command, PrintsTheNodesHistoryCoinsAndProofs) {
-    Scene scene;
+    Fixture fixture;
     // Alone, first, in the middle and last in blocks of odd and even sizes.
-    scene.node.mine({}, scene.account.script(0));
+    fixture.node.mine({}, fixture.account.script(0));
     for (const std::size_t strangers : {0, 1, 2, 5, 12}) {
-        Transactions block = scene.faucet.pay_strangers(strangers);
-        block.insert(block.begin() + std::ssize(block) / 2, scene.pay(1));
-        block.push_back(scene.owner.spend_with_change({block[strangers / 2]}, scene.account.script(0, true)));
-        scene.node.mine(block);
+        Transactions block = fixture.faucet.pay_strangers(strangers);
+        block.insert(block.begin() + std::ssize(block) / 2, fixture.pay(1));
+        block.push_back(
+            fixture.owner.spend_with_change({block[strangers / 2]}, fixture.account.script(0, true)));
+        fixture.node.mine(block);
     }
 
-    const CommandWallet petal(scene.account, {"--privacy", GetParam()});
-    EXPECT_TRUE(same_wallet(petal.synced_view(scene.node.address()), scene.owner.view()));
-    const Json proofs = scene.owner.proofs();
+    const CommandWallet petal(fixture.account, {"--privacy", GetParam()});
+    EXPECT_TRUE(same_wallet(petal.synced_view(fixture.node.address()), fixture.owner.view()));
+    const Json proofs = fixture.owner.proofs();
     EXPECT_EQ(proofs.size(), 11U);
     for (const auto& proof : proofs.items()) EXPECT_EQ(petal({"proof", proof.key()})["proof"], proof.value());
 }
 
 TEST_P(Command, PrintsEachNewBlocksPaymentWhileFollowing) {
-    Scene scene;
-    const CommandWallet petal(scene.account, {"--privacy", GetParam()});
-    Process following(
-        petal_argv(petal.path(), {"sync", "--follow", "--connect", scene.node.address(), "--timeout", "90"}));
-    ASSERT_TRUE(following.wait_for_output(scene.tip().hex()));
+    Fixture fixture;
+    const CommandWallet petal(fixture.account, {"--privacy", GetParam()});
+    Process following(petal_argv(
+        petal.path(), {"sync", "--follow", "--connect", fixture.node.address(), "--timeout", "90"}));
+    ASSERT_TRUE(following.wait_for_output(fixture.tip().hex()));
 
-    const Transaction payment = scene.pay(0);
-    for (const Transaction& tx : {payment, scene.owner.sweep(payment)}) {
-        scene.node.mine({tx});
-        ASSERT_TRUE(following.wait_for_output(scene.tip().hex()));
+    const Transaction payment = fixture.pay(0);
+    for (const Transaction& tx : {payment, fixture.owner.sweep(payment)}) {
+        fixture.node.mine({tx});
+        ASSERT_TRUE(following.wait_for_output(fixture.tip().hex()));
         EXPECT_THAT(following.out(), HasSubstr(tx.txid().hex()));
-        EXPECT_EQ(petal({"balance"})["confirmed"], scene.owner.view()["balance"]["confirmed"]);
+        EXPECT_EQ(petal({"balance"})["confirmed"], fixture.owner.view()["balance"]["confirmed"]);
     }
     following.signal(SIGTERM);
     EXPECT_EQ(following.wait().exit_code, 0);
 }
 
 TEST_P(Command, WatchAndRescanFindWhatTheBirthdayLeftOut) {
-    Scene scene;
+    Fixture fixture;
     const Account added(Kind::sh_wpkh);
-    const Transaction early = scene.pay(0);
-    const Height early_height = scene.node.mine({early});
-    const Height birthday = scene.node.mine({scene.pay(1)});
-    scene.node.mine({scene.owner.sweep(early)});
+    const Transaction early = fixture.pay(0);
+    const Height early_height = fixture.node.mine({early});
+    const Height birthday = fixture.node.mine({fixture.pay(1)});
+    fixture.node.mine({fixture.owner.sweep(early)});
 
-    const CommandWallet petal(scene.account,
+    const CommandWallet petal(fixture.account,
                               {"--privacy", GetParam(), "--birthday", std::to_string(birthday)});
-    const Json from_birthday = petal.synced_view(scene.node.address())["history"];
-    EXPECT_EQ(from_birthday, Json::array({scene.owner.view()["history"][1]}));
+    const Json from_birthday = petal.synced_view(fixture.node.address())["history"];
+    EXPECT_EQ(from_birthday, Json::array({fixture.owner.view()["history"][1]}));
 
     petal({"rescan", "--from", std::to_string(early_height)});
     EXPECT_EQ(petal({"balance"})["complete"], false);
-    EXPECT_TRUE(same_wallet(petal.synced_view(scene.node.address()), scene.owner.view()));
+    EXPECT_TRUE(same_wallet(petal.synced_view(fixture.node.address()), fixture.owner.view()));
 
-    scene.owner.import(added, 10);
-    const Transaction to_added = scene.faucet.pay(added.script(5));
-    scene.node.mine_each({{to_added, scene.faucet.pay(added.script(6))}, {scene.owner.sweep(to_added)}});
-    EXPECT_EQ(petal.synced_view(scene.node.address())["history"].size(), 3U);
+    fixture.owner.import(added, 10);
+    const Transaction to_added = fixture.faucet.pay(added.script(5));
+    fixture.node.mine_each(
+        {{to_added, fixture.faucet.pay(added.script(6))}, {fixture.owner.sweep(to_added)}});
+    EXPECT_EQ(petal.synced_view(fixture.node.address())["history"].size(), 3U);
     petal({"watch", added.watch_items()[0]});
-    EXPECT_TRUE(same_wallet(petal.synced_view(scene.node.address()), scene.owner.view()));
+    EXPECT_TRUE(same_wallet(petal.synced_view(fixture.node.address()), fixture.owner.view()));
 
-    for (const Words& rescan : {Words{"rescan", "--from", std::to_string(scene.node.height())}, {"rescan"}}) {
+    for (const Words& rescan :
+         {Words{"rescan", "--from", std::to_string(fixture.node.height())}, {"rescan"}}) {
         petal(rescan);
         EXPECT_EQ(petal({"history"}).size(), 6U);
-        EXPECT_TRUE(same_wallet(petal.synced_view(scene.node.address()), scene.owner.view()));
+        EXPECT_TRUE(same_wallet(petal.synced_view(fixture.node.address()), fixture.owner.view()));
     }
 }
 
 TEST_P(Command, ABirthdayByDateSkipsOldBlocksButNotOnesWithASlowClock) {
     constexpr std::int64_t first_of_june_2024 = 1'717'200'000;
-    Scene scene({.arguments = {fmt::format("-mocktime={}", first_of_june_2024 - 30 * 86'400)}});
-    const Height long_before = scene.node.mine({scene.pay(0)});
-    scene.node.call("setmocktime", {first_of_june_2024 - 3600});
-    scene.node.mine({scene.pay(1)});
-    scene.node.call("setmocktime", {first_of_june_2024 + 3600});
-    scene.node.mine({scene.pay(2)});
+    Fixture fixture({.arguments = {fmt::format("-mocktime={}", first_of_june_2024 - 30 * 86'400)}});
+    const Height long_before = fixture.node.mine({fixture.pay(0)});
+    fixture.node.call("setmocktime", {first_of_june_2024 - 3600});
+    fixture.node.mine({fixture.pay(1)});
+    fixture.node.call("setmocktime", {first_of_june_2024 + 3600});
+    fixture.node.mine({fixture.pay(2)});
 
-    const CommandWallet petal(scene.account, {"--privacy", GetParam(), "--birthday", "2024-06-01"});
-    const Json expected = scene.owner.view();
-    EXPECT_EQ(petal.synced_view(scene.node.address())["history"],
+    const CommandWallet petal(fixture.account, {"--privacy", GetParam(), "--birthday", "2024-06-01"});
+    const Json expected = fixture.owner.view();
+    EXPECT_EQ(petal.synced_view(fixture.node.address())["history"],
               Json::array({expected["history"][1], expected["history"][2]}));
     petal({"rescan", "--from", std::to_string(long_before)});
-    EXPECT_TRUE(same_wallet(petal.synced_view(scene.node.address()), expected));
+    EXPECT_TRUE(same_wallet(petal.synced_view(fixture.node.address()), expected));
 }
 
 TEST_P(Command, CarriesACheckpointsWorkPast95And96Bits) {
-    Scene scene;
-    const Height height = scene.node.height();
-    const std::string header = scene.node.call("getblockheader", {scene.tip().hex(), false});
+    Fixture fixture;
+    const Height height = fixture.node.height();
+    const std::string header = fixture.node.call("getblockheader", {fixture.tip().hex(), false});
     std::vector<std::unique_ptr<CommandWallet>> wallets;
     // Each block adds two, so the sum crosses after eight.
     for (const char* work : {"7ffffffffffffffffffffff0", "fffffffffffffffffffffff0"}) {
         wallets.push_back(std::make_unique<CommandWallet>(
-            scene.account,
+            fixture.account,
             Words{"--privacy", GetParam(), "--checkpoint", fmt::format("{}:{}:{}", height, header, work)}));
     }
     const auto compare = [&] {
         for (const auto& petal : wallets) {
-            EXPECT_TRUE(same_wallet(petal->synced_view(scene.node.address()), scene.owner.view()));
+            EXPECT_TRUE(same_wallet(petal->synced_view(fixture.node.address()), fixture.owner.view()));
         }
     };
 
-    const Transaction payment = scene.pay(0);
-    scene.node.mine({payment});
-    scene.node.mine_empty(18);
-    scene.node.mine({scene.pay(1)});
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine({payment});
+    fixture.node.mine_empty(18);
+    fixture.node.mine({fixture.pay(1)});
     compare();
-    scene.node.rewind(height + 5);
-    scene.node.mine({scene.owner.sweep(payment)});
-    scene.node.mine_empty(15);
+    fixture.node.rewind(height + 5);
+    fixture.node.mine({fixture.owner.sweep(payment)});
+    fixture.node.mine_empty(15);
     compare();
 }
 
@@ -186,22 +189,22 @@ protected:
     Kill() {
         std::vector<std::uint32_t> indexes;  // They outgrow the base filter.
         for (std::uint32_t index = 200; index <= 6000; index += 200) indexes.push_back(index);
-        fork_node_owner.import(scene.account, 20);
-        for (Side& side : sides) side.owner.import_each(scene.account, indexes);
+        fork_node_owner.import(fixture.account, 20);
+        for (Side& side : sides) side.owner.import_each(fixture.account, indexes);
 
         Transactions shared;
-        for (const std::uint32_t index : indexes) shared.push_back(scene.pay(index));
+        for (const std::uint32_t index : indexes) shared.push_back(fixture.pay(index));
         std::shuffle(shared.begin(), shared.end(), random);
         std::vector<Transactions> blocks(150);
         for (std::size_t i = 0; i < shared.size(); ++i) blocks[5 * i].push_back(shared[i]);
-        scene.node.mine_each(blocks);
-        fork_node.copy_chain(scene.node);
+        fixture.node.mine_each(blocks);
+        fork_node.copy_chain(fixture.node);
 
         for (Side& side : sides) {
             std::shuffle(shared.begin(), shared.end(), random);
             blocks.assign(400, {});
             for (std::uint32_t i = 0; i < 20; ++i) {
-                blocks[20 * i] = {side.owner.sweep(shared[i]), scene.pay(i)};
+                blocks[20 * i] = {side.owner.sweep(shared[i]), fixture.pay(i)};
                 if (i % 2 == 0) blocks[20 * i + 15] = {side.owner.sweep(blocks[20 * i][1])};
             }
             side.node.mine_each(blocks);
@@ -278,10 +281,10 @@ protected:
     }
 
     std::atomic<int> messages_left = 0;
-    Scene scene;
+    Fixture fixture;
     RealNode fork_node;
     NodeWallet fork_node_owner{fork_node};
-    std::array<Side, 2> sides{{{scene.node, scene.owner}, {fork_node, fork_node_owner}}};
+    std::array<Side, 2> sides{{{fixture.node, fixture.owner}, {fork_node, fork_node_owner}}};
     TempDirectory wallet;
     /// What the node's wallet held at each tip that a sync was sent to.
     std::map<BlockHash, Json> truth;
@@ -296,7 +299,7 @@ PETAL_IN_EACH_MODE(Kill);
 
 TEST_P(Kill, NeverLosesTheWalletOrLeavesAWrongCompleteBalance) {
     const int wanted = std::stoi(environment("PETAL_KILLS").value_or("25"));
-    const CommandWallet unsynced(scene.account, {"--privacy", GetParam()});
+    const CommandWallet unsynced(fixture.account, {"--privacy", GetParam()});
     const auto spread = [&] { return in_commit > 0 && in_restore > 0 && in_reorg > 0; };
     while (!HasFailure() && (kills < wanted || (!spread() && kills < wanted + 50))) {
         fs::remove_all(wallet.path());
@@ -304,7 +307,7 @@ TEST_P(Kill, NeverLosesTheWalletOrLeavesAWrongCompleteBalance) {
         reorging = false;
         reach(sides[0]);
         reorging = true;
-        fork_node.mine_empty(scene.node.height() - fork_node.height());
+        fork_node.mine_empty(fixture.node.height() - fork_node.height());
         reach(sides[1]);
     }
     fmt::print("{} kills: {} within a commit; {} left a restore part done, and {} a reorg\n", kills,

@@ -5,7 +5,7 @@
 #include "base/codec.hpp"
 #include "keys/descriptor.hpp"
 #include "loopback/samples.hpp"
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 #include "primitives/script.hpp"
 
 namespace petal::test {
@@ -41,16 +41,16 @@ double drift(const std::vector<std::size_t>& matches) {
 }
 
 TEST(Cost, FalsePositivesDoNotSnowballOnOneConnection) {
-    Scene scene({.compact_filters = false});
-    const std::vector<Transactions> blocks = chained_blocks(scene.faucet, 100, 500);
-    WalletOptions options = scene.wallet_options("1%");
-    options.watch.birthday = scene.node.height() + 1;
-    scene.node.mine_each(blocks);
+    Fixture fixture({.compact_filters = false});
+    const std::vector<Transactions> blocks = chained_blocks(fixture.faucet, 100, 500);
+    WalletOptions options = fixture.wallet_options("1%");
+    options.watch.birthday = fixture.node.height() + 1;
+    fixture.node.mine_each(blocks);
 
-    const Relay relay(scene.node.endpoint());
+    const Relay relay(fixture.node.endpoint());
     LightWallet wallet(options);
     wallet.sync({relay.address()});
-    EXPECT_TRUE(scene.agrees(wallet, 0));
+    EXPECT_TRUE(fixture.agrees(wallet, 0));
     EXPECT_EQ(relay.requests("version").size(), 1U);
 
     std::vector<std::size_t> matches;
@@ -70,16 +70,16 @@ TEST(Cost, FalsePositivesDoNotSnowballOnOneConnection) {
 }
 
 TEST(Cost, AnOverfullFilterReportsTheRateThatTheNodeGets) {
-    Scene scene({.compact_filters = false});
-    const Transaction payment = scene.pay(0);
-    scene.node.mine_each({{payment}, {scene.owner.sweep(payment)}});
-    WalletOptions options = scene.wallet_options();
+    Fixture fixture({.compact_filters = false});
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine_each({{payment}, {fixture.owner.sweep(payment)}});
+    WalletOptions options = fixture.wallet_options();
     options.gap_limit = 20'000;
 
-    const Relay relay(scene.node.endpoint());
+    const Relay relay(fixture.node.endpoint());
     LightWallet wallet(options);
     const FilterSummary reported = wallet.sync({relay.address()}).filter;
-    EXPECT_TRUE(scene.agrees(wallet, 2));
+    EXPECT_TRUE(fixture.agrees(wallet, 2));
     EXPECT_GE(reported.scripts, 50'000U);
 
     const BloomFilter sent = relay.requests("filterload").at(0).as<wire::FilterLoad>().filter;
@@ -91,21 +91,21 @@ TEST(Cost, AnOverfullFilterReportsTheRateThatTheNodeGets) {
 }
 
 TEST(Cost, ASwappedFilterIsNoticedAndNeverAnsweredWithASharperOne) {
-    Scene scene;
-    const Transaction payment = scene.pay(0);
-    scene.node.mine({payment});
-    scene.node.mine_each(chained_blocks(scene.faucet, 200, 5));
-    scene.node.mine({scene.owner.sweep(payment)});
+    Fixture fixture;
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine({payment});
+    fixture.node.mine_each(chained_blocks(fixture.faucet, 200, 5));
+    fixture.node.mine({fixture.owner.sweep(payment)});
     const auto match_everything = [](Frame& frame) {
         if (frame.command == "filterload") frame.payload = hex("01ff010000000000000001");
         return true;
     };
 
-    const Relay relay(scene.node.endpoint(), {.on_request = match_everything});
-    LightWallet wallet(scene.wallet_options());
+    const Relay relay(fixture.node.endpoint(), {.on_request = match_everything});
+    LightWallet wallet(fixture.wallet_options());
     const FilterSummary before = wallet.status().filter;
     EXPECT_EQ(wallet.sync({relay.address()}).filter.rate, before.rate);
-    EXPECT_TRUE(scene.agrees(wallet, 2));
+    EXPECT_TRUE(fixture.agrees(wallet, 2));
     EXPECT_THAT(wallet.events<Warning>(),
                 ElementsAre(testing::Field(&Warning::message, HasSubstr("changing the filter"))));
 
@@ -121,21 +121,21 @@ TEST(Cost, ASwappedFilterIsNoticedAndNeverAnsweredWithASharperOne) {
 }
 
 TEST(Cost, AFarPeerServes5000BlocksInAMinuteAcrossAStop) {
-    Scene scene({.compact_filters = false});
-    const Transaction payment = scene.pay(0);
-    scene.node.mine({payment});
-    scene.node.mine_empty(2400);
-    const BlockHash halfway = scene.tip();
-    scene.node.mine_empty(2500);
-    const Height last = scene.node.mine({scene.owner.sweep(payment)});
+    Fixture fixture({.compact_filters = false});
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine({payment});
+    fixture.node.mine_empty(2400);
+    const BlockHash halfway = fixture.tip();
+    fixture.node.mine_empty(2500);
+    const Height last = fixture.node.mine({fixture.owner.sweep(payment)});
 
     // From halfway on no block comes, so a stop that waited for the peer would wait for good.
     const auto stall = [halfway, stalled = false](const Frame& frame) mutable {
         stalled |= frame.command == "merkleblock" && frame.as<MerkleBlock>().header.hash() == halfway;
         return !stalled || frame.command == "headers";
     };
-    Relay relay(scene.node.endpoint(), {.delay = 100ms, .on_reply = stall});
-    LightWallet wallet(scene.wallet_options());
+    Relay relay(fixture.node.endpoint(), {.delay = 100ms, .on_reply = stall});
+    LightWallet wallet(fixture.wallet_options());
     must(wallet->start({.peers = {relay.address()}, .timeout = 30s}));
     wallet.wait_until("the first half", [&] {
         const Status status = wallet.status();
@@ -152,25 +152,25 @@ TEST(Cost, AFarPeerServes5000BlocksInAMinuteAcrossAStop) {
     relay.set_rules({.delay = 100ms});
     relay.forget_messages();
     must(wallet.try_sync({.peers = {relay.address()}, .timeout = 30s}));
-    EXPECT_TRUE(scene.agrees(wallet, 2));
+    EXPECT_TRUE(fixture.agrees(wallet, 2));
     EXPECT_EQ(relay.blocks_requested().size(), 2502U);
 }
 
 TEST(Cost, ARescanWorksWithTheHeadersFarAheadOfTheScan) {
-    Scene scene;
-    const Transaction payment = scene.pay(0);
-    const Height paid = scene.node.mine({payment});
-    scene.node.mine_empty(300);
-    const Height last = scene.node.mine({scene.owner.sweep(payment)});
+    Fixture fixture;
+    const Transaction payment = fixture.pay(0);
+    const Height paid = fixture.node.mine({payment});
+    fixture.node.mine_empty(300);
+    const Height last = fixture.node.mine({fixture.owner.sweep(payment)});
 
-    LightWallet wallet(scene.wallet_options());
-    must(wallet.try_sync({.peers = {scene.node.address()}, .until = paid - 1}));
+    LightWallet wallet(fixture.wallet_options());
+    must(wallet.try_sync({.peers = {fixture.node.address()}, .until = paid - 1}));
     wallet.restart();
     EXPECT_EQ(wallet.status().header_height, last);
     EXPECT_EQ(wallet.status().scanned_height, paid - 1);
     must(wallet->rescan(last));
-    wallet.sync({scene.node.address()});
-    EXPECT_TRUE(scene.agrees(wallet, 2));
+    wallet.sync({fixture.node.address()});
+    EXPECT_TRUE(fixture.agrees(wallet, 2));
 }
 
 /// Of a running child. What `wait` reports would include this process's own peak.
@@ -183,25 +183,25 @@ int peak_memory_kb(const Process& child) {
 }
 
 TEST(Cost, UsingFiveThousandAddressesTakesAtMostThreePasses) {
-    Scene scene({.compact_filters = false}, Kind::wpkh, 5000);
+    Fixture fixture({.compact_filters = false}, Kind::wpkh, 5000);
     const std::vector<std::vector<Bytes>> scripts =
-        must(keys::Descriptor::parse(scene.account.watch_items()[0], RealNode::network().addresses))
+        must(keys::Descriptor::parse(fixture.account.watch_items()[0], RealNode::network().addresses))
             .at(0)
             .scripts(0, 5000);
     std::vector<Transactions> blocks;
     for (std::size_t first = 0; first < scripts.size(); first += 10) {
         std::vector<TxOutput> outputs;
         for (std::size_t i = first; i < first + 10; ++i) outputs.push_back({100'000, scripts[i].at(0)});
-        blocks.push_back({scene.faucet.pay(outputs)});
+        blocks.push_back({fixture.faucet.pay(outputs)});
     }
-    const Height length = scene.node.mine_each(blocks);
+    const Height length = fixture.node.mine_each(blocks);
 
-    const Relay relay(scene.node.endpoint());
-    LightWallet wallet(scene.wallet_options());
+    const Relay relay(fixture.node.endpoint());
+    LightWallet wallet(fixture.wallet_options());
     Process sync(
         petal_argv(wallet.path(), {"sync", "--follow", "--connect", relay.address(), "--timeout", "90"}));
     ASSERT_TRUE(sync.wait_for_output(R"("event":"synced")")) << sync.err();
-    EXPECT_TRUE(scene.agrees(wallet, 500));
+    EXPECT_TRUE(fixture.agrees(wallet, 500));
     EXPECT_LE(std::ssize(relay.blocks_requested()), 3 * length);
     RecordProperty("peak_rss_kb", peak_memory_kb(sync));
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

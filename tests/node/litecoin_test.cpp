@@ -1,6 +1,6 @@
 // Litecoin's nodes once its extension blocks (MWEB) are active, as they are on its mainnet.
 #include "base/codec.hpp"
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 #include "primitives/address.hpp"
 
 namespace petal::test {

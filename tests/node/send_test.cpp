@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 #include "primitives/address.hpp"
 #include "primitives/script.hpp"
 #include "unit/psbt/script_types.hpp"
@@ -94,34 +94,34 @@ INSTANTIATE_TEST_SUITE_P(, Sending, testing::ValuesIn(script_kinds),
 
 TEST_P(Sending, TheNodeMinesWhatPetalOrItsOwnWalletSigns) {
     const std::string descriptor = GetParam().descriptor();
-    Funded scene(descriptor, 5);
-    scene.spend({{{shop, 900'000}, {old_shop, 600'000}}, {12'345}}, signer_with(descriptor));
+    Funded fixture(descriptor, 5);
+    fixture.spend({{{shop, 900'000}, {old_shop, 600'000}}, {12'345}}, signer_with(descriptor));
 
     // Litecoin's wallet has no taproot.
     if (RealNode::is_core() || descriptor.find("tr(") == std::string::npos) {
-        scene.import_into_node(GetParam());
-        scene.spend({{{shop, 1'200'000}}, {3'000}}, [&](const std::string& psbt) -> std::string {
-            const Json result = scene.node.call("walletprocesspsbt", {psbt});
+        fixture.import_into_node(GetParam());
+        fixture.spend({{{shop, 1'200'000}}, {3'000}}, [&](const std::string& psbt) -> std::string {
+            const Json result = fixture.node.call("walletprocesspsbt", {psbt});
             EXPECT_EQ(result["complete"], true);
             return result["psbt"];
         });
     }
-    scene.spend({{{shop, std::nullopt}}, {1'000}}, signer_with(descriptor));
+    fixture.spend({{{shop, std::nullopt}}, {1'000}}, signer_with(descriptor));
 }
 
 TEST(SendingRules, TheDustLimitIsTheNodes) {
     const std::string descriptor = ScriptKind{"", "wpkh(A)"}.descriptor();
-    Funded scene(descriptor, 1);
+    Funded fixture(descriptor, 1);
     const Amount dust = RealNode::is_core() ? 294 : 2'940;
-    EXPECT_THAT(error_of(scene.wallet->build_spend({{{shop, dust - 1}}, {2'000}})), HasSubstr("dust"));
-    scene.spend({{{shop, dust}, {old_shop, dust * 546 / 294}}, {2'000}}, signer_with(descriptor));
+    EXPECT_THAT(error_of(fixture.wallet->build_spend({{{shop, dust - 1}}, {2'000}})), HasSubstr("dust"));
+    fixture.spend({{{shop, dust}, {old_shop, dust * 546 / 294}}, {2'000}}, signer_with(descriptor));
 }
 
 TEST(SendingRules, AWalletOfAddressesCanSpendThoseOfSingleKeys) {
     const std::string descriptor = ScriptKind{"", "wpkh(A)"}.descriptor();
     const keys::Descriptor chain = watched(descriptor).at(0);
-    Funded scene(descriptor, 2, {{address_of(chain.scripts(0).at(0)), address_of(chain.scripts(1).at(0))}});
-    scene.spend({{{shop, 1'500'000}}, {2'000}}, signer_with(tprv('A')));
+    Funded fixture(descriptor, 2, {{address_of(chain.scripts(0).at(0)), address_of(chain.scripts(1).at(0))}});
+    fixture.spend({{{shop, 1'500'000}}, {2'000}}, signer_with(tprv('A')));
 }
 
 TEST(SendingRules, PetalSignsCoresPsbtsWithCoresExport) {
@@ -149,7 +149,7 @@ TEST(SendingRules, TheCommandSendsSignsAndBumps) {
     const keys::KeyPath account{84 | keys::hardened, 1 | keys::hardened, keys::hardened};
     const std::string tpub =
         sample_key('A', account).public_text(RealNode::network().addresses.extended_public_prefix);
-    Funded scene(descriptor, 3, {{tpub}, ScriptType::wpkh});
+    Funded fixture(descriptor, 3, {{tpub}, ScriptType::wpkh});
     const TempDirectory files;
     const std::string key_file = files.path() / "key.txt", psbt_file = files.path() / "spend.psbt";
     write_file(key_file, bytes_of(tprv('A') + "\r\n"));
@@ -160,30 +160,30 @@ TEST(SendingRules, TheCommandSendsSignsAndBumps) {
             Json::parse(run({PETAL_COMMAND, "--json", "sign", psbt_file, "--key-file", key_file}).out);
         EXPECT_EQ(made["complete"], true);
         Transaction tx = must(extract_transaction(made["psbt"].get<std::string>()));
-        must(scene.wallet->queue_broadcast(tx));
-        scene.expect_accepted(tx, fee, sat_per_kvb);
+        must(fixture.wallet->queue_broadcast(tx));
+        fixture.expect_accepted(tx, fee, sat_per_kvb);
         return tx;
     };
-    const Coin coin = must(scene.wallet->coins()).at(0);
+    const Coin coin = must(fixture.wallet->coins()).at(0);
     const std::string named = fmt::format("{}:{}", coin.outpoint.txid.hex(), coin.outpoint.index);
     const Words send{"send",     "--to",  shop,        "--amount", "900000", "--to", old_shop,
                      "--amount", "80000", "--feerate", "2.5",      "--coin", named};
-    Words plain{PETAL_COMMAND, "--wallet", scene.wallet.path()};
+    Words plain{PETAL_COMMAND, "--wallet", fixture.wallet.path()};
     plain.insert(plain.end(), send.begin(), send.end());
     const ProcessResult printed = run(plain);
     EXPECT_THAT(printed.out, testing::MatchesRegex("cHNidP8[A-Za-z0-9+/=]*\n"));
-    Transaction tx = sign_and_queue(printed.out, scene.petal(send)["fee"], 2'500);
+    Transaction tx = sign_and_queue(printed.out, fixture.petal(send)["fee"], 2'500);
     EXPECT_THAT(run(plain).err, HasSubstr("being spent by a broadcast"));
 
     // The first is paid from the change, and the second needs another coin.
     for (const Amount rate : {10, 200}) {
-        const Json bumped = scene.petal({"bump", tx.txid().hex(), "--feerate", std::to_string(rate)});
+        const Json bumped = fixture.petal({"bump", tx.txid().hex(), "--feerate", std::to_string(rate)});
         tx = sign_and_queue(bumped["psbt"], bumped["fee"], rate * 1000);
         EXPECT_EQ(tx.inputs().size(), rate == 10 ? 1U : 2U);
-        EXPECT_EQ(scene.node.call("getrawmempool"), Json::array({tx.txid().hex()}));
+        EXPECT_EQ(fixture.node.call("getrawmempool"), Json::array({tx.txid().hex()}));
     }
-    scene.mine({tx});
-    EXPECT_THAT(error_of(scene.wallet->bump(tx.txid(), {300'000})), HasSubstr("it is confirmed"));
+    fixture.mine({tx});
+    EXPECT_THAT(error_of(fixture.wallet->bump(tx.txid(), {300'000})), HasSubstr("it is confirmed"));
 
     for (const Words& wrong :
          {Words{"--amount", "0.5", "--feerate", "1"}, Words{"--amount", "all", "--feerate", "fast"},
@@ -191,7 +191,7 @@ TEST(SendingRules, TheCommandSendsSignsAndBumps) {
           Words{"--amount", "all", "--feerate", "1", "--coin", "1"}}) {
         Words words{"send", "--to", shop};
         words.insert(words.end(), wrong.begin(), wrong.end());
-        EXPECT_EQ(run(petal_argv(scene.wallet.path(), words)).exit_code, 2) << wrong.at(1);
+        EXPECT_EQ(run(petal_argv(fixture.wallet.path(), words)).exit_code, 2) << wrong.at(1);
     }
 }
 

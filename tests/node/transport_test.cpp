@@ -1,6 +1,6 @@
 // Which framing a real node sees: Bitcoin Core speaks BIP324, and litecoind does not.
 #include "node/harness/real_node.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

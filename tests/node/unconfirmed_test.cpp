@@ -2,7 +2,7 @@
 #include <map>
 
 #include "loopback/samples.hpp"
-#include "node/scene.hpp"
+#include "node/fixture.hpp"
 
 namespace petal::test {
 namespace {
@@ -18,9 +18,9 @@ protected:
     }
 
     Transaction receive_unconfirmed(std::uint32_t index) {
-        Transaction payment = scene.pay(index);
+        Transaction payment = fixture.pay(index);
         relay.forget_messages();
-        scene.node.submit(payment);
+        fixture.node.submit(payment);
         wallet.wait_for_state(payment, TxState::pending);
         wallet.wait_until("a filteradd", [&] { return !relay.requests("filteradd").empty(); });
         wait_for_node(relay, wallet);
@@ -28,61 +28,61 @@ protected:
         return payment;
     }
 
-    Scene scene{prompt_relay()};
-    Relay relay{scene.node.endpoint()};
-    LightWallet wallet{scene.wallet_options()};
+    Fixture fixture{prompt_relay()};
+    Relay relay{fixture.node.endpoint()};
+    LightWallet wallet{fixture.wallet_options()};
 };
 
 TEST_F(Unconfirmed, AFreshClientShowsASelfPaymentAndItsSweep) {
-    const Transaction payment = scene.pay(0);
-    scene.node.mine({payment});
-    const Transaction to_self = scene.owner.forward(payment, scene.account.script(1));
-    const Transaction sweep = scene.owner.sweep(to_self);
-    scene.node.submit(to_self);
-    scene.node.submit(sweep);
+    const Transaction payment = fixture.pay(0);
+    fixture.node.mine({payment});
+    const Transaction to_self = fixture.owner.forward(payment, fixture.account.script(1));
+    const Transaction sweep = fixture.owner.sweep(to_self);
+    fixture.node.submit(to_self);
+    fixture.node.submit(sweep);
 
-    wallet.follow({scene.node.address()});
+    wallet.follow({fixture.node.address()});
     wallet.wait_for_state(to_self, TxState::pending);
     wallet.wait_for_state(sweep, TxState::pending);
     const Amount value = payment.outputs()[0].value;
     EXPECT_EQ(wallet.balance(),
               (Balance{.confirmed = value, .pending = -value, .complete = true, .spendable = value}));
 
-    scene.node.mine({to_self, sweep});
-    wallet.wait_for_tip(scene.tip());
-    EXPECT_TRUE(scene.agrees(wallet, 3));
+    fixture.node.mine({to_self, sweep});
+    wallet.wait_for_tip(fixture.tip());
+    EXPECT_TRUE(fixture.agrees(wallet, 3));
     EXPECT_EQ(wallet.balance().pending, 0);
 }
 
 TEST_F(Unconfirmed, AMempoolAnswerThatComesAfterTheBlockLeavesItConfirmed) {
     listen();
-    const Transaction payment = scene.pay(0);
+    const Transaction payment = fixture.pay(0);
     relay.set_rules({.on_reply = [](const Frame& frame) { return frame.command != "tx"; }});
-    scene.node.submit(payment);
+    fixture.node.submit(payment);
     wallet.wait_until("the node's answer", [&] { return !relay.replies("tx").empty(); });
     const Frame held = relay.replies("tx").at(0);
     ASSERT_EQ(wallet.state_of(payment), std::nullopt);
 
     relay.set_rules({});
-    scene.node.mine({payment});
-    wallet.wait_for_tip(scene.tip());
+    fixture.node.mine({payment});
+    wallet.wait_for_tip(fixture.tip());
     relay.send_to_client(held);
-    scene.node.mine();
-    wallet.wait_for_tip(scene.tip());
+    fixture.node.mine();
+    wallet.wait_for_tip(fixture.tip());
     wallet.restart();
-    EXPECT_TRUE(scene.agrees(wallet, 1));
+    EXPECT_TRUE(fixture.agrees(wallet, 1));
     EXPECT_EQ(must(wallet->history()).size(), 1U);
     EXPECT_EQ(wallet.balance().pending, 0);
 }
 
 TEST_F(Unconfirmed, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
-    const Transaction real = scene.pay(0);
-    scene.node.mine({real});
+    const Transaction real = fixture.pay(0);
+    fixture.node.mine({real});
     listen();
     const auto file_size = [&] { return std::filesystem::file_size(wallet.path() / "wallet.sqlite"); };
     const std::uintmax_t size_before = file_size();
 
-    const Bytes script = scene.account.script(1);
+    const Bytes script = fixture.account.script(1);
     Transactions forged;
     while (forged.size() < 10'001) forged.push_back(loopback::payment(script, 5000, forged.size()));
     forged.push_back(loopback::spend({{real.txid(), 0}}, {{5000, loopback::stranger_script(1)}}));
@@ -102,41 +102,41 @@ TEST_F(Unconfirmed, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
     relay.send_to_client(Frame::of(announcement));
 
     wallet.wait_for_state(forged.back(), TxState::pending);
-    EXPECT_TRUE(scene.agrees(wallet, 1));
+    EXPECT_TRUE(fixture.agrees(wallet, 1));
     EXPECT_LE(must(wallet->history()).size(), 1001U);
     EXPECT_LT(file_size(), size_before + 1'000'000);
 
-    scene.node.mine({scene.owner.forward(real, scene.account.script(2))});
-    wallet.wait_for_tip(scene.tip());
-    EXPECT_TRUE(scene.agrees(wallet, 2));
+    fixture.node.mine({fixture.owner.forward(real, fixture.account.script(2))});
+    wallet.wait_for_tip(fixture.tip());
+    EXPECT_TRUE(fixture.agrees(wallet, 2));
     EXPECT_EQ(wallet.state_of(forged.back()), TxState::conflicted);
 }
 
 TEST_F(Unconfirmed, APaymentThatItsSenderReplacesIsConflictedAtOnce) {
     listen();
     const Transaction payment = receive_unconfirmed(0);
-    scene.node.submit(Faucet::double_spend(payment));
+    fixture.node.submit(Faucet::double_spend(payment));
     wallet.wait_for_state(payment, TxState::conflicted);
     EXPECT_EQ(wallet.balance(), Balance{.complete = true});
 
-    scene.node.mine({Faucet::double_spend(payment)});
-    wallet.wait_for_tip(scene.tip());
-    EXPECT_LT(scene.owner.confirmations(payment.txid()), 0);
+    fixture.node.mine({Faucet::double_spend(payment)});
+    wallet.wait_for_tip(fixture.tip());
+    EXPECT_LT(fixture.owner.confirmations(payment.txid()), 0);
     EXPECT_EQ(wallet.state_of(payment), TxState::conflicted);
-    EXPECT_TRUE(scene.agrees(wallet, 0));
+    EXPECT_TRUE(fixture.agrees(wallet, 0));
 }
 
 TEST_F(Unconfirmed, APaymentReplacedWhileTheClientWasOffIsConflicted) {
     listen();
     const Transaction beaten_in_a_block = receive_unconfirmed(0);
-    wallet.restart([&] { scene.node.mine({Faucet::double_spend(beaten_in_a_block)}); });
-    wallet.sync({scene.node.address()});
+    wallet.restart([&] { fixture.node.mine({Faucet::double_spend(beaten_in_a_block)}); });
+    wallet.sync({fixture.node.address()});
     EXPECT_EQ(wallet.state_of(beaten_in_a_block), TxState::conflicted);
     EXPECT_EQ(wallet.balance(), Balance{.complete = true});
 
     listen();
     const Transaction beaten_in_the_mempool = receive_unconfirmed(1);
-    wallet.restart([&] { scene.node.submit(Faucet::double_spend(beaten_in_the_mempool)); });
+    wallet.restart([&] { fixture.node.submit(Faucet::double_spend(beaten_in_the_mempool)); });
     listen();
     wallet.wait_for_state(beaten_in_the_mempool, TxState::conflicted);
     EXPECT_EQ(wallet.balance(), Balance{.complete = true});

@@ -4,7 +4,7 @@
 
 #include "relay_trial/trial.hpp"
 #include "support/process.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

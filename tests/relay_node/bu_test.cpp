@@ -1,10 +1,11 @@
-// Block relay with the Bitcoin Unlimited that BU_NODE names. With PETAL_RECORD set, the scenes are recorded.
+// Block relay with the Bitcoin Unlimited that BU_NODE names. With PETAL_RECORD set, the scenarios are
+// recorded.
 #include <fstream>
 #include <thread>
 
 #include "node/harness/real_node.hpp"
 #include "support/socket.hpp"
-#include "unit/relay/bu_scenes.hpp"
+#include "unit/relay/bu_scenarios.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::relay {
@@ -126,53 +127,53 @@ private:
     Json transcript_ = Json::array();
 };
 
-void record(const Scene& scene, const Json& transcript) {
+void record(const Scenario& scenario, const Json& transcript) {
     if (!test::environment("PETAL_RECORD")) return;
     const std::filesystem::path path = test::source_path(recording_path);
     Json all = std::filesystem::exists(path) ? Json::parse(test::read_file(path)) : Json::object();
-    all[scene.name] = transcript;
+    all[scenario.name] = transcript;
     std::ofstream(path) << all.dump(1) << '\n';
 }
 
-class Unlimited : public testing::TestWithParam<Scene> {
+class Unlimited : public testing::TestWithParam<Scenario> {
 protected:
     void SetUp() override {
         program_ = test::NodeProgram::bitcoin_cash("BU_NODE");
         if (!program_) GTEST_SKIP() << "BU_NODE is not set";
     }
 
-    /// Starts the node with all that it holds as the scene begins.
-    void prepare(const Scene& scene) {
+    /// Starts the node with all that it holds as the scenario begins.
+    void prepare(const Scenario& scenario) {
         const test::Words arguments{"-mocktime=" + std::to_string(node_time), "-preferential-timer=0"};
         node_.emplace(test::NodeOptions{.arguments = arguments, .program = *program_});
         submit_blocks(*node_, earlier_blocks());
-        if (scene.ranks) node_->call("set", {"consensus.enableCanonicalTxOrder=false"});
-        if (!scene.node_setting.empty()) node_->call("set", {scene.node_setting});
-        if (scene.node_sends) {
-            submit_blocks(*node_, {block_in(scene)});
+        if (scenario.ranks) node_->call("set", {"consensus.enableCanonicalTxOrder=false"});
+        if (!scenario.node_setting.empty()) node_->call("set", {scenario.node_setting});
+        if (scenario.node_sends) {
+            submit_blocks(*node_, {block_in(scenario)});
         } else {
-            fill_mempool(*node_, scene.mempool());
+            fill_mempool(*node_, scenario.mempool());
         }
     }
 
     /// The node draws a new key each time, and now and then that leads down another path to the block.
-    Json fetch_from_node(const Scene& scene) {
+    Json fetch_from_node(const Scenario& scenario) {
         std::string path;
         for (int attempt = 0; attempt < 20; ++attempt) {
-            LiveLink link(*node_, scene.offer);
-            path = Player(scene, link).fetch(scene.mempool());
-            if (testing::Value(path, MatchesRegex(scene.path))) return link.transcript();
+            LiveLink link(*node_, scenario.offer);
+            path = Player(scenario, link).fetch(scenario.mempool());
+            if (testing::Value(path, MatchesRegex(scenario.path))) return link.transcript();
         }
         ADD_FAILURE() << "the last path taken: " << path;
         return {};
     }
 
-    Json serve_to_node(const Scene& scene) {
-        LiveLink link(*node_, scene.offer);
-        Player player(scene, link);
-        link.announce(player.block(), scene.node_stalls ? 3s : 60s);
-        EXPECT_THAT(player.serve(), MatchesRegex(scene.path));
-        if (scene.node_stalls) {
+    Json serve_to_node(const Scenario& scenario) {
+        LiveLink link(*node_, scenario.offer);
+        Player player(scenario, link);
+        link.announce(player.block(), scenario.node_stalls ? 3s : 60s);
+        EXPECT_THAT(player.serve(), MatchesRegex(scenario.path));
+        if (scenario.node_stalls) {
             EXPECT_EQ(node_->height(), 102);
         } else {
             EXPECT_TRUE(node_->block_at(103).encode() == player.block().encode());
@@ -184,42 +185,43 @@ protected:
     std::optional<test::RealNode> node_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Scenes, Unlimited, testing::ValuesIn(scenes()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Scenarios, Unlimited, testing::ValuesIn(scenarios()),
+                         testing::PrintToStringParamName());
 
 TEST_P(Unlimited, Relays) {
-    const Scene& scene = GetParam();
-    prepare(scene);
-    const Json transcript = scene.node_sends ? fetch_from_node(scene) : serve_to_node(scene);
-    if (!HasFailure()) record(scene, transcript);
+    const Scenario& scenario = GetParam();
+    prepare(scenario);
+    const Json transcript = scenario.node_sends ? fetch_from_node(scenario) : serve_to_node(scenario);
+    if (!HasFailure()) record(scenario, transcript);
 }
 
 // These are too large to record.
 
 TEST_F(Unlimited, PeelsALargeTableOfPetals) {
-    const Scene scene{
+    const Scenario scenario{
         .path = "get_grblk grblk get_grblktx grblktx", .lacked = 1600, .block_size = 2400, .others = 0};
-    prepare(scene);
-    const Json transcript = serve_to_node(scene);
+    prepare(scenario);
+    const Json transcript = serve_to_node(scenario);
     const Message first = parse_line(transcript.at(transcript.size() - 3)).message;
     EXPECT_GT(must(decode<GrapheneBlock>(first.payload, {})).table.shape().cells, 2048U);
 }
 
 TEST_F(Unlimited, RecoversAndThenAsksForWhatItsFilterHid) {
-    const Scene scene{.path = "get_grblk grblk get_grrec grrec get_grblktx grblktx",
-                      .lacked = 400,
-                      .block_size = 600,
-                      .others = 400};
-    prepare(scene);
-    serve_to_node(scene);
+    const Scenario scenario{.path = "get_grblk grblk get_grrec grrec get_grblktx grblktx",
+                            .lacked = 400,
+                            .block_size = 600,
+                            .others = 400};
+    prepare(scenario);
+    serve_to_node(scenario);
 }
 
 TEST_F(Unlimited, FailsMoreFirstRoundsThanPetal) {
-    const Scene scene{.node_sends = true, .block_size = 2000, .others = 4000};
-    prepare(scene);
-    LiveLink link(*node_, scene.offer);
-    const Player player(scene, link);
+    const Scenario scenario{.node_sends = true, .block_size = 2000, .others = 4000};
+    prepare(scenario);
+    LiveLink link(*node_, scenario.offer);
+    const Player player(scenario, link);
     const Block& block = player.block();
-    const Transactions held = scene.mempool();
+    const Transactions held = scenario.mempool();
 
     constexpr std::uint64_t trials = 240;
     struct Tally {

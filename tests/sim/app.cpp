@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "scan/watch_more.hpp"
-#include "sim/dice.hpp"
+#include "sim/seeded_random.hpp"
 #include "store/wallet_directory.hpp"
 
 namespace petal::sim {
@@ -44,7 +44,7 @@ std::int64_t WalletFile::changes() {
 
 void App::start(const sync::EngineOptions& options, std::uint64_t seed) {
     engine_ = std::make_unique<sync::Engine>(
-        network_, file_.store, options, [dice = Dice(seed)]() mutable { return dice.next(); },
+        network_, file_.store, options, [rng = SeededRandom(seed)]() mutable { return rng.next(); },
         [this](Event event) { on_event(std::move(event)); }, internet_.now());
     internet_.attach(engine_.get());
 }

@@ -38,7 +38,7 @@ void Audit::make_liar(Node& node, const Hides& hides) {
 
 void Audit::note_birthday(Height birthday) {
     start_ = std::min(start_, std::max(birthday, 1));
-    acquit();
+    clear_suspicions();
 }
 
 // What the app is told.
@@ -63,7 +63,7 @@ void Audit::on_event(const Event& event) {
         if (says("left a script")) ++paths_["liar hid a script"];
         if (says("is false")) ++paths_["false proof or filter"];
         reported_.insert(&*node);
-        acquit();
+        clear_suspicions();
     };
     const auto on_warning = [&](const Warning& warning) {
         trace(warning.message);
@@ -71,7 +71,7 @@ void Audit::on_event(const Event& event) {
         require(!hidden_by_.empty() || !omissions_.empty(), "a lie was reported, but no peer has lied");
         ++paths_["absent liar exposed"];
         absent_liar_reported_ = true;
-        acquit();
+        clear_suspicions();
     };
     const auto on_changed = [&](const TransactionChanged& changed) {
         const HistoryEntry& entry = changed.entry;
@@ -107,7 +107,7 @@ void Audit::on_reorg(const Reorg& reorg) {
     }
     require(undone == std::set(reorg.undone.begin(), reorg.undone.end()), "a reorg misstates what it undid");
     if (!undone.empty()) ++paths_[state_.complete ? "reorg of a complete wallet" : "reorg in mid-scan"];
-    acquit();
+    clear_suspicions();
 }
 
 // What the peers see.
@@ -253,7 +253,7 @@ void Audit::check_commit(store::Store& store) {
     state_ = store.scan_state();
     if (state_.tip.hash != old_tip) chain_ = blocks_to(blocks_, state_.tip.hash);
     if (const std::uint32_t count = store.script_count(); std::exchange(script_count_, count) != count)
-        acquit();
+        clear_suspicions();
     if (verbose)
         fmt::print("          commit: scanned {}, complete {}\n", state_.scanned_height(), state_.complete);
 
@@ -353,13 +353,13 @@ void Audit::check_rule(const NaiveWallet& naive) {
 }
 
 /// The coverage may have been taken back for a reason other than the liar's exposure.
-void Audit::acquit() {
+void Audit::clear_suspicions() {
     for (Omission& omission : omissions_) omission.believed = false;
 }
 
 void Audit::check_liars(store::Store& store) {
     // A filter can hold a hidden script for another transaction's sake, so only Bloom omissions are listed.
-    if (state_.rescan_due || state_.compact_from) return acquit();
+    if (state_.rescan_due || state_.compact_from) return clear_suspicions();
     // A lone attester whose name is gone is replaced rather than checked.
     const bool all_named = state_.coverage.find(0, [](const scan::Attestations& attestations) {
         return attestations.payments.has(p2p::forgotten_endpoint);

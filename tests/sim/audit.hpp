@@ -86,7 +86,7 @@ private:
     void check_range() const;
     void check_rule(const NaiveWallet& naive);
     void check_liars(store::Store& store);
-    void acquit();
+    void clear_suspicions();
     [[nodiscard]] bool knowable() const;
     [[nodiscard]] NaiveWallet naive_wallet() const;
     [[nodiscard]] BlockHash hash_at(Height height) const;

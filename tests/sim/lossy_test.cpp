@@ -1,6 +1,6 @@
 // Peers and links that lose, repeat or misplace single messages. Every time here is virtual.
 #include "base/codec.hpp"
-#include "sim/stage.hpp"
+#include "sim/sim_fixture.hpp"
 
 namespace petal::sim {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-class Lossy : public testing::Test, public Stage {
+class Lossy : public testing::Test, public SimFixture {
 protected:
     Lossy() {
         chain.mine_empty(150);

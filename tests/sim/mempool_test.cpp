@@ -3,15 +3,15 @@
 
 #include "crypto/hash.hpp"
 #include "privacy/base_filter.hpp"
-#include "sim/economy.hpp"
-#include "sim/stage.hpp"
+#include "sim/chain_generator.hpp"
+#include "sim/sim_fixture.hpp"
 
 namespace petal::sim {
 namespace {
 
 using testing::ElementsAre;
 
-class Unconfirmed : public testing::Test, public Stage {
+class Unconfirmed : public testing::Test, public SimFixture {
 protected:
     Unconfirmed() {
         chain.mine({coin});
@@ -113,63 +113,63 @@ TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
 
 TEST(UnconfirmedPayment, ToAScriptBeyondTheRangeIsSeenOnceTheRangeGrows) {
     const Keyring& keyring = Keyring::ranged();
-    Stage stage(keyring);  // It starts with two scripts of each keychain.
-    stage.chain.mine();
-    stage.chain.mempool().add(loopback::spend({loopback::made_up_outpoint(1)},
-                                              {{1, keyring.scripts(0)[0]}, {40, keyring.scripts(0)[3]}}));
-    stage.add_node();
-    stage.follow();
-    EXPECT_EQ(stage.app.balance().pending, 1);
-    stage.chain.mine({loopback::payment(keyring.scripts(0)[1], 700, 2)});
-    stage.publish();
-    stage.app.run_for(5s);
-    EXPECT_EQ(stage.app.balance(), complete_balance(700, 41));
+    SimFixture fixture(keyring);  // It starts with two scripts of each keychain.
+    fixture.chain.mine();
+    fixture.chain.mempool().add(loopback::spend({loopback::made_up_outpoint(1)},
+                                                {{1, keyring.scripts(0)[0]}, {40, keyring.scripts(0)[3]}}));
+    fixture.add_node();
+    fixture.follow();
+    EXPECT_EQ(fixture.app.balance().pending, 1);
+    fixture.chain.mine({loopback::payment(keyring.scripts(0)[1], 700, 2)});
+    fixture.publish();
+    fixture.app.run_for(5s);
+    EXPECT_EQ(fixture.app.balance(), complete_balance(700, 41));
 }
 
 TEST(UnconfirmedSpend, IsHeardFromAPeerWhoseFilterHadFallenBehind) {
-    Stage stage;
-    stage.chain.mine();
-    Node& attester = stage.add_node();
-    Node& bystander = stage.add_node();
-    stage.start({.attesters = 1, .follow = true});
-    stage.app.run_for(5s);
-    const Transaction paid = stage.payment(40);
-    stage.chain.mine({paid});
-    stage.internet.show(attester, stage.view());
-    stage.app.run_for(5s);
+    SimFixture fixture;
+    fixture.chain.mine();
+    Node& attester = fixture.add_node();
+    Node& bystander = fixture.add_node();
+    fixture.start({.attesters = 1, .follow = true});
+    fixture.app.run_for(5s);
+    const Transaction paid = fixture.payment(40);
+    fixture.chain.mine({paid});
+    fixture.internet.show(attester, fixture.view());
+    fixture.app.run_for(5s);
 
     attester.door = Node::Door::refuses;
-    stage.internet.cut(attester);
-    stage.chain.mempool().add(Stage::spend_of(paid));
-    stage.internet.show(bystander, stage.view());
-    stage.app.run_for(5s);
-    EXPECT_EQ(stage.app.balance(), complete_balance(40, -40));
+    fixture.internet.cut(attester);
+    fixture.chain.mempool().add(SimFixture::spend_of(paid));
+    fixture.internet.show(bystander, fixture.view());
+    fixture.app.run_for(5s);
+    EXPECT_EQ(fixture.app.balance(), complete_balance(40, -40));
 }
 
 TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
-    Stage stage;
-    stage.file.reset(scan::initial_state(stage.network, Height{2}, {}).value());
-    const Transaction paid = stage.payment(40);
-    const Transaction spend = Stage::spend_of(paid);
-    stage.chain.mine();
-    stage.chain.mine({paid, spend});
-    stage.add_node();
-    stage.follow();
+    SimFixture fixture;
+    fixture.file.reset(scan::initial_state(fixture.network, Height{2}, {}).value());
+    const Transaction paid = fixture.payment(40);
+    const Transaction spend = SimFixture::spend_of(paid);
+    fixture.chain.mine();
+    fixture.chain.mine({paid, spend});
+    fixture.add_node();
+    fixture.follow();
 
     // A reorg moves the coin to before the birthday. The spend then turns up in a whole block.
-    stage.chain.rewind(0);
-    stage.chain.mine({paid});
-    stage.chain.mine_empty(2);
-    stage.publish();
-    stage.app.run_for(5s);
-    must(stage.app.stop());
-    stage.chain.mine({spend, stage.payment(700)});
-    stage.publish();
-    stage.internet.nodes[0].options.services |= wire::service::compact_filters;
-    stage.app.start({.named_peers = stage.internet.endpoints(), .mode = ScanMode::compact});
-    must(stage.finish());
+    fixture.chain.rewind(0);
+    fixture.chain.mine({paid});
+    fixture.chain.mine_empty(2);
+    fixture.publish();
+    fixture.app.run_for(5s);
+    must(fixture.app.stop());
+    fixture.chain.mine({spend, fixture.payment(700)});
+    fixture.publish();
+    fixture.internet.nodes[0].options.services |= wire::service::compact_filters;
+    fixture.app.start({.named_peers = fixture.internet.endpoints(), .mode = ScanMode::compact});
+    must(fixture.finish());
 
-    const HistoryEntry last = stage.all<TransactionChanged>().back().entry;
+    const HistoryEntry last = fixture.all<TransactionChanged>().back().entry;
     EXPECT_EQ(last.txid, spend.txid());
     EXPECT_EQ(last.state, TxState::expired);
 }
@@ -177,47 +177,47 @@ TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
 /// Each message that peers get, and when, over one eventful run, by a wallet that watches these scripts.
 /// Nothing if coins were trimmed, which is allowed to depend on whose they are.
 std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
-    Stage stage(watched);
-    stage.file.store.database().execute(
+    SimFixture fixture(watched);
+    fixture.file.store.database().execute(
         "CREATE TEMP TABLE trims (height); CREATE TEMP TRIGGER note_trim AFTER UPDATE OF dropped_at ON coins "
         "WHEN new.dropped_at IS NOT NULL BEGIN INSERT INTO trims VALUES (new.dropped_at); END");
-    Dice dice(seed);
-    Economy economy(dice, paid, {.busy_percent = 60}, test_network());
-    economy.mine(25);
-    for (int count = dice.between(1, 6); count > 0; --count)
-        stage.internet.add_node(economy.view()).latency = 1ms * dice.between(1, 50);
+    SeededRandom rng(seed);
+    ChainGenerator generator(rng, paid, {.busy_percent = 60}, test_network());
+    generator.mine(25);
+    for (int count = rng.between(1, 6); count > 0; --count)
+        fixture.internet.add_node(generator.view()).latency = 1ms * rng.between(1, 50);
     std::vector<std::string> sent;
-    stage.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
-        sent.push_back(fmt::format("{} {} {} {}", stage.internet.seconds(), node.endpoint.host,
+    fixture.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
+        sent.push_back(fmt::format("{} {} {} {}", fixture.internet.seconds(), node.endpoint.host,
                                    wire::command_of(message),
                                    to_hex(crypto::sha256(wire::encode_payload(message)))));
     };
 
-    const sync::EngineOptions options{.named_peers = stage.internet.endpoints(),
+    const sync::EngineOptions options{.named_peers = fixture.internet.endpoints(),
                                       .goal = {.follow = true},
                                       .tuning = {.reload_after = 12, .first_window = 4, .parallel_above = 4}};
-    stage.app.start(options);
+    fixture.app.start(options);
     for (int turn = 0; turn < 40; ++turn) {
-        stage.app.run_for(dice.one_of<Duration>({50ms, 5s, 5s, 5min}));
-        const int change = dice.between(0, 9);
-        if (change == 0) economy.mine(1);
-        if (change == 1) economy.reorganise(economy.chain().height() - 3, 4);
-        if (change == 2) economy.replace();
-        if (change == 3) economy.evict();
-        if (change == 4) stage.internet.cut(dice.pick(stage.internet.nodes));
+        fixture.app.run_for(rng.one_of<Duration>({50ms, 5s, 5s, 5min}));
+        const int change = rng.between(0, 9);
+        if (change == 0) generator.mine(1);
+        if (change == 1) generator.reorganise(generator.chain().height() - 3, 4);
+        if (change == 2) generator.replace();
+        if (change == 3) generator.evict();
+        if (change == 4) fixture.internet.cut(rng.pick(fixture.internet.nodes));
         if (change == 5) {
-            must(stage.app.stop());
-            stage.app.start(options);
+            must(fixture.app.stop());
+            fixture.app.start(options);
         }
-        if (change > 5) economy.relay();
-        for (Node& node : stage.internet.nodes) stage.internet.show(node, economy.view());
+        if (change > 5) generator.relay();
+        for (Node& node : fixture.internet.nodes) fixture.internet.show(node, generator.view());
     }
-    if (stage.file.store.database().query("SELECT 1 FROM trims").step()) return {};
+    if (fixture.file.store.database().query("SELECT 1 FROM trims").step()) return {};
     return sent;
 }
 
 TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
-    // The economy pays the first twin's scripts, and their first three decoys.
+    // The generator pays the first twin's scripts, and their first three decoys.
     const Keyring& first = Keyring::singles();
     std::vector<Bytes> decoys;
     for (std::size_t i = 0; i < first.entries().size(); ++i)
@@ -239,12 +239,13 @@ TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
 }
 
 TEST(Privacy, EveryPeerGetsTheSameBase) {
-    Stage stage;
-    stage.chain.mine_empty(2000);
-    for (int i = 0; i < 8; ++i) stage.add_node();
-    const BloomFilter base = stage.file.read([](store::Store& store) { return store.filter().base.filter; });
+    SimFixture fixture;
+    fixture.chain.mine_empty(2000);
+    for (int i = 0; i < 8; ++i) fixture.add_node();
+    const BloomFilter base =
+        fixture.file.read([](store::Store& store) { return store.filter().base.filter; });
     std::set<const Node*> sent_base;
-    stage.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
+    fixture.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
         const auto* load = std::get_if<wire::FilterLoad>(&message);
         if (load == nullptr) return;
         // With no coin to carry, a filter is the base or else holds nothing.
@@ -253,26 +254,26 @@ TEST(Privacy, EveryPeerGetsTheSameBase) {
         EXPECT_EQ(load->filter.tweak(), base.tweak());
         EXPECT_EQ(load->filter.size(), privacy::geometry);
     };
-    stage.sync();
+    fixture.sync();
     EXPECT_EQ(sent_base.size(), 8);
 }
 
 TEST(Privacy, AReloadFollows500MatchedOutputs) {
     // One output matches in each block, and is spent in the next, so a fresh filter is always sharper.
-    Stage stage;
+    SimFixture fixture;
     OutPoint coin = loopback::made_up_outpoint(1);
     for (int height = 1; height <= 2000; ++height) {
-        const Transaction tx = loopback::spend({coin}, {{1, decoy_of(stage.own_script(), height)}});
+        const Transaction tx = loopback::spend({coin}, {{1, decoy_of(fixture.own_script(), height)}});
         coin = {tx.txid(), 0};
-        stage.chain.mine({tx});
+        fixture.chain.mine({tx});
     }
-    stage.add_node();
+    fixture.add_node();
     std::vector<int> matched_under_each;
-    stage.internet.on_request = [&](const Node&, PeerId, const wire::Message& message) {
+    fixture.internet.on_request = [&](const Node&, PeerId, const wire::Message& message) {
         if (std::holds_alternative<wire::FilterLoad>(message)) matched_under_each.push_back(0);
     };
-    stage.internet.on_filtering = [&](const auto&...) { ++matched_under_each.back(); };
-    stage.sync();
+    fixture.internet.on_filtering = [&](const auto&...) { ++matched_under_each.back(); };
+    fixture.sync();
     ASSERT_GE(matched_under_each.size(), 2);
     matched_under_each.pop_back();
     // What was in flight at the 500th is still served under the old filter.

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "sim/story.hpp"
+#include "sim/scenario.hpp"
 
 namespace petal::sim {
 namespace {
@@ -89,7 +89,7 @@ TEST(Simulation, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
 }
 
 /// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule.
-bool catches(const StoryOptions& planted) {
+bool catches(const ScenarioOptions& planted) {
     const auto convicts = testing::Matches(testing::ContainsRegex("a complete wallet's|the rule is broken"));
     for (std::uint64_t seed = 1; seed <= usual_seeds; ++seed) {
         Paths paths;

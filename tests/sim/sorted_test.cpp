@@ -1,7 +1,7 @@
 // Chains like Bitcoin Cash, whose blocks are sorted and whose nodes may answer out of order. Every time here
 // is virtual.
 #include "base/codec.hpp"
-#include "sim/stage.hpp"
+#include "sim/sim_fixture.hpp"
 
 namespace petal::sim {
 namespace {
@@ -13,9 +13,9 @@ Network cash() {
     return Network::named("bch-regtest").value();
 }
 
-class Sorted : public testing::Test, public Stage {
+class Sorted : public testing::Test, public SimFixture {
 protected:
-    Sorted() : Stage(Keyring::singles(), cash()) {}
+    Sorted() : SimFixture(Keyring::singles(), cash()) {}
 
     /// A node that hangs up on this many greetings, as one does that has no room.
     void add_full_node(int refusals) {
@@ -90,15 +90,15 @@ TEST(Overtaking, ANodeThatAnswersOutOfOrderServesOnlyAWalletThatWaitsForIt) {
     for (const bool waits : {true, false}) {
         Network network = cash();
         network.protocol.answers_in_order = !waits;
-        Stage stage(Keyring::singles(), network);
-        stage.chain.mine_empty(40);
-        stage.chain.mine({stage.payment(5000)});
-        stage.add_node().overtakes = true;
+        SimFixture fixture(Keyring::singles(), network);
+        fixture.chain.mine_empty(40);
+        fixture.chain.mine({fixture.payment(5000)});
+        fixture.add_node().overtakes = true;
         int proofs = 0;
-        stage.internet.on_filtering = [&](const auto&...) { ++proofs; };
-        stage.start();
-        const bool synced = stage.finish(30s).has_value();
-        EXPECT_EQ(synced && proofs == stage.chain.height(), waits);
+        fixture.internet.on_filtering = [&](const auto&...) { ++proofs; };
+        fixture.start();
+        const bool synced = fixture.finish(30s).has_value();
+        EXPECT_EQ(synced && proofs == fixture.chain.height(), waits);
     }
 }
 

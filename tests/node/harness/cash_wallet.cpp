@@ -134,7 +134,7 @@ std::pair<std::vector<Json>, std::map<OutPoint, Amount>> CashWallet::read_chain(
 Json CashWallet::view() const {
     const Height tip = node_.height();
     const auto [history, outputs] = read_chain();
-    WalletView view{.tip = node_.hash_at(tip).hex(), .history = history};
+    WalletSnapshot view{.tip = node_.hash_at(tip).hex(), .history = history};
     for (const auto& [outpoint, unused] : outputs) {
         const Json coin =
             node_.call("gettxout", {outpoint.txid.hex(), outpoint.index, /*include_mempool=*/false});

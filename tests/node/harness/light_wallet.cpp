@@ -12,7 +12,7 @@ Json or_null(const std::optional<T>& value) {
 
 }  // namespace
 
-Json WalletView::json() const {
+Json WalletSnapshot::json() const {
     std::vector<Json> sorted = coins;
     std::sort(sorted.begin(), sorted.end(), [](const Json& a, const Json& b) {
         return std::tie(a["height"], a["txid"], a["vout"]) < std::tie(b["height"], b["txid"], b["vout"]);
@@ -25,7 +25,7 @@ Json WalletView::json() const {
 
 Json view_of(const Client& client) {
     const Balance balance = must(client.balance());
-    WalletView view{must(client.status()).header_hash.hex(), {}, {}, balance.confirmed, balance.immature};
+    WalletSnapshot view{must(client.status()).header_hash.hex(), {}, {}, balance.confirmed, balance.immature};
     for (const HistoryEntry& entry : must(client.history())) {
         if (entry.state != TxState::confirmed) continue;
         view.history.push_back({{"txid", entry.txid.hex()},

@@ -17,7 +17,7 @@ using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
 /// What Petal and a node's wallet must agree on. Entries have the fields that the command prints.
-struct WalletView {
+struct WalletSnapshot {
     std::string tip;
     /// Confirmed transactions, in chain order.
     std::vector<Json> history;

@@ -192,7 +192,7 @@ std::vector<Json> NodeWallet::confirmed_transactions() const {
 
 Json NodeWallet::view() const {
     const Height tip = node_.height();
-    WalletView view{.tip = node_.hash_at(tip).hex()};
+    WalletSnapshot view{.tip = node_.hash_at(tip).hex()};
     for (const Json& tx : confirmed_transactions()) view.history.push_back(history_entry(tx));
     for (const Json& coin : node_.call("listunspent")) view.coins.push_back(coin_entry(coin, tip));
     // Litecoin's wallet counts a P2WSH as watch-only, though it can sign for it.

@@ -57,7 +57,7 @@ TEST(Audit, ABudgetBetweenPresetsIsAboutWhatItsRateCosts) {
 
 TEST(Audit, AHighRateDoesNotSaveConventionalWallets) {
     const auto at_high_rate = [](auto policy) {
-        return run([&](const Wallet& wallet, Dice& dice) { return policy(wallet, dice, 2e-4); }, {}, 1);
+        return run([&](const Wallet& wallet, SeededRandom& rng) { return policy(wallet, rng, 2e-4); }, {}, 1);
     };
     const Verdict bitcoinj = at_high_rate(bitcoinj_policy);
     const Verdict breadwallet = at_high_rate(breadwallet_policy);
@@ -82,8 +82,8 @@ TEST(Audit, CatchesAFilterThatCarriesNoCoins) {
         BloomFilter load(Height) override { return filter; }
         BloomFilter filter;
     };
-    const PolicyMaker forgetful = [](const Wallet& wallet, Dice& dice) {
-        return std::make_unique<Forgetful>(petal_policy(wallet, dice, {})->load(0));
+    const PolicyMaker forgetful = [](const Wallet& wallet, SeededRandom& rng) {
+        return std::make_unique<Forgetful>(petal_policy(wallet, rng, {})->load(0));
     };
     EXPECT_GE(run(forgetful, {}, 1).missed, 15);
 }
@@ -91,9 +91,9 @@ TEST(Audit, CatchesAFilterThatCarriesNoCoins) {
 TEST(Audit, TheModelHasItsStatedLifetimes) {
     constexpr int draws = 100'000;
     for (const auto& [age, unspent] : {std::pair{144, 0.48}, {1008, 0.32}, {52'560, 0.05}}) {
-        Dice dice(1);
+        SeededRandom rng(1);
         int survivors = 0;
-        for (int i = 0; i < draws; ++i) survivors += dice.spend_height(0) >= age ? 1 : 0;
+        for (int i = 0; i < draws; ++i) survivors += rng.spend_height(0) >= age ? 1 : 0;
         EXPECT_NEAR(static_cast<double>(survivors) / draws, unspent, 0.005);
     }
 }

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "petal/petal.h"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

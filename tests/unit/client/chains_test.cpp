@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "crypto/hash.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

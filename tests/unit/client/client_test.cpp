@@ -8,7 +8,7 @@
 #include "client/event_queue.hpp"
 #include "support/process.hpp"
 #include "support/socket.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

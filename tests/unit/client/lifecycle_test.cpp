@@ -8,7 +8,7 @@
 #include "base/interruption.hpp"
 #include "client/log.hpp"
 #include "store/wallet_directory.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

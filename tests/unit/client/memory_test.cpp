@@ -9,7 +9,7 @@
 #include "crypto/random.hpp"
 #include "support/process.hpp"
 #include "support/socket.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 #include "wire/v2_responder.hpp"
 
 namespace petal::test {

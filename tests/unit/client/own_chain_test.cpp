@@ -1,6 +1,6 @@
 // The chain that docs/networks.md shows an app adding.
 #include "crypto/hash.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace {
 

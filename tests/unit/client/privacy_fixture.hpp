@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "store/wallet_directory.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 

@@ -9,7 +9,7 @@
 #include "discovery/onion.hpp"
 #include "support/process.hpp"
 #include "support/socket.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

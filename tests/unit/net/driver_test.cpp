@@ -29,7 +29,7 @@ constexpr PeerId first{1};
 constexpr PeerId second{2};
 
 /// WalletStorage what it is told, and does what its test says. It gives up after 30 seconds.
-struct Puppet : Machine {
+struct ScriptedMachine : Machine {
     std::map<PeerId, Endpoint> connected;
     std::map<PeerId, Bytes> received;
     std::map<PeerId, std::string> closed;
@@ -73,7 +73,7 @@ Resolver answering(Addresses addresses) {
 
 /// The address that was reached, or the reason why none was.
 std::string outcome_of_dial(const Endpoint& endpoint, Resolver resolver = {}, Dialer dialer = {}) {
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, endpoint);
     machine.until = [&] { return !machine.connected.empty() || !machine.closed.empty(); };
     Driver(std::move(resolver), std::move(dialer)).run(machine);
@@ -92,7 +92,7 @@ TEST(Driver, CarriesBytesBothWaysInOrderAndReportsTheClose) {
             echoed += part.size();
         }
     });
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, listener.local());
     std::size_t sent = 0;
     machine.on_advance = [&](Now) {
@@ -148,7 +148,7 @@ TEST(Driver, NamesTheCauseOfAFailedLookup) {
 }
 
 TEST(Driver, AnswersMoreLookupsThanItHasThreads) {
-    Puppet machine;
+    ScriptedMachine machine;
     const std::size_t names = 3 * max_blocking_calls;
     for (std::size_t i = 0; i < names; ++i)
         machine.actions.emplace_back(action::Resolve{"n" + std::to_string(i)});
@@ -174,7 +174,7 @@ TEST(Driver, HandsNamesToTheDialerUnresolved) {
 
 TEST(Driver, DropsAPeerThatDoesNotRead) {
     const Socket listener = Socket::listening();
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, listener.local());
     machine.on_advance = [&](Now now) {
         if (machine.connected.empty()) return;
@@ -191,7 +191,7 @@ TEST(Driver, WritingToAPeerThatHasGoneLosesNothingThatItSent) {
     std::array<int, 2> ends{};
     ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
     Socket(ends[1]).write(bytes_of("farewell"));
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, {"pair.test", 1});
     machine.send(first, bytes_of("this would raise SIGPIPE"));
     int flags = 0;
@@ -206,7 +206,7 @@ TEST(Driver, WritingToAPeerThatHasGoneLosesNothingThatItSent) {
 TEST(Driver, SaysNothingOfAConnectionAfterClose) {
     const Socket listener = Socket::listening();
     const Socket deaf = Socket::bound();
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, listener.local());
     machine.dial(second, deaf.local());
     machine.actions.emplace_back(action::Close{second});
@@ -227,7 +227,7 @@ TEST(Driver, SaysNothingOfAConnectionAfterClose) {
 }
 
 TEST(Driver, WakesTheMachineOnlyForInputsAndDueDeadlines) {
-    Puppet machine;
+    ScriptedMachine machine;
     machine.actions.emplace_back(action::Resolve{"127.0.0.1"});
     bool due = false;
     machine.on_advance = [&](Now now) {
@@ -248,7 +248,7 @@ TEST(Driver, AFloodDoesNotStarveOtherPeers) {
         for (const Bytes noise(1 << 20); socket.write(noise);) {
         }
     });
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, loud.local());
     std::size_t flooded = 0;
     machine.on_advance = [&](Now) {
@@ -286,7 +286,7 @@ TEST(Driver, StopsWhileLookupsHangAndBoundsTheirThreads) {
             return Addresses{"127.0.0.1"};
         });
         const Socket listener = Socket::listening();
-        Puppet machine;
+        ScriptedMachine machine;
         for (std::size_t i = 0; i < 4 * max_blocking_calls; ++i)
             machine.dial(PeerId{10 + i}, {"slow.test", 1});
         machine.dial(first, listener.local());
@@ -312,7 +312,7 @@ TEST(Driver, ClosesASocketThatADialerReturnsAfterTheStop) {
             gate->pass();
             return Socket::connected(peer).release();
         });
-        Puppet machine;
+        ScriptedMachine machine;
         machine.dial(first, listener.local());
         auto running = std::async(std::launch::async, [&] { driver.run(machine); });
         gate->await_entries(1);
@@ -326,7 +326,7 @@ TEST(Driver, ClosesASocketThatADialerReturnsAfterTheStop) {
 TEST(Driver, ClosesASocketThatADialerReturnsAfterTheClose) {
     const Socket listener = Socket::listening();
     Driver driver({}, [](const Endpoint& peer) { return Socket::connected(peer).release(); });
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, listener.local());
     machine.actions.emplace_back(action::Close{first});
     auto running = std::async(std::launch::async, [&] { driver.run(machine); });
@@ -339,14 +339,14 @@ TEST(Driver, ClosesASocketThatADialerReturnsAfterTheClose) {
 TEST(Driver, AStopBeforeTheRunHolds) {
     Driver driver;
     driver.stop();
-    Puppet machine;
+    ScriptedMachine machine;
     driver.run(machine);
     EXPECT_EQ(machine.advances, 0);
 }
 
 TEST(Driver, ClosesEverythingBeforePassingOnAnException) {
     const Socket listener = Socket::listening();
-    Puppet machine;
+    ScriptedMachine machine;
     machine.dial(first, listener.local());
     machine.send(first, bytes_of("x"));
     machine.on_advance = [&](Now) {

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "support/process.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 
 namespace petal::test {
 namespace {

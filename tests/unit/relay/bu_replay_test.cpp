@@ -1,9 +1,9 @@
-// The scenes of tests/relay_node, played against what Bitcoin Unlimited 1.9.1 said in them.
+// The scenarios of tests/relay_node, played against what Bitcoin Unlimited 1.9.1 said in them.
 #include <deque>
 
 #include <nlohmann/json.hpp>
 
-#include "unit/relay/bu_scenes.hpp"
+#include "unit/relay/bu_scenarios.hpp"
 
 namespace petal::relay {
 namespace {
@@ -11,18 +11,18 @@ namespace {
 using namespace sample;
 using test::must;
 
-std::deque<RecordedMessage> recording_of(const std::string& scene) {
+std::deque<RecordedMessage> recording_of(const std::string& scenario) {
     static const nlohmann::json all =
         nlohmann::json::parse(test::read_file(test::source_path(recording_path)));
     std::deque<RecordedMessage> messages;
-    for (const nlohmann::json& line : all.at(scene)) messages.push_back(parse_line(line));
+    for (const nlohmann::json& line : all.at(scenario)) messages.push_back(parse_line(line));
     return messages;
 }
 
 /// Petal must say what the node once accepted, byte for byte.
 class RecordedLink final : public Link {
 public:
-    explicit RecordedLink(const Scene& scene) : rest_(recording_of(scene.name)) {}
+    explicit RecordedLink(const Scenario& scenario) : rest_(recording_of(scenario.name)) {}
     ~RecordedLink() override { EXPECT_TRUE(rest_.empty()); }
 
     void send(const Message& message) override {
@@ -49,22 +49,22 @@ private:
     std::deque<RecordedMessage> rest_;
 };
 
-Terms terms_of(const Scene& scene) {
-    return {.filter = scene.offer.filter.value_or(FilterKind::fast)};
+Terms terms_of(const Scenario& scenario) {
+    return {.filter = scenario.offer.filter.value_or(FilterKind::fast)};
 }
 
-std::optional<Message> recorded(const Scene& scene, std::string_view command) {
-    for (const RecordedMessage& line : recording_of(scene.name)) {
+std::optional<Message> recorded(const Scenario& scenario, std::string_view command) {
+    for (const RecordedMessage& line : recording_of(scenario.name)) {
         if (line.message.command == command) return line.message;
     }
     return std::nullopt;
 }
 
-Scene scene_named(std::string_view name) {
-    for (const Scene& scene : scenes()) {
-        if (scene.name == name) return scene;
+Scenario scenario_named(std::string_view name) {
+    for (const Scenario& scenario : scenarios()) {
+        if (scenario.name == name) return scenario;
     }
-    throw std::runtime_error("there is no such scene");
+    throw std::runtime_error("there is no such scenario");
 }
 
 struct FilterParts {
@@ -87,38 +87,38 @@ FilterParts remade(const FilterParts& filter, FilterKind kind, const Block& bloc
     return parts_of(TxidFilter(kind, plan, filter.tweak, pointers_to(block.transactions)), kind);
 }
 
-class RecordedUnlimited : public testing::TestWithParam<Scene> {};
+class RecordedUnlimited : public testing::TestWithParam<Scenario> {};
 
-INSTANTIATE_TEST_SUITE_P(Scenes, RecordedUnlimited, testing::ValuesIn(scenes()),
+INSTANTIATE_TEST_SUITE_P(Scenarios, RecordedUnlimited, testing::ValuesIn(scenarios()),
                          testing::PrintToStringParamName());
 
 TEST_P(RecordedUnlimited, Relays) {
-    const Scene& scene = GetParam();
-    RecordedLink link(scene);
-    Player player(scene, link);
-    EXPECT_THAT(scene.node_sends ? player.fetch(scene.mempool()) : player.serve(),
-                testing::MatchesRegex(scene.path));
+    const Scenario& scenario = GetParam();
+    RecordedLink link(scenario);
+    Player player(scenario, link);
+    EXPECT_THAT(scenario.node_sends ? player.fetch(scenario.mempool()) : player.serve(),
+                testing::MatchesRegex(scenario.path));
 }
 
 /// Whichever side wrote a Graphene block, Petal makes the same key, filter, table and bytes today.
 TEST(RecordedGraphene, MakesWhatWasRecorded) {
     int checked = 0;
-    for (const Scene& scene : scenes()) {
-        const std::optional<Message> message = recorded(scene, GrapheneBlock::command);
-        if (!message || scene.meddling != Meddling::none || !scene.node_setting.empty()) continue;
-        SCOPED_TRACE(scene.name);
-        const Terms terms = terms_of(scene);
-        const Block block = block_in(scene);
+    for (const Scenario& scenario : scenarios()) {
+        const std::optional<Message> message = recorded(scenario, GrapheneBlock::command);
+        if (!message || scenario.tampering != Tampering::none || !scenario.node_setting.empty()) continue;
+        SCOPED_TRACE(scenario.name);
+        const Terms terms = terms_of(scenario);
+        const Block block = block_in(scenario);
         GrapheneBlock graphene = must(decode<GrapheneBlock>(message->payload, terms));
         EXPECT_EQ(graphene.key, graphene_key(block.header, graphene.nonce));
-        EXPECT_EQ(graphene.ranks.size(), scene.ranks ? block.transactions.size() : 0);
+        EXPECT_EQ(graphene.ranks.size(), scenario.ranks ? block.transactions.size() : 0);
         const FilterParts filter = parts_of(graphene.filter, terms.filter);
         EXPECT_EQ(remade(filter, terms.filter, block).bits, filter.bits);
 
         graphene.table = must(Iblt::create(graphene.table.shape(), graphene.table.salt()));
         graphene.table.insert_all(graphene_ids(graphene.key, pointers_to(block.transactions)));
         // The spare bits after the node's ranks hold whatever its memory did.
-        if (!scene.ranks || !scene.node_sends) {
+        if (!scenario.ranks || !scenario.node_sends) {
             EXPECT_EQ(to_hex(encode(graphene).payload), to_hex(message->payload));
         }
         ++checked;
@@ -127,20 +127,21 @@ TEST(RecordedGraphene, MakesWhatWasRecorded) {
 }
 
 TEST(RecordedGraphene, NodeRecoversWithTheTransactionsThatTheReceiverHas) {
-    const Scene scene = scene_named("NodeSendsRegularRecovery");
-    const GetRecovery request = must(decode<GetRecovery>(recorded(scene, "get_grrec").value().payload, {}));
-    const Recovery reply = must(decode<Recovery>(recorded(scene, "grrec").value().payload, {}));
-    EXPECT_GT(reply.transactions.size(), scene.block_size - scene.lacked);
+    const Scenario scenario = scenario_named("NodeSendsRegularRecovery");
+    const GetRecovery request =
+        must(decode<GetRecovery>(recorded(scenario, "get_grrec").value().payload, {}));
+    const Recovery reply = must(decode<Recovery>(recorded(scenario, "grrec").value().payload, {}));
+    EXPECT_GT(reply.transactions.size(), scenario.block_size - scenario.lacked);
     EXPECT_THAT(request.filter.contains_each(pointers_to(reply.transactions)), testing::Each(1));
 }
 
 TEST(RecordedGraphene, NodeSetsBitsThatNoTxidExplains) {
-    const Scene scene = scene_named("NodeSendsProbesPastTheTxid");
+    const Scenario scenario = scenario_named("NodeSendsProbesPastTheTxid");
     const GrapheneBlock graphene =
-        must(decode<GrapheneBlock>(recorded(scene, "grblk").value().payload, terms_of(scene)));
+        must(decode<GrapheneBlock>(recorded(scenario, "grblk").value().payload, terms_of(scenario)));
     const FilterParts theirs = parts_of(graphene.filter, FilterKind::fast);
     ASSERT_GT(theirs.probes, 24U);
-    const FilterParts ours = remade(theirs, FilterKind::fast, block_in(scene));
+    const FilterParts ours = remade(theirs, FilterKind::fast, block_in(scenario));
     for (std::size_t i = 0; i < ours.bits.size(); ++i) EXPECT_EQ(ours.bits[i] & ~theirs.bits[i], 0);
     EXPECT_NE(ours.bits, theirs.bits);
 }

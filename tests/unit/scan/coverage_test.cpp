@@ -7,12 +7,12 @@
 #include <gtest/gtest.h>
 
 #include "scan/scan_plan.hpp"
-#include "sim/dice.hpp"
+#include "sim/seeded_random.hpp"
 
 namespace petal::scan {
 namespace {
 
-using sim::Dice;
+using sim::SeededRandom;
 using Names = std::set<p2p::EndpointId>;
 
 constexpr Height heights = 24;
@@ -24,13 +24,13 @@ struct NaiveMarks {
 /// The last one is never marked, and stands for all above.
 using NaiveCoverage = std::array<NaiveMarks, heights + 1>;
 
-p2p::EndpointId any_attester(Dice& dice) {
-    return p2p::EndpointId{static_cast<std::uint64_t>(dice.between(10, 13))};
+p2p::EndpointId any_attester(SeededRandom& rng) {
+    return p2p::EndpointId{static_cast<std::uint64_t>(rng.between(10, 13))};
 }
 
-Range any_range(Dice& dice) {
-    const Height first = dice.between(0, heights - 1);
-    return {first, dice.between(first - 1, heights - 1)};
+Range any_range(SeededRandom& rng) {
+    const Height first = rng.between(0, heights - 1);
+    return {first, rng.between(first - 1, heights - 1)};
 }
 
 Names names_of(const Attesters& attesters) {
@@ -45,10 +45,10 @@ Height first_where(Height from, Test test) {
 }
 
 /// Does one random thing to both.
-void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
-    const Range range = any_range(dice);
-    const p2p::EndpointId attester = any_attester(dice);
-    const int choice = dice.between(0, 9);
+void change(SeededRandom& rng, Coverage& coverage, NaiveCoverage& naive) {
+    const Range range = any_range(rng);
+    const p2p::EndpointId attester = any_attester(rng);
+    const int choice = rng.between(0, 9);
     if (choice == 0) {
         coverage.forget(range);
         for (Height h = range.first; h <= range.last; ++h) naive[h] = {};
@@ -62,7 +62,7 @@ void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
             if (!coins_known) naive[h].spends.clear();
         }
     } else {
-        const RequestKind kind = dice.one_of({RequestKind::full, RequestKind::payments, RequestKind::spends});
+        const RequestKind kind = rng.one_of({RequestKind::full, RequestKind::payments, RequestKind::spends});
         coverage.add(range, kind, attester);
         for (Height h = range.first; h <= range.last; ++h) {
             if (kind != RequestKind::spends && naive[h].payments.size() < 2)
@@ -73,17 +73,17 @@ void change(Dice& dice, Coverage& coverage, NaiveCoverage& naive) {
 }
 
 TEST(Coverage, AgreesWithASetForEveryHeight) {
-    Dice dice(1);
+    SeededRandom rng(1);
     for (int round = 0; round < 500; ++round) {
         Coverage coverage;
         NaiveCoverage naive;
         for (int step = 0; step < 20; ++step) {
-            change(dice, coverage, naive);
+            change(rng, coverage, naive);
             for (Height h = 0; h <= heights; ++h) {
                 ASSERT_EQ(names_of(coverage.at(h).payments), naive[h].payments);
                 ASSERT_EQ(names_of(coverage.at(h).spends), naive[h].spends);
             }
-            const Height start = dice.between(0, heights);
+            const Height start = rng.between(0, heights);
             ASSERT_EQ(coverage.payments_end(start),
                       first_where(start, [&](Height h) { return naive[h].payments.empty(); }));
             for (const std::uint32_t count : {1, 2}) {
@@ -129,22 +129,22 @@ TEST(Coverage, StaysSmallWhenAttestersKeepChanging) {
 }
 
 TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
-    Dice dice(2);
+    SeededRandom rng(2);
     std::set<RequestKind> passes_seen;
     for (int round = 0; round < 20'000; ++round) {
         Coverage planned;
         NaiveCoverage naive;
-        for (int step = dice.between(0, 8); step > 0; --step) change(dice, planned, naive);
-        const Range blocks{dice.between(0, 5), dice.between(10, heights - 1)};
-        const std::uint32_t wanted = dice.one_of({1U, 2U});
+        for (int step = rng.between(0, 8); step > 0; --step) change(rng, planned, naive);
+        const Range blocks{rng.between(0, 5), rng.between(10, heights - 1)};
+        const std::uint32_t wanted = rng.one_of({1U, 2U});
         const Demand demand{.blocks = blocks,
                             // Work that is planned is not yet done, so the frontier may lie below its end.
-                            .frontier = dice.between(blocks.first, planned.payments_end(blocks.first)),
+                            .frontier = rng.between(blocks.first, planned.payments_end(blocks.first)),
                             .payment_attesters = wanted,
                             .spend_attesters = wanted,
-                            .parallel = dice.percent(50),
-                            .frontier_first = dice.percent(50)};
-        const Worker worker{any_attester(dice), dice.percent(70) ? Range{0, heights} : any_range(dice)};
+                            .parallel = rng.percent(50),
+                            .frontier_first = rng.percent(50)};
+        const Worker worker{any_attester(rng), rng.percent(70) ? Range{0, heights} : any_range(rng)};
         const Range reach{std::max(blocks.first, worker.servable.first),
                           std::min(blocks.last, worker.servable.last)};
 

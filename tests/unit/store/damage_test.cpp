@@ -3,7 +3,7 @@
 #include <random>
 
 #include "store/wallet_directory.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 #include "unit/store/disk.hpp"
 
 namespace petal::test {
@@ -86,9 +86,9 @@ protected:
         }
     }
 
-    enum class Fate { whole, repaired, refused };
+    enum class Outcome { whole, repaired, refused };
 
-    Fate survive(const Files& contents) {
+    Outcome survive(const Files& contents) {
         put(contents);
         Result<Client> client = Client::open(path());
         if (client) expect_right_or_refused(*client);
@@ -100,12 +100,12 @@ protected:
         if (!synced) {
             EXPECT_EQ(code_of(synced), ErrorCode::damaged) << error_of(synced);
             EXPECT_THAT(error_of(synced), HasSubstr("make a new wallet from the same descriptors"));
-            return Fate::refused;
+            return Outcome::refused;
         }
         EXPECT_TRUE(synced->complete);
         EXPECT_EQ(holdings_of(*client), after);
         EXPECT_EQ(must(client->next_address()).index, reserved);
-        return warned ? Fate::repaired : Fate::whole;
+        return warned ? Outcome::repaired : Outcome::whole;
     }
 
     TempDirectory directory;
@@ -127,8 +127,8 @@ TEST_F(Damage, ALostTailIsRepairedUnlessItReachesTheDescriptors) {
         cut.database.resize(kept);
         Files zeroed = cut;
         zeroed.database.resize(newer.database.size());
-        for (const Fate fate : {survive(cut), survive(zeroed)})
-            EXPECT_TRUE(fate == Fate::repaired || (fate == Fate::refused && kept < vital));
+        for (const Outcome fate : {survive(cut), survive(zeroed)})
+            EXPECT_TRUE(fate == Outcome::repaired || (fate == Outcome::refused && kept < vital));
     }
 }
 
@@ -139,9 +139,9 @@ TEST_F(Damage, AFlippedBitInAnyPageIsNoticed) {
         const std::size_t at = start + 100 + random() % (page - 108);
         SCOPED_TRACE(at);
         flipped.database[at] ^= static_cast<std::uint8_t>(1 << random() % 8);
-        const Fate fate = survive(flipped);
-        EXPECT_NE(fate, Fate::whole);
-        refused += fate == Fate::refused ? 1 : 0;
+        const Outcome fate = survive(flipped);
+        EXPECT_NE(fate, Outcome::whole);
+        refused += fate == Outcome::refused ? 1 : 0;
     }
     // The schema, the settings, the birthday and the descriptors.
     EXPECT_LE(refused, 7);
@@ -167,7 +167,7 @@ TEST_F(Damage, SwappedPagesAreNoticed) {
         Files swapped = newer;
         std::uint8_t* const bytes = swapped.database.data();
         std::swap_ranges(bytes + first * page, bytes + (first + 1) * page, bytes + second * page);
-        EXPECT_NE(survive(swapped), Fate::whole);
+        EXPECT_NE(survive(swapped), Outcome::whole);
     }
 }
 
@@ -178,17 +178,17 @@ TEST_F(Damage, APageFromAnEarlierCommitIsNoticed) {
         Files stale = newer;
         std::copy_n(&older.database[start], page, &stale.database[start]);
         if (stale.database != newer.database) {
-            EXPECT_NE(survive(stale), Fate::whole);
+            EXPECT_NE(survive(stale), Outcome::whole);
         }
     }
 }
 
 TEST_F(Damage, ACrashAtAnyWriteIsNoDamage) {
-    for (const Files& crash : crashes) EXPECT_EQ(survive(crash), Fate::whole);
+    for (const Files& crash : crashes) EXPECT_EQ(survive(crash), Outcome::whole);
 }
 
 TEST_F(Damage, HalfACommitIsNoticedWhenItsJournalIsLostOrDamaged) {
-    std::map<Fate, int> fates;
+    std::map<Outcome, int> fates;
     for (std::size_t i = 0; i < crashes.size(); i += 2) {
         SCOPED_TRACE(i);
         const auto& [database, whole] = crashes[i];
@@ -198,8 +198,8 @@ TEST_F(Damage, HalfACommitIsNoticedWhenItsJournalIsLostOrDamaged) {
         ++fates[survive({database, flipped})];
         ++fates[survive({database, Bytes(whole.begin(), whole.begin() + random() % std::ssize(whole))})];
     }
-    EXPECT_GT(fates[Fate::repaired], 20);
-    EXPECT_LT(fates[Fate::refused], fates[Fate::repaired] / 5);
+    EXPECT_GT(fates[Outcome::repaired], 20);
+    EXPECT_LT(fates[Outcome::refused], fates[Outcome::repaired] / 5);
 }
 
 TEST_F(Damage, AJournalWithAFalseHeaderOrPageNumberGivesNoWrongResult) {
@@ -217,9 +217,9 @@ TEST_F(Damage, AJournalWithAFalseHeaderOrPageNumberGivesNoWrongResult) {
 }
 
 TEST_F(Damage, AnOlderFilePutBackCatchesUp) {
-    EXPECT_EQ(survive(older), Fate::whole);
+    EXPECT_EQ(survive(older), Outcome::whole);
     // Beside the journal of a crash that it had no part in.
-    EXPECT_NE(survive({older.database, crashes.back().journal}), Fate::refused);
+    EXPECT_NE(survive({older.database, crashes.back().journal}), Outcome::refused);
     survive({newer.database, crashes.back().journal});
 }
 
@@ -229,7 +229,7 @@ TEST_F(Damage, HeadersThatPassTheirChecksumsButMakeNoSenseAreRepaired) {
         store.write_page(0, {});
         store.commit();
     }
-    EXPECT_EQ(survive(files()), Fate::repaired);
+    EXPECT_EQ(survive(files()), Outcome::repaired);
 }
 
 TEST_F(Damage, ARescanRepairsWithoutAPeerAndKeepsTheOldFile) {

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "store/wallet_directory.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 #include "unit/store/disk.hpp"
 
 namespace petal::test {

@@ -3,7 +3,7 @@
 
 #include "store/queries.hpp"
 #include "store/wallet_directory.hpp"
-#include "unit/client/scene.hpp"
+#include "unit/client/fixture.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::test {

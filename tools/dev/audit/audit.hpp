@@ -7,7 +7,7 @@
 
 namespace petal::audit {
 
-using PolicyMaker = std::function<std::unique_ptr<Policy>(const Wallet&, Dice&)>;
+using PolicyMaker = std::function<std::unique_ptr<Policy>(const Wallet&, SeededRandom&)>;
 
 /// Means over the seeds. A precision is that of the mean counts.
 struct Verdict {

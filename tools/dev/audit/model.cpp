@@ -24,25 +24,25 @@ TransactionSizes TransactionSizes::of(std::span<const Block> blocks) {
             mean_by([](const Transaction& tx) { return tx.outputs().size(); })};
 }
 
-std::uint64_t Dice::successes(std::uint64_t trials, double chance) {
+std::uint64_t SeededRandom::successes(std::uint64_t trials, double chance) {
     return chance > 0 ? std::binomial_distribution<std::uint64_t>(trials, std::min(chance, 1.0))(engine_) : 0;
 }
 
-std::uint64_t Dice::arrivals(double mean) {
+std::uint64_t SeededRandom::arrivals(double mean) {
     return mean > 0 ? std::poisson_distribution<std::uint64_t>(mean)(engine_) : 0;
 }
 
-Bytes Dice::bytes(std::size_t size) {
+Bytes SeededRandom::bytes(std::size_t size) {
     Bytes drawn(size);
     for (std::uint8_t& byte : drawn) byte = static_cast<std::uint8_t>(engine_());
     return drawn;
 }
 
-Hash256 Dice::hash() {
+Hash256 SeededRandom::hash() {
     return std::bit_cast<Hash256>(std::array{engine_(), engine_(), engine_(), engine_()});
 }
 
-Height Dice::spend_height(Height made_at) {
+Height SeededRandom::spend_height(Height made_at) {
     struct Point {
         double age;
         double unspent;
@@ -61,13 +61,13 @@ Height Dice::spend_height(Height made_at) {
     return made_at + blocks_a_year;
 }
 
-Wallet Wallet::draw(Dice& dice) {
+Wallet Wallet::draw(SeededRandom& rng) {
     constexpr std::size_t keys_a_chain = 1250;
     constexpr double chance_of_two_inputs = 0.45;  // Leaves about 31 coins.
     Wallet wallet;
     for (std::vector<Key>& chain : wallet.keys) {
         while (chain.size() < keys_a_chain) {
-            const Bytes key = dice.bytes(33);
+            const Bytes key = rng.bytes(33);
             const auto hash = crypto::hash160(key);
             chain.push_back({key, {hash.begin(), hash.end()}});
         }
@@ -75,17 +75,17 @@ Wallet Wallet::draw(Dice& dice) {
 
     std::size_t spends_left = 20;
     std::vector<Height> heights(40 + spends_left);
-    for (Height& height : heights) height = dice.height();
+    for (Height& height : heights) height = rng.height();
     std::sort(heights.begin(), heights.end());
 
     std::vector<std::size_t> unspent;
     for (const Height height : heights) {
-        Coin coin{{{Txid{dice.hash()}, 0}, height}};
-        coin.change = !unspent.empty() && dice.below(heights.size() - wallet.coins.size()) < spends_left;
+        Coin coin{{{Txid{rng.hash()}, 0}, height}};
+        coin.change = !unspent.empty() && rng.below(heights.size() - wallet.coins.size()) < spends_left;
         coin.key = wallet.keys[coin.change][wallet.used(coin.change, blocks_a_year)];
-        const std::size_t inputs = !coin.change ? 0 : dice.unit() < chance_of_two_inputs ? 2 : 1;
+        const std::size_t inputs = !coin.change ? 0 : rng.unit() < chance_of_two_inputs ? 2 : 1;
         while (coin.sources.size() < inputs && !unspent.empty()) {
-            std::swap(unspent[dice.below(unspent.size())], unspent.back());
+            std::swap(unspent[rng.below(unspent.size())], unspent.back());
             coin.sources.push_back(unspent.back());
             wallet.coins[unspent.back()].spent_at = height;
             unspent.pop_back();

@@ -42,9 +42,9 @@ struct Model {
 };
 
 /// Every draw of the audit.
-class Dice {
+class SeededRandom {
 public:
-    explicit Dice(std::uint64_t seed) : engine_(seed) {}
+    explicit SeededRandom(std::uint64_t seed) : engine_(seed) {}
 
     [[nodiscard]] double unit() { return std::generate_canonical<double, 53>(engine_); }
     [[nodiscard]] std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
@@ -91,7 +91,7 @@ struct Wallet {
     /// In order of height. Each comes from a transaction of its own.
     std::vector<Coin> coins;
 
-    [[nodiscard]] static Wallet draw(Dice& dice);
+    [[nodiscard]] static Wallet draw(SeededRandom& rng);
     /// How many keys of a chain were paid before this height.
     [[nodiscard]] std::size_t used(bool change, Height height) const;
 };

@@ -18,11 +18,11 @@ struct Candidate : Output {
 /// Real hashes that match one filter and not the other, found by trying them in batches. To find one for each
 /// decoy would mean testing the whole year, so decoys share a sample.
 std::vector<Bytes> sample_matches(const BloomFilter& filter, const BloomFilter* except, std::size_t wanted,
-                                  Dice& dice) {
+                                  SeededRandom& rng) {
     constexpr std::size_t hash_size = 20;
     constexpr std::size_t batch = 1024;
     constexpr std::uint32_t enough_batches = 4096;
-    Bytes hashes = dice.bytes(batch * hash_size);
+    Bytes hashes = rng.bytes(batch * hash_size);
     std::vector<ByteView> views;
     for (std::size_t i = 0; i < batch; ++i)
         views.push_back(ByteView(hashes).subspan(i * hash_size, hash_size));
@@ -67,7 +67,8 @@ private:
 
 class Observer {
 public:
-    Observer(const Wallet& wallet, Tells tells, Dice& dice) : wallet_(wallet), tells_(tells), dice_(dice) {
+    Observer(const Wallet& wallet, ExtraElements tells, SeededRandom& rng)
+        : wallet_(wallet), tells_(tells), rng_(rng) {
         for (const Wallet::Coin& coin : wallet.coins) {
             candidates_.push_back({coin, keys_.size(), keys_.size()});
             keys_.push_back(coin.key);
@@ -78,8 +79,8 @@ public:
     void add_decoys(std::span<const Output> outputs, const BloomFilter& filter, const BloomFilter* except) {
         constexpr std::size_t sample_size = 500;
         const std::size_t first = keys_.size();
-        for (Bytes& hash : sample_matches(filter, except, std::min(outputs.size(), sample_size), dice_))
-            keys_.push_back({dice_.bytes(33), std::move(hash)});
+        for (Bytes& hash : sample_matches(filter, except, std::min(outputs.size(), sample_size), rng_))
+            keys_.push_back({rng_.bytes(33), std::move(hash)});
         for (std::size_t i = 0; i < outputs.size(); ++i)
             candidates_.push_back({outputs[i], first + i % (keys_.size() - first)});
     }
@@ -100,13 +101,13 @@ public:
         });
     }
 
-    [[nodiscard]] Haul scripts() const {
+    [[nodiscard]] Candidates scripts() const {
         return count([](std::size_t) { return true; });
     }
-    [[nodiscard]] Haul coins() const {
+    [[nodiscard]] Candidates coins() const {
         return count([&](std::size_t i) { return candidates_[i].unspent(blocks_a_year); });
     }
-    [[nodiscard]] Haul in_groups_of(std::size_t least, const Groups& groups) const {
+    [[nodiscard]] Candidates in_groups_of(std::size_t least, const Groups& groups) const {
         return count([&](std::size_t i) { return groups.size_around(i) >= least; });
     }
 
@@ -123,8 +124,8 @@ public:
                     groups.link(i, place[source].value_or(i));
             } else if (candidate.spent_at < blocks_a_year) {
                 constexpr std::uint64_t scripts_met = 2;
-                for (std::uint64_t n = dice_.successes(scripts_met, candidate_share); n > 0; --n)
-                    groups.link(i, dice_.below(candidates_.size()));
+                for (std::uint64_t n = rng_.successes(scripts_met, candidate_share); n > 0; --n)
+                    groups.link(i, rng_.below(candidates_.size()));
             }
         }
         return groups;
@@ -132,35 +133,35 @@ public:
 
 private:
     template <typename Test>
-    [[nodiscard]] Haul count(Test test) const {
-        Haul haul;
+    [[nodiscard]] Candidates count(Test test) const {
+        Candidates candidates;
         for (std::size_t i = 0; i < candidates_.size(); ++i) {
-            if (test(i)) ++(candidates_[i].own ? haul.own : haul.decoys);
+            if (test(i)) ++(candidates_[i].own ? candidates.own : candidates.decoys);
         }
-        return haul;
+        return candidates;
     }
 
     const Wallet& wallet_;
-    Tells tells_;
-    Dice& dice_;
+    ExtraElements tells_;
+    SeededRandom& rng_;
     std::vector<Key> keys_;
     std::vector<Candidate> candidates_;
 };
 
 }  // namespace
 
-Observation observe(const Year& year, const Wallet& wallet, const Policy& policy, Dice& dice) {
-    Observer observer(wallet, policy.tells(), dice);
+Observation observe(const Year& year, const Wallet& wallet, const Policy& policy, SeededRandom& rng) {
+    Observer observer(wallet, policy.tells(), rng);
     const SentFilter& last = year.filters.back();
     const BloomFilter* const base = policy.base();
     if (base != nullptr) observer.add_decoys(year.base_decoys, *base, nullptr);
 
     // Other scripts match the last filter too, but the wallet never took note of them.
     const double base_rate = base != nullptr ? base->rate() : 0;
-    std::vector<Output> unnoticed(dice.successes(new_scripts_a_year, last.filter.rate() - base_rate));
+    std::vector<Output> unnoticed(rng.successes(new_scripts_a_year, last.filter.rate() - base_rate));
     for (Output& output : unnoticed) {
-        output = {dice.outpoint(), dice.height()};
-        output.spent_at = dice.spend_height(output.made_at);
+        output = {rng.outpoint(), rng.height()};
+        output.spent_at = rng.spend_height(output.made_at);
     }
     observer.add_decoys(unnoticed, last.filter, base);
 

@@ -6,7 +6,7 @@
 namespace petal::audit {
 
 /// What the observer is left with, or picks.
-struct Haul {
+struct Candidates {
     double own = 0;
     double decoys = 0;
 
@@ -17,15 +17,16 @@ struct Haul {
 struct Observation {
     /// The scripts first paid in the year, and their unspent coins, that pass every test which the wallet's
     /// own must pass: against the last filter alone, and against them all.
-    Haul scripts_one_filter;
-    Haul scripts;
-    Haul coins_one_filter;
-    Haul coins;
+    Candidates scripts_one_filter;
+    Candidates scripts;
+    Candidates coins_one_filter;
+    Candidates coins;
     /// Of `scripts`, those that transactions link into groups of at least two, and of at least three.
-    Haul pairs;
-    Haul groups;
+    Candidates pairs;
+    Candidates groups;
 };
 
-[[nodiscard]] Observation observe(const Year& year, const Wallet& wallet, const Policy& policy, Dice& dice);
+[[nodiscard]] Observation observe(const Year& year, const Wallet& wallet, const Policy& policy,
+                                  SeededRandom& rng);
 
 }  // namespace petal::audit

@@ -12,10 +12,10 @@ namespace {
 
 class Petal final : public Policy {
 public:
-    Petal(const Wallet& wallet, Dice& dice, const Privacy& privacy)
+    Petal(const Wallet& wallet, SeededRandom& rng, const Privacy& privacy)
         : wallet_(wallet),
           coin_cap_(privacy.coin_cap),
-          secret_(dice.hash()),
+          secret_(rng.hash()),
           base_(privacy::BaseFilter::empty(secret_.tweak(0))) {
         for (const std::vector<Key>& chain : wallet.keys) {
             for (const Key& key : chain) base_.add(script::pay_to_witness(0, key.hash));
@@ -80,11 +80,12 @@ public:
         std::array<std::size_t, 2> lookahead{};
         /// For how many blocks a spent outpoint stays in.
         Height memory = 0;
-        Tells tells;
+        ExtraElements tells;
     };
 
-    Conventional(const Wallet& wallet, Dice& dice, const Habits& habits, std::optional<double> true_rate)
-        : wallet_(wallet), dice_(dice), habits_(habits), true_rate_(true_rate) {}
+    Conventional(const Wallet& wallet, SeededRandom& rng, const Habits& habits,
+                 std::optional<double> true_rate)
+        : wallet_(wallet), rng_(rng), habits_(habits), true_rate_(true_rate) {}
 
     BloomFilter load(Height height) override {
         std::vector<Bytes> elements;
@@ -100,12 +101,12 @@ public:
                 elements.push_back(to_bytes(coin.outpoint.bytes()));
         }
         BloomFilter filter =
-            BloomFilter::create(size_for(elements.size()), dice_.tweak(), BloomUpdate::all).value();
+            BloomFilter::create(size_for(elements.size()), rng_.tweak(), BloomUpdate::all).value();
         for (const Bytes& element : elements) filter.insert(element);
         return filter;
     }
 
-    [[nodiscard]] Tells tells() const override { return habits_.tells; }
+    [[nodiscard]] ExtraElements tells() const override { return habits_.tells; }
 
 private:
     [[nodiscard]] BloomSize size_for(std::size_t elements) const {
@@ -118,29 +119,30 @@ private:
     }
 
     const Wallet& wallet_;
-    Dice& dice_;
+    SeededRandom& rng_;
     Habits habits_;
     std::optional<double> true_rate_;
 };
 
 }  // namespace
 
-std::unique_ptr<Policy> petal_policy(const Wallet& wallet, Dice& dice, const Privacy& privacy) {
-    return std::make_unique<Petal>(wallet, dice, privacy);
+std::unique_ptr<Policy> petal_policy(const Wallet& wallet, SeededRandom& rng, const Privacy& privacy) {
+    return std::make_unique<Petal>(wallet, rng, privacy);
 }
 
-std::unique_ptr<Policy> bitcoinj_policy(const Wallet& wallet, Dice& dice, std::optional<double> true_rate) {
+std::unique_ptr<Policy> bitcoinj_policy(const Wallet& wallet, SeededRandom& rng,
+                                        std::optional<double> true_rate) {
     // PeerGroup.DEFAULT_BLOOM_FILTER_FP_RATE, DeterministicKeyChain's lookahead and threshold, and
     // Wallet.calcBloomOutPointsLocked.
     const Conventional::Habits habits{1e-5, {133, 133}, blocks_a_year, {true, true}};
-    return std::make_unique<Conventional>(wallet, dice, habits, true_rate);
+    return std::make_unique<Conventional>(wallet, rng, habits, true_rate);
 }
 
-std::unique_ptr<Policy> breadwallet_policy(const Wallet& wallet, Dice& dice,
+std::unique_ptr<Policy> breadwallet_policy(const Wallet& wallet, SeededRandom& rng,
                                            std::optional<double> true_rate) {
     // _BRPeerManagerLoadBloomFilter, whose tweak comes from the peer's address.
     const Conventional::Habits habits{5e-5, {110, 105}, 100, {}};
-    return std::make_unique<Conventional>(wallet, dice, habits, true_rate);
+    return std::make_unique<Conventional>(wallet, rng, habits, true_rate);
 }
 
 }  // namespace petal::audit

@@ -12,9 +12,9 @@ namespace {
 constexpr double message_header = 24;
 
 /// The `merkleblock` for matches at random places in a block.
-double proof_size(std::size_t matches, Dice& dice) {
+double proof_size(std::size_t matches, SeededRandom& rng) {
     std::vector<std::uint64_t> opened(matches);
-    for (std::uint64_t& position : opened) position = dice.below(transactions);
+    for (std::uint64_t& position : opened) position = rng.below(transactions);
     std::sort(opened.begin(), opened.end());
     // The root and each child of an opened node take a flag; those that are not opened themselves, a hash.
     std::size_t flags = 1;
@@ -32,18 +32,18 @@ double proof_size(std::size_t matches, Dice& dice) {
 /// The reused scripts that match a base, and how often each is paid.
 class ReusedMatches {
 public:
-    ReusedMatches(double base_rate, double skew, Dice& dice) {
+    ReusedMatches(double base_rate, double skew, SeededRandom& rng) {
         const auto share_below = [&](double index) { return std::pow(index / reused_scripts, 1 / skew); };
-        for (std::uint64_t n = dice.successes(reused_scripts, base_rate); n > 0; --n) {
-            const auto index = static_cast<double>(dice.below(reused_scripts));
+        for (std::uint64_t n = rng.successes(reused_scripts, base_rate); n > 0; --n) {
+            const auto index = static_cast<double>(rng.below(reused_scripts));
             running_share_.push_back(share() + share_below(index + 1) - share_below(index));
         }
     }
 
     /// Of all payments to reused scripts.
     [[nodiscard]] double share() const { return running_share_.empty() ? 0 : running_share_.back(); }
-    [[nodiscard]] std::uint64_t pick(Dice& dice) const {
-        return std::lower_bound(running_share_.begin(), running_share_.end(), dice.unit() * share()) -
+    [[nodiscard]] std::uint64_t pick(SeededRandom& rng) const {
+        return std::lower_bound(running_share_.begin(), running_share_.end(), rng.unit() * share()) -
                running_share_.begin();
     }
 
@@ -53,13 +53,13 @@ private:
 
 class Node {
 public:
-    Node(const Model& model, const Wallet& wallet, Policy& policy, Dice& dice)
+    Node(const Model& model, const Wallet& wallet, Policy& policy, SeededRandom& rng)
         : model_(model),
           wallet_(wallet),
           policy_(policy),
-          dice_(dice),
+          rng_(rng),
           base_rate_(policy.base() != nullptr ? policy.base()->rate() : 0),
-          reused_(base_rate_, model.skew, dice),
+          reused_(base_rate_, model.skew, rng),
           spends_(blocks_a_year) {}
 
     Year serve() {
@@ -70,7 +70,7 @@ public:
             for (; next_own_ < wallet_.coins.size() && wallet_.coins[next_own_].made_at == height;
                  ++next_own_)
                 serve_own(wallet_.coins[next_own_]);
-            year_.bytes += proof_size(matches_, dice_);
+            year_.bytes += proof_size(matches_, rng_);
         }
         load(blocks_a_year);
         return std::move(year_);
@@ -96,7 +96,7 @@ private:
     }
 
     Output match_output(Height height) {
-        const Output output{dice_.outpoint(), height, dice_.spend_height(height)};
+        const Output output{rng_.outpoint(), height, rng_.spend_height(height)};
         filter_->insert(output.outpoint);
         if (output.spent_at < blocks_a_year) spends_[output.spent_at].push_back(output.outpoint);
         ++matched_outputs_;
@@ -107,23 +107,23 @@ private:
     void serve_strangers(Height height) {
         const double rate = filter_->rate();
         year_.mean_rate += rate / blocks_a_year;
-        send(dice_.successes(transactions, rate), model_.sizes.by_txid);
-        send(dice_.successes(input_elements, rate), model_.sizes.by_input);
+        send(rng_.successes(transactions, rate), model_.sizes.by_txid);
+        send(rng_.successes(input_elements, rate), model_.sizes.by_input);
         if (policy_.base() == nullptr)
-            return send(dice_.successes(new_outputs + reused_outputs, rate), model_.sizes.by_output);
+            return send(rng_.successes(new_outputs + reused_outputs, rate), model_.sizes.by_output);
 
         for (const OutPoint& coin : spends_[height])
             send(filter_->contains(coin) ? 1 : 0, model_.sizes.by_input);
-        for (std::uint64_t n = dice_.successes(new_outputs, base_rate_); n > 0; --n) {
+        for (std::uint64_t n = rng_.successes(new_outputs, base_rate_); n > 0; --n) {
             year_.base_decoys.push_back(match_output(height));
             policy_.on_decoy(year_.base_decoys.back(), reused_scripts + year_.base_decoys.size());
         }
-        for (std::uint64_t n = dice_.successes(reused_outputs, reused_.share()); n > 0; --n) {
-            const std::uint64_t script = reused_.pick(dice_);
+        for (std::uint64_t n = rng_.successes(reused_outputs, reused_.share()); n > 0; --n) {
+            const std::uint64_t script = reused_.pick(rng_);
             policy_.on_decoy(match_output(height), script);
         }
         // These match only by the bits that outpoints have set. The node adds them; the wallet does not.
-        for (std::uint64_t n = dice_.successes(new_outputs + reused_outputs, rate - base_rate_); n > 0; --n)
+        for (std::uint64_t n = rng_.successes(new_outputs + reused_outputs, rate - base_rate_); n > 0; --n)
             match_output(height);
     }
 
@@ -143,7 +143,7 @@ private:
     const Model& model_;
     const Wallet& wallet_;
     Policy& policy_;
-    Dice& dice_;
+    SeededRandom& rng_;
     double base_rate_;
     ReusedMatches reused_;
     /// By height: the outputs that once matched and are spent there.
@@ -158,8 +158,8 @@ private:
 
 }  // namespace
 
-Year serve_year(const Model& model, const Wallet& wallet, Policy& policy, Dice& dice) {
-    return Node(model, wallet, policy, dice).serve();
+Year serve_year(const Model& model, const Wallet& wallet, Policy& policy, SeededRandom& rng) {
+    return Node(model, wallet, policy, rng).serve();
 }
 
 }  // namespace petal::audit

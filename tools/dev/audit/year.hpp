@@ -24,6 +24,6 @@ struct Year {
     std::uint32_t missed = 0;
 };
 
-[[nodiscard]] Year serve_year(const Model& model, const Wallet& wallet, Policy& policy, Dice& dice);
+[[nodiscard]] Year serve_year(const Model& model, const Wallet& wallet, Policy& policy, SeededRandom& rng);
 
 }  // namespace petal::audit

@@ -11,13 +11,13 @@ using namespace relay_trial;
 
 enum class Way { graphene, graphene_fast, xthin };
 
-struct Scene {
+struct Scenario {
     Block block;
     std::vector<Transaction> others;
     Mempool mempool;
     Terms terms;
 
-    Scene(std::size_t count, Way way)
+    Scenario(std::size_t count, Way way)
         : block(made_up_block(count, 200, 1)),
           others(made_up_transactions(2 * count + 1, 2)),
           terms(terms_for(block, way != Way::xthin)) {
@@ -29,18 +29,19 @@ struct Scene {
 
 /// From the request to the answer's bytes, sizing included.
 void send(benchmark::State& state, Way way) {
-    const Scene scene(state.range(), way);
-    const Message request = Receiver(scene.block.header.hash(), scene.terms).request(scene.mempool);
+    const Scenario scenario(state.range(), way);
+    const Message request = Receiver(scenario.block.header.hash(), scenario.terms).request(scenario.mempool);
     while (state.KeepRunning())
-        benchmark::DoNotOptimize(Sender(scene.block, scene.terms).answer(request).value());
+        benchmark::DoNotOptimize(Sender(scenario.block, scenario.terms).answer(request).value());
 }
 
 /// Both sides, from the request to a copy of the block that matches its Merkle root.
 void send_and_rebuild(benchmark::State& state, Way way) {
-    const Scene scene(state.range(), way);
+    const Scenario scenario(state.range(), way);
     std::uint64_t seed = 0;
     while (state.KeepRunning()) {
-        benchmark::DoNotOptimize(relay_block(scene.block, scene.mempool, scene.terms, ++seed).value());
+        benchmark::DoNotOptimize(
+            relay_block(scenario.block, scenario.mempool, scenario.terms, ++seed).value());
     }
 }
 

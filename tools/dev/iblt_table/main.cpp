@@ -29,9 +29,9 @@ constexpr std::array<Family, 6> families{
     {{3, 1, 1}, {4, 2, 512}, {5, 2, 100}, {6, 2, 20}, {7, 2, 8}, {8, 2, 5}}};
 
 /// SplitMix64. The standard's distributions differ between libraries, and the table must not.
-class Dice {
+class SeededRandom {
 public:
-    explicit Dice(std::uint64_t seed) : state_(seed) {}
+    explicit SeededRandom(std::uint64_t seed) : state_(seed) {}
 
     std::uint32_t below(std::uint32_t limit) {
         std::uint64_t value = state_ += 0x9e3779b97f4a7c15;
@@ -50,7 +50,7 @@ public:
         : functions_(functions),
           // Fewer keys than could ever peel can only understate the capacity, and spare time.
           keys_(std::min(cells, cells * 4 / 5 + 2)),
-          dice_(std::uint64_t{cells} << 32U | functions),
+          rng_(std::uint64_t{cells} << 32U | functions),
           picks_(std::size_t{keys_} * functions),
           cells_(cells),
           work_(cells + 1) {}
@@ -81,7 +81,7 @@ private:
         present_.assign(keys_, 1);
         for (std::uint32_t key = 0; key < keys_; ++key) {
             for (std::uint32_t function = 0; function < functions_; ++function) {
-                const std::uint32_t cell = function * part + dice_.below(part);
+                const std::uint32_t cell = function * part + rng_.below(part);
                 picks_[key * functions_ + function] = cell;
                 cells_[cell] += entry(key);
             }
@@ -117,7 +117,7 @@ private:
 
     std::uint32_t functions_;
     std::uint32_t keys_;
-    Dice dice_;
+    SeededRandom rng_;
     std::vector<std::uint32_t> picks_;
     std::vector<std::uint64_t> cells_;
     std::vector<std::uint16_t> present_;

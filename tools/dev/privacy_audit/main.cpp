@@ -27,11 +27,11 @@ std::vector<Design> designs() {
     // At the second rate they cost about what `balanced` does.
     for (const std::optional<double> rate : {std::optional<double>(), std::optional(2e-4)}) {
         const std::string setting = rate ? ", raised to 2e-4" : ", defaults";
-        all.push_back({"bitcoinj" + setting, [rate](const Wallet& wallet, Dice& dice) {
-                           return bitcoinj_policy(wallet, dice, rate);
+        all.push_back({"bitcoinj" + setting, [rate](const Wallet& wallet, SeededRandom& rng) {
+                           return bitcoinj_policy(wallet, rng, rate);
                        }});
-        all.push_back({"breadwallet" + setting, [rate](const Wallet& wallet, Dice& dice) {
-                           return breadwallet_policy(wallet, dice, rate);
+        all.push_back({"breadwallet" + setting, [rate](const Wallet& wallet, SeededRandom& rng) {
+                           return breadwallet_policy(wallet, rng, rate);
                        }});
     }
     for (const PrivacyPreset& preset : privacy_presets()) {

@@ -37,7 +37,7 @@ Cost restore(const std::filesystem::path& wallet, const ServedChain& chain, cons
              const Words& sync_options, Owner owner) {
     const test::Account account(owner == Owner::payee ? test::Kind::wpkh : test::Kind::pkh);
     const test::Json expected =
-        owner == Owner::payee ? chain.expected() : test::WalletView{chain.hashes().back().hex()}.json();
+        owner == Owner::payee ? chain.expected() : test::WalletSnapshot{chain.hashes().back().hex()}.json();
     std::filesystem::remove_all(wallet);
     const Cost init = run_petal(
         wallet, joined(joined({"init", "--network", "regtest"}, init_options), account.watch_items()));

@@ -4,15 +4,15 @@
 
 #include <set>
 
-#include "sim/dice.hpp"
 #include "sim/internet.hpp"
 #include "sim/keyring.hpp"
+#include "sim/seeded_random.hpp"
 
 namespace petal::sim {
 
-class Economy {
+class ChainGenerator {
 public:
-    struct Habits {
+    struct Options {
         std::uint32_t gap_limit = 1;
         /// The indexes of a ranged keychain that are paid lie below this.
         std::uint32_t index_limit = 1;
@@ -22,7 +22,7 @@ public:
         Height spare_birthday = 0;
     };
 
-    Economy(Dice& dice, const Keyring& keyring, const Habits& habits, const Network& network);
+    ChainGenerator(SeededRandom& rng, const Keyring& keyring, const Options& options, const Network& network);
 
     /// It knows the stale blocks too.
     [[nodiscard]] const loopback::Chain& chain() const { return chain_; }
@@ -50,9 +50,9 @@ private:
     /// Keeps those of these that could still be mined, in this order.
     void refill_mempool(const std::vector<Transaction>& candidates);
 
-    Dice& dice_;
+    SeededRandom& rng_;
     const Keyring& keyring_;
-    Habits habits_;
+    Options options_;
     loopback::Chain chain_;
     /// For each keychain, the indexes to pay: dense enough to be reached, but in no order.
     std::vector<std::vector<std::uint32_t>> indexes_;

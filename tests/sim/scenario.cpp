@@ -1,11 +1,11 @@
-#include "sim/story.hpp"
+#include "sim/scenario.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "sim/character.hpp"
-#include "sim/economy.hpp"
+#include "sim/chain_generator.hpp"
+#include "sim/peer_faults.hpp"
 
 namespace petal::sim {
 namespace {
@@ -27,9 +27,9 @@ struct Shape {
     std::uint32_t gap_limit;
     std::uint32_t coin_cap;
 
-    static Shape draw(Dice& dice) {
-        const bool ranged = dice.percent(50);
-        return {ranged, ranged ? dice.one_of({2U, 4U}) : 1, dice.one_of({0U, 6U, 2000U})};
+    static Shape draw(SeededRandom& rng) {
+        const bool ranged = rng.percent(50);
+        return {ranged, ranged ? rng.one_of({2U, 4U}) : 1, rng.one_of({0U, 6U, 2000U})};
     }
     [[nodiscard]] std::unique_ptr<WalletFile> make(const PaymentRules& rules) const {
         return std::make_unique<WalletFile>(ranged ? Keyring::ranged() : Keyring::singles(), gap_limit,
@@ -44,22 +44,23 @@ Network with_seed(Network network) {
     return network;
 }
 
-class Story {
+class Scenario {
 public:
-    Story(Dice& dice, const Shape& shape, WalletFile& file, Paths& paths, const StoryOptions& options)
-        : dice_(dice),
+    Scenario(SeededRandom& rng, const Shape& shape, WalletFile& file, Paths& paths,
+             const ScenarioOptions& options)
+        : rng_(rng),
           shape_(shape),
           file_(file),
           paths_(paths),
           options_(options),
           network_(with_seed(*options.network)),
-          prelude_(dice.percent(1) ? long_prelude : 0),
-          habits_{shape.gap_limit, dice.one_of({2U, 6U, 14U}), dice.one_of({25, 45, 60}),
-                  prelude_ + dice.between(1, 30)},
-          economy_(dice, file.keyring, habits_, network_),
+          prelude_(rng.percent(1) ? long_prelude : 0),
+          chain_options_{shape.gap_limit, rng.one_of({2U, 6U, 14U}), rng.one_of({25, 45, 60}),
+                         prelude_ + rng.between(1, 30)},
+          generator_(rng, file.keyring, chain_options_, network_),
           internet_(network_),
           app_(network_, file, internet_),
-          audit_(file, app_, internet_, economy_.chain(), paths) {
+          audit_(file, app_, internet_, generator_.chain(), paths) {
         audit_.verbose = options.verbose;
     }
 
@@ -68,19 +69,18 @@ public:
         make_wallet();
         make_nodes(past);
         for (int runs = options_.tamper ? 20 : 0; runs > 0; --runs) run_briefly();
-        if (dice_.percent(15)) meet_a_stranger();
-        for (int runs = dice_.between(1, 3); runs > 0; --runs) {
-            while (dice_.percent(45)) change_offline();
+        if (rng_.percent(15)) sync_from_one_peer();
+        for (int runs = rng_.between(1, 3); runs > 0; --runs) {
+            while (rng_.percent(45)) change_offline();
             start_any_run();
-            for (int count = dice_.between(0, dice_.one_of({6, 6, 25})); count > 0 && app_.running();
-                 --count) {
+            for (int count = rng_.between(0, rng_.one_of({6, 6, 25})); count > 0 && app_.running(); --count) {
                 let_time_pass();
                 happen();
             }
             let_time_pass();
             if (runs > 1) end_run();
         }
-        calm_down();
+        stop_faults();
         finish();
     }
 
@@ -88,45 +88,45 @@ private:
     void note(const std::string& what) const {
         if (options_.verbose) fmt::print("{:9.3f} == {}\n", internet_.seconds(), what);
     }
-    [[nodiscard]] Height height() const { return economy_.chain().height(); }
+    [[nodiscard]] Height height() const { return generator_.chain().height(); }
 
-    // The setting.
+    // Setting up.
 
     /// Returns the states in which a node may have got stuck, and last the present.
     std::vector<View> make_past() {
         std::vector<View> past;
         if (prelude_ > 0) {
-            economy_.mine_empty(prelude_);
-            past.assign(3, economy_.view());
-            economy_.reorganise(dice_.one_of({lowest_fork, prelude_ / 2}), 0);
-            economy_.mine_empty(prelude_ - height());
+            generator_.mine_empty(prelude_);
+            past.assign(3, generator_.view());
+            generator_.reorganise(rng_.one_of({lowest_fork, prelude_ / 2}), 0);
+            generator_.mine_empty(prelude_ - height());
             ++paths_["long competing branches"];
         }
-        economy_.mine(dice_.between(5, 20));
-        if (dice_.percent(2)) economy_.mine_empty(past_pruning);
-        past.push_back(economy_.view());
-        economy_.mine(dice_.between(1, 20));
-        if (dice_.percent(30)) {
-            past.push_back(economy_.view());
+        generator_.mine(rng_.between(5, 20));
+        if (rng_.percent(2)) generator_.mine_empty(past_pruning);
+        past.push_back(generator_.view());
+        generator_.mine(rng_.between(1, 20));
+        if (rng_.percent(30)) {
+            past.push_back(generator_.view());
             reorganise();
         }
-        past.push_back(economy_.view());
+        past.push_back(generator_.view());
         return past;
     }
 
-    Height early_height() { return dice_.between(prelude_, std::min(height(), prelude_ + 30) + 2); }
+    Height early_height() { return rng_.between(prelude_, std::min(height(), prelude_ + 30) + 2); }
 
     /// Block times depend on the height alone, so a time can name one exactly.
     Birthday birthday_at(Height first) {
-        if (dice_.percent(80)) return first;
+        if (rng_.percent(80)) return first;
         return UnixTime(std::chrono::seconds(network_.anchors[0].time + 600 * first)) + std::chrono::days(3);
     }
 
     void make_wallet() {
-        Height first = dice_.percent(60) ? prelude_ : early_height();
+        Height first = rng_.percent(60) ? prelude_ : early_height();
         std::optional<Anchor> checkpoint;
-        if (dice_.percent(25)) {
-            const loopback::Chain& chain = economy_.chain();
+        if (rng_.percent(25)) {
+            const loopback::Chain& chain = generator_.chain();
             chain::HeaderCursor cursor(network_, chain.start());
             for (Height at = 1; at <= lowest_fork; ++at)
                 must(cursor.advance(chain.block_at(at)->header, chain.hash_at(at), internet_.now().wall));
@@ -135,60 +135,59 @@ private:
         }
         file_.reset(scan::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
-        compact_percent_ = dice_.one_of({0, 0, 0, 40, 40, 100});
-        tuning_ = {.reload_after = dice_.one_of({4U, 12U, 500U, 500U}),
-                   .first_window = dice_.one_of({2, 4, 16}),
-                   .parallel_above = dice_.one_of({4, 4, 500}),
-                   .frontier_first_peers = dice_.one_of({4U, 6U}),
-                   .scripts_per_element = dice_.one_of({1U, 4000U, 4000U})};
+        compact_percent_ = rng_.one_of({0, 0, 0, 40, 40, 100});
+        tuning_ = {.reload_after = rng_.one_of({4U, 12U, 500U, 500U}),
+                   .first_window = rng_.one_of({2, 4, 16}),
+                   .parallel_above = rng_.one_of({4, 4, 500}),
+                   .frontier_first_peers = rng_.one_of({4U, 6U}),
+                   .scripts_per_element = rng_.one_of({1U, 4000U, 4000U})};
         note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
                          shape_.coin_cap, first, checkpoint.has_value(), height()));
     }
 
     void make_nodes(const std::vector<View>& past) {
-        for (int count = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 6, 8}); count > 0; --count) make_node(past);
-        if (internet_.nodes.size() < 4 || !dice_.percent(60)) return;
+        for (int count = rng_.one_of({1, 2, 2, 3, 3, 4, 5, 6, 8}); count > 0; --count) make_node(past);
+        if (internet_.nodes.size() < 4 || !rng_.percent(60)) return;
         // Peers scan side by side only if they connect before the quickest has finished.
-        for (Node& node : internet_.nodes) node.latency = 1ms * dice_.between(20, 25);
+        for (Node& node : internet_.nodes) node.latency = 1ms * rng_.between(20, 25);
     }
 
     /// The first node is honest and keeps every block.
     void make_node(const std::vector<View>& past) {
-        Node& node =
-            internet_.add_node(dice_.percent(prelude_ > 0 ? 30 : 75) ? past.back() : dice_.pick(past));
+        Node& node = internet_.add_node(rng_.percent(prelude_ > 0 ? 30 : 75) ? past.back() : rng_.pick(past));
         internet_.dns[std::string(seed_host)].push_back(node.endpoint.host);
         node.options.services |= wire::service::compact_filters;
-        node.latency = std::chrono::milliseconds(dice_.between(1, dice_.one_of({10, 150})));
-        node.bytes_per_second = dice_.one_of({3e3, 3e4, 1e6, 1e6, 1e8});
-        node.fragment = dice_.percent(3) ? dice_.between(23, 99) : dice_.one_of({536, 1460, 65'536, 65'536});
+        node.latency = std::chrono::milliseconds(rng_.between(1, rng_.one_of({10, 150})));
+        node.bytes_per_second = rng_.one_of({3e3, 3e4, 1e6, 1e6, 1e8});
+        node.fragment = rng_.percent(3) ? rng_.between(23, 99) : rng_.one_of({536, 1460, 65'536, 65'536});
 
-        node.overtakes = !network_.protocol.answers_in_order && dice_.percent(60);
+        node.overtakes = !network_.protocol.answers_in_order && rng_.percent(60);
 
-        Character& character = characters_[&node];
-        character.promptness = dice_.one_of({100, 100, 100, 50, 0});
-        character.loss_percent = dice_.percent(12) ? dice_.between(1, 10) : 0;
-        act_out(character, node, dice_);
-        if (internet_.nodes.size() > 1 && dice_.percent(45)) give_a_vice(node, character);
+        PeerFaults& faults = faults_[&node];
+        faults.promptness = rng_.one_of({100, 100, 100, 50, 0});
+        faults.loss_percent = rng_.percent(12) ? rng_.between(1, 10) : 0;
+        apply_faults(faults, node, rng_);
+        if (internet_.nodes.size() > 1 && rng_.percent(45)) give_a_lasting_fault(node, faults);
     }
 
-    void give_a_vice(Node& node, Character& character) {
-        character.dependable = false;
-        const int vice = dice_.between(0, 9);
-        note(fmt::format("{} has vice {}", node.endpoint.host, vice));
-        if (vice == 0) {
-            character.forges = true;
+    void give_a_lasting_fault(Node& node, PeerFaults& faults) {
+        faults.dependable = false;
+        const int kind = rng_.between(0, 9);
+        note(fmt::format("{} has lasting fault {}", node.endpoint.host, kind));
+        if (kind == 0) {
+            faults.forges = true;
             audit_.note_forger(node);
-        } else if (vice == 1) {
-            character.withholds = true;
-        } else if (vice == 2 || height() - prelude_ > past_pruning) {
+        } else if (kind == 1) {
+            faults.withholds = true;
+        } else if (kind == 2 || height() - prelude_ > past_pruning) {
             node.options.services &= ~wire::service::network;
             if (height() - prelude_ > past_pruning) ++paths_["pruned peer"];
-        } else if (vice == 3) {
-            node.options.services &= ~dice_.one_of({wire::service::bloom, wire::service::compact_filters});
+        } else if (kind == 3) {
+            node.options.services &= ~rng_.one_of({wire::service::bloom, wire::service::compact_filters});
         } else {
             // Liars with the same share hide the same transactions.
-            const int share = dice_.between(0, 3);
-            const bool spends_only = dice_.percent(40);
+            const int share = rng_.between(0, 3);
+            const bool spends_only = rng_.percent(40);
             audit_.make_liar(node, [share, spends_only](const Transaction& tx) {
                 const bool plain = tx.outputs().size() == 1 && tx.outputs()[0].value < 1000;
                 return tx.txid().bytes[0] % 4 == share && (plain || !spends_only);
@@ -196,50 +195,51 @@ private:
         }
     }
 
-    // The trouble.
+    // Faults.
 
     void reorganise() {
-        const Height fork = std::max(lowest_fork, height() - dice_.between(1, dice_.one_of({2, 6, 30})));
-        const Height lead = dice_.between(0, 2);
+        const Height fork = std::max(lowest_fork, height() - rng_.between(1, rng_.one_of({2, 6, 30})));
+        const Height lead = rng_.between(0, 2);
         note(fmt::format("the chain forks at {}, to {}", fork, height() + lead));
-        economy_.reorganise(fork, height() - fork + lead);
+        generator_.reorganise(fork, height() - fork + lead);
     }
 
     void change_chain() {
-        const int change = dice_.between(0, 9);
+        const int change = rng_.between(0, 9);
         if (change < 2) {
-            economy_.mine(dice_.between(1, 3));
+            generator_.mine(rng_.between(1, 3));
         } else if (change < 4) {
             reorganise();
         } else if (change < 8) {
-            for (int count = dice_.between(1, 3); count > 0; --count) economy_.relay();
+            for (int count = rng_.between(1, 3); count > 0; --count) generator_.relay();
         } else if (change == 8) {
-            economy_.replace();
+            generator_.replace();
         } else {
-            economy_.evict();
+            generator_.evict();
         }
         note(fmt::format("change {}; the tip is {}", change, height()));
-        const View view = economy_.view();
+        const View view = generator_.view();
         for (Node& node : internet_.nodes) {
-            if (dice_.percent(characters_[&node].promptness)) internet_.show(node, view);
+            if (rng_.percent(faults_[&node].promptness)) internet_.show(node, view);
         }
     }
 
     void change_offline() {
-        const int change = dice_.between(0, 9);
+        const int change = rng_.between(0, 9);
         if (change < 6) return change_chain();
         if (change < 8) {
-            const Height first = dice_.percent(30) ? prelude_ : early_height();
+            const Height first = rng_.percent(30) ? prelude_ : early_height();
             note(fmt::format("rescan from {}", first));
             const Height anchor = audit_.state().anchor.height;
             app_.rescan(birthday_at(first));
             audit_.note_birthday(first);
             ++paths_[first < anchor ? "rescan from before the anchor" : "rescan"];
         } else if (change == 8) {
-            const bool dated = dice_.percent(70);
-            note(fmt::format("the spare is watched, from {}", dated ? habits_.spare_birthday : -1));
-            app_.watch_spare(dated ? std::optional(birthday_at(habits_.spare_birthday)) : std::nullopt);
-            audit_.note_birthday(dated ? habits_.spare_birthday : scan::Coverage::beyond);
+            const bool dated = rng_.percent(70);
+            note(fmt::format("the spare is watched, from {}", dated ? chain_options_.spare_birthday : -1));
+            app_.watch_spare(dated ? std::optional(birthday_at(chain_options_.spare_birthday))
+                                   : std::nullopt);
+            audit_.note_birthday(dated ? chain_options_.spare_birthday : scan::Coverage::beyond);
             ++paths_["descriptor added"];
         } else if (shape_.ranged) {
             app_.reserve_address();
@@ -248,57 +248,57 @@ private:
     }
 
     void happen() {
-        if (dice_.percent(55)) return change_chain();
+        if (rng_.percent(55)) return change_chain();
         // Another process may hand out an address between two commits.
-        if (shape_.ranged && dice_.percent(5) && !file_.store.in_transaction()) return app_.reserve_address();
-        Node& node = dice_.pick(internet_.nodes);
-        const int fault = dice_.between(0, 5);
+        if (shape_.ranged && rng_.percent(5) && !file_.store.in_transaction()) return app_.reserve_address();
+        Node& node = rng_.pick(internet_.nodes);
+        const int fault = rng_.between(0, 5);
         note(fmt::format("{} has fault {}", node.endpoint.host, fault));
         if (fault < 2) internet_.cut(node);
-        if (fault == 1) node.door = dice_.one_of({Node::Door::refuses, Node::Door::ignores});
+        if (fault == 1) node.door = rng_.one_of({Node::Door::refuses, Node::Door::ignores});
         if (fault == 2) internet_.mute(node);
-        if (fault == 3) node.stalled_until = internet_.now().steady + 1s * dice_.between(1, 70);
+        if (fault == 3) node.stalled_until = internet_.now().steady + 1s * rng_.between(1, 70);
         if (fault == 4) node.door = Node::Door::open;
-        if (fault == 5) internet_.show(node, economy_.view());
+        if (fault == 5) internet_.show(node, generator_.view());
     }
 
     /// Counting inputs, not seconds, lands the next event in the thick of whatever is going on.
     void let_time_pass() {
-        int inputs = dice_.between(0, dice_.one_of({6, 40, 200}));
-        app_.run_until([&] { return inputs-- == 0; }, dice_.one_of<Duration>({700ms, 5s, 40s, 100s}));
+        int inputs = rng_.between(0, rng_.one_of({6, 40, 200}));
+        app_.run_until([&] { return inputs-- == 0; }, rng_.one_of<Duration>({700ms, 5s, 40s, 100s}));
     }
 
     void start(std::vector<Endpoint> peers, const scan::ScanGoal& goal) {
-        const ScanMode mode = dice_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
+        const ScanMode mode = rng_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
         if (mode != run_.mode && audit_.state().scanned_height() > 0)
             ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
         run_ = {.named_peers = std::move(peers), .goal = goal, .tuning = tuning_, .mode = mode};
         note(fmt::format("a run starts: {} peers, until {}, {} attesters, follow {}, compact {}",
                          run_.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
                          mode == ScanMode::compact));
-        app_.start(run_, dice_.next());
+        app_.start(run_, rng_.next());
         started_ = true;
     }
 
     void start_any_run() {
         std::vector<Endpoint> peers = internet_.endpoints();
-        dice_.shuffle(peers);
-        if (dice_.percent(45)) peers.resize(dice_.between(0, static_cast<int>(peers.size())));
+        rng_.shuffle(peers);
+        if (rng_.percent(45)) peers.resize(rng_.between(0, static_cast<int>(peers.size())));
         if (peers.empty()) ++paths_["discovery"];
-        scan::ScanGoal goal{.attesters = dice_.percent(85) ? 2U : 1U, .follow = dice_.percent(50)};
-        if (dice_.percent(15)) goal.until = dice_.between(prelude_, height() + 1);
+        scan::ScanGoal goal{.attesters = rng_.percent(85) ? 2U : 1U, .follow = rng_.percent(50)};
+        if (rng_.percent(15)) goal.until = rng_.between(prelude_, height() + 1);
         start(std::move(peers), goal);
     }
 
     /// Many short runs give tampering a chance at every stage of a scan.
     void run_briefly() {
         start(internet_.endpoints(), {});
-        app_.run_for(1ms * dice_.between(20, 400));
+        app_.run_for(1ms * rng_.between(20, 400));
         end_run();
     }
 
     /// The wallet syncs from one peer alone, a dishonest one if there is any, which then goes away.
-    void meet_a_stranger() {
+    void sync_from_one_peer() {
         Node* stranger = &internet_.nodes.back();
         for (Node& node : internet_.nodes) {
             if (!audit_.honest(node)) stranger = &node;
@@ -312,7 +312,7 @@ private:
     void end_run() {
         if (!std::exchange(started_, false)) return;
         const bool finished = !app_.running();
-        if (!finished && dice_.percent(60)) {
+        if (!finished && rng_.percent(60)) {
             note("killed");
             if (file_.store.in_transaction()) ++paths_["kill with work uncommitted"];
             app_.kill();
@@ -332,22 +332,22 @@ private:
         audit_.check();
     }
 
-    // The calm.
+    // Recovery.
 
     /// The first node recovers, and so do most of the others. The rest stay as they are, or fall silent.
-    void calm_down() {
+    void stop_faults() {
         note("calm");
-        economy_.mine(1);  // Ends any tie.
-        if (dice_.percent(50)) economy_.relay();
-        const View view = economy_.view();
-        const bool all_recover = dice_.percent(60);
+        generator_.mine(1);  // Ends any tie.
+        if (rng_.percent(50)) generator_.relay();
+        const View view = generator_.view();
+        const bool all_recover = rng_.percent(60);
         for (Node& node : internet_.nodes) {
-            Character& character = characters_[&node];
-            character.loss_percent = 0;
-            if (!all_recover && &node != &internet_.nodes.front() && dice_.percent(50)) {
+            PeerFaults& faults = faults_[&node];
+            faults.loss_percent = 0;
+            if (!all_recover && &node != &internet_.nodes.front() && rng_.percent(50)) {
                 note(fmt::format("{} does not recover", node.endpoint.host));
-                character.dependable = false;
-                if (dice_.percent(30)) node.stalled_until = internet_.now().steady + 24h;
+                faults.dependable = false;
+                if (rng_.percent(30)) node.stalled_until = internet_.now().steady + 24h;
                 continue;
             }
             node.door = Node::Door::open;
@@ -364,10 +364,10 @@ private:
     /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.
     [[nodiscard]] bool arrived() const {
         const scan::ScanState& state = audit_.state();
-        if (!state.complete || state.tip.hash != economy_.chain().tip()) return false;
+        if (!state.complete || state.tip.hash != generator_.chain().tip()) return false;
         const auto good =
             std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
-                          [&](const Node& node) { return in_run(node) && characters_.at(&node).dependable; });
+                          [&](const Node& node) { return in_run(node) && faults_.at(&node).dependable; });
         return state.cross_checked() || good < 2 || run_.goal.attesters < 2 || state.start > height();
     }
 
@@ -381,7 +381,7 @@ private:
         if (!one_mempool || run_.mode == ScanMode::compact) return;
         app_.run_for(two_rounds);
         audit_.check();
-        if (audit_.exact() && arrived()) audit_.check_pending(economy_.chain().mempool());
+        if (audit_.exact() && arrived()) audit_.check_pending(generator_.chain().mempool());
     }
 
     void sync_to_the_end(std::vector<Endpoint> peers) {
@@ -415,20 +415,20 @@ private:
     /// Where a checkpoint stands, if there is one.
     static constexpr Height lowest_fork = 4;
 
-    Dice& dice_;
+    SeededRandom& rng_;
     Shape shape_;
     WalletFile& file_;
     Paths& paths_;
-    const StoryOptions& options_;
+    const ScenarioOptions& options_;
     Network network_;
     /// Empty blocks, before any birthday.
     Height prelude_;
-    Economy::Habits habits_;
-    Economy economy_;
+    ChainGenerator::Options chain_options_;
+    ChainGenerator generator_;
     Internet internet_;
     App app_;
     Audit audit_;
-    std::map<const Node*, Character> characters_;
+    std::map<const Node*, PeerFaults> faults_;
     scan::ScanTuning tuning_;
     sync::EngineOptions run_;
     /// The chance that a run is by compact filters.
@@ -438,11 +438,11 @@ private:
 
 }  // namespace
 
-std::optional<std::string> play(std::uint64_t seed, Paths& paths, const StoryOptions& options) {
-    // Laying out a wallet takes longer than its story, so each shape is laid out once.
+std::optional<std::string> play(std::uint64_t seed, Paths& paths, const ScenarioOptions& options) {
+    // Laying out a wallet takes longer than its scenario, so each shape is laid out once.
     static std::map<std::tuple<Shape, std::string, const Network*>, std::unique_ptr<WalletFile>> files;
-    Dice dice(Dice(seed).next());
-    const Shape shape = Shape::draw(dice);
+    SeededRandom rng(SeededRandom(seed).next());
+    const Shape shape = Shape::draw(rng);
     std::unique_ptr<WalletFile>& file = files[{shape, options.sabotage, options.network}];
     if (!file) {
         file = shape.make(options.network->payments);
@@ -450,7 +450,7 @@ std::optional<std::string> play(std::uint64_t seed, Paths& paths, const StoryOpt
         file->store.commit();
     }
     try {
-        Story(dice, shape, *file, paths, options).play();
+        Scenario(rng, shape, *file, paths, options).play();
         return std::nullopt;
     } catch (const std::exception& fault) {
         return fault.what();

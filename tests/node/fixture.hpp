@@ -26,8 +26,8 @@ inline testing::AssertionResult holds(const LightWallet& wallet, const Json& exp
 }
 
 /// A node with a funded faucet, whose wallet holds an account's first addresses.
-struct Scene {
-    explicit Scene(const NodeOptions& options = {}, Kind kind = Kind::wpkh, std::uint32_t addresses = 20)
+struct Fixture {
+    explicit Fixture(const NodeOptions& options = {}, Kind kind = Kind::wpkh, std::uint32_t addresses = 20)
         : node(options), account(kind) {
         owner.import(account, addresses);
     }

@@ -12,9 +12,9 @@ inline constexpr std::string_view recording_path = "testvectors/bu-regtest-relay
 inline constexpr std::uint32_t payments_in_block = 40;
 
 /// What is done to messages on their way, in either direction, to force a path.
-enum class Meddling : std::uint8_t { none, jam_first_table, jam_tables, blind_filter };
+enum class Tampering : std::uint8_t { none, jam_first_table, jam_tables, blind_filter };
 
-struct Scene {
+struct Scenario {
     std::string name;
     bool node_sends = false;
     /// A pattern for the commands that follow the handshake.
@@ -24,7 +24,7 @@ struct Scene {
     bool ranks = false;
     /// How many of the block's payments the receiver lacks.
     std::uint32_t lacked = 0;
-    Meddling meddling = Meddling::none;
+    Tampering tampering = Tampering::none;
     /// The block has one of the twins, and the receiver the other.
     bool twins = false;
     /// For the node's `set` call.
@@ -39,7 +39,9 @@ struct Scene {
         return with(payments(lacked, block_size + others), twins ? Transactions{twin(true)} : Transactions{});
     }
 
-    friend std::ostream& operator<<(std::ostream& out, const Scene& scene) { return out << scene.name; }
+    friend std::ostream& operator<<(std::ostream& out, const Scenario& scenario) {
+        return out << scenario.name;
+    }
 };
 
 /// Heights 1 to 102, the last of which makes the coins.
@@ -58,37 +60,37 @@ inline const std::vector<Block>& earlier_blocks() {
     return blocks;
 }
 
-inline Block block_in(const Scene& scene) {
+inline Block block_in(const Scenario& scenario) {
     const Transactions transactions =
-        with(payments(0, scene.block_size), scene.twins ? Transactions{twin(false)} : Transactions{});
-    return block_with(scene.ranks ? transactions : sorted(transactions), 103,
+        with(payments(0, scenario.block_size), scenario.twins ? Transactions{twin(false)} : Transactions{});
+    return block_with(scenario.ranks ? transactions : sorted(transactions), 103,
                       earlier_blocks().back().header.hash());
 }
 
-inline std::vector<Scene> scenes_where(bool node_sends) {
+inline std::vector<Scenario> scenarios_where(bool node_sends) {
     const std::string who = node_sends ? "NodeSends" : "NodeReceives";
     const std::string first_round = "get_grblk grblk";
     const std::string again = " get_grblktx grblktx";
     const std::string recovery = first_round + " get_grrec grrec";
     const std::string xthin = "get_xthin xthinblock";
-    std::vector<Scene> all;
-    const auto add = [&](const std::string& name, const std::string& path, Scene scene) {
-        scene.name = who + name;
-        scene.node_sends = node_sends;
-        scene.path = path;
-        all.push_back(std::move(scene));
+    std::vector<Scenario> all;
+    const auto add = [&](const std::string& name, const std::string& path, Scenario scenario) {
+        scenario.name = who + name;
+        scenario.node_sends = node_sends;
+        scenario.path = path;
+        all.push_back(std::move(scenario));
     };
 
     const Offer no_graphene{.graphene = false};
     add("Xthin", xthin, {.offer = no_graphene, .lacked = 3});
     add("XthinAskedAgain", xthin + " get_xblocktx xblocktx",
-        {.offer = no_graphene, .lacked = 3, .meddling = Meddling::blind_filter});
+        {.offer = no_graphene, .lacked = 3, .tampering = Tampering::blind_filter});
     // The node gives up on short IDs at any collision, and on full txids at any gap.
     add("XthinCollision", node_sends ? xthin : xthin + " get_thin thinblock",
         {.offer = no_graphene, .twins = true});
     add("XthinWrongTransaction",
         xthin + " get_thin thinblock" + (node_sends ? " get_xblocktx xblocktx" : " getdata block"),
-        {.offer = no_graphene, .meddling = Meddling::blind_filter, .twins = true});
+        {.offer = no_graphene, .tampering = Tampering::blind_filter, .twins = true});
     add("PlainBlock", "get_xthin block", {.offer = no_graphene, .lacked = payments_in_block});
 
     // The node sends the wrong transactions in recovery, so Petal always has to ask again.
@@ -103,11 +105,11 @@ inline std::vector<Scene> scenes_where(bool node_sends) {
     }
     // Where blocks are not sorted, the node throws on any `grblktx`.
     add("RanksAskedAgain", first_round + again, {.ranks = true, .lacked = 1, .node_stalls = !node_sends});
-    add("RanksRecovery", recovery, {.ranks = true, .meddling = Meddling::jam_first_table});
+    add("RanksRecovery", recovery, {.ranks = true, .tampering = Tampering::jam_first_table});
     add("CoinbaseAlone", "get_grblk block", {.block_size = 0});
-    add("FallbackToXthin", recovery + " " + xthin, {.meddling = Meddling::jam_tables});
+    add("FallbackToXthin", recovery + " " + xthin, {.tampering = Tampering::jam_tables});
     add("FallbackToBlock", recovery + " getdata block",
-        {.offer = {.xthin = false}, .meddling = Meddling::jam_tables});
+        {.offer = {.xthin = false}, .tampering = Tampering::jam_tables});
     if (node_sends) {
         add("ProbesPastTheTxid", first_round,
             {.offer = {.filter = std::nullopt}, .node_setting = "net.grapheneBloomFprOverride=0.00000001"});
@@ -117,9 +119,9 @@ inline std::vector<Scene> scenes_where(bool node_sends) {
     return all;
 }
 
-inline std::vector<Scene> scenes() {
-    std::vector<Scene> all = scenes_where(true);
-    for (Scene& scene : scenes_where(false)) all.push_back(std::move(scene));
+inline std::vector<Scenario> scenarios() {
+    std::vector<Scenario> all = scenarios_where(true);
+    for (Scenario& scenario : scenarios_where(false)) all.push_back(std::move(scenario));
     return all;
 }
 
@@ -145,13 +147,14 @@ public:
     virtual std::optional<Message> receive() = 0;
 };
 
-/// Petal's side of one scene.
+/// Petal's side of one scenario.
 class Player {
 public:
-    Player(const Scene& scene, Link& link) : scene_(scene), link_(link), block_(block_in(scene)) {
-        Negotiation negotiation(cash_network(), scene.offer);
+    Player(const Scenario& scenario, Link& link)
+        : scenario_(scenario), link_(link), block_(block_in(scenario)) {
+        Negotiation negotiation(cash_network(), scenario.offer);
         // With Xthin on both sides, the node's `filtersizext` ends the handshake.
-        for (bool sized = !scene.offer.xthin; !negotiation.done() || !sized;) {
+        for (bool sized = !scenario.offer.xthin; !negotiation.done() || !sized;) {
             const Message message = link.receive().value();
             sized = sized || message.command == "filtersizext";
             for (const Message& reply : test::must(negotiation.receive(message))) link.send(reply);
@@ -185,14 +188,14 @@ public:
 private:
     Message passed(Message message) {
         path_.append(path_.empty() ? "" : " ").append(message.command);
-        if (scene_.meddling == Meddling::blind_filter) blind_filter(message);
-        if (scene_.meddling == Meddling::jam_first_table || scene_.meddling == Meddling::jam_tables)
+        if (scenario_.tampering == Tampering::blind_filter) blind_filter(message);
+        if (scenario_.tampering == Tampering::jam_first_table || scenario_.tampering == Tampering::jam_tables)
             jam_table<GrapheneBlock>(message, terms_);
-        if (scene_.meddling == Meddling::jam_tables) jam_table<Recovery>(message, terms_);
+        if (scenario_.tampering == Tampering::jam_tables) jam_table<Recovery>(message, terms_);
         return message;
     }
 
-    const Scene& scene_;
+    const Scenario& scenario_;
     Link& link_;
     Block block_;
     Terms terms_;

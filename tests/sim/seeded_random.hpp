@@ -9,9 +9,9 @@
 
 namespace petal::sim {
 
-class Dice {
+class SeededRandom {
 public:
-    explicit Dice(std::uint64_t seed) : state_(seed) {}
+    explicit SeededRandom(std::uint64_t seed) : state_(seed) {}
 
     /// SplitMix64.
     std::uint64_t next() {

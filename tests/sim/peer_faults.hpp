@@ -1,13 +1,13 @@
 // The lasting ways in which a simulated peer falls short.
 #pragma once
 
-#include "sim/dice.hpp"
 #include "sim/internet.hpp"
+#include "sim/seeded_random.hpp"
 
 namespace petal::sim {
 
 /// How a node differs from a good one, beyond what `Node` says.
-struct Character {
+struct PeerFaults {
     /// The chance that it hears of a change to the chain at once.
     int promptness = 100;
     /// The chance that it loses a message.
@@ -19,7 +19,7 @@ struct Character {
     bool dependable = true;
 };
 
-/// Makes the node behave so, as the character changes. Both it and the dice must outlive the node's use.
-void act_out(const Character& character, Node& node, Dice& dice);
+/// Makes the node behave so, as the faults change. Both it and the rng must outlive the node's use.
+void apply_faults(const PeerFaults& faults, Node& node, SeededRandom& rng);
 
 }  // namespace petal::sim

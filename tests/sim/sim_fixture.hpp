@@ -7,9 +7,9 @@
 
 namespace petal::sim {
 
-class Stage {
+class SimFixture {
 public:
-    explicit Stage(const Keyring& keyring = Keyring::singles(), Network its_network = test_network())
+    explicit SimFixture(const Keyring& keyring = Keyring::singles(), Network its_network = test_network())
         : network(std::move(its_network)),
           file(keyring, 1, {tiny_rate, Privacy{}.coin_cap}, network.payments) {
         file.reset(scan::initial_state(network, {}, {}).value());

@@ -1,4 +1,4 @@
-#include "sim/character.hpp"
+#include "sim/peer_faults.hpp"
 
 namespace petal::sim {
 namespace {
@@ -17,13 +17,13 @@ void forge(wire::Message& answer) {
 
 }  // namespace
 
-void act_out(const Character& character, Node& node, Dice& dice) {
-    node.hears = [&character](const wire::Message& request) {
-        return !character.withholds || !asks_for_blocks(request);
+void apply_faults(const PeerFaults& faults, Node& node, SeededRandom& rng) {
+    node.hears = [&faults](const wire::Message& request) {
+        return !faults.withholds || !asks_for_blocks(request);
     };
-    node.says = [&dice, &character](wire::Message& answer) {
-        if (character.forges && dice.percent(10)) forge(answer);
-        return character.loss_percent == 0 || !dice.percent(character.loss_percent);
+    node.says = [&rng, &faults](wire::Message& answer) {
+        if (faults.forges && rng.percent(10)) forge(answer);
+        return faults.loss_percent == 0 || !rng.percent(faults.loss_percent);
     };
 }
 

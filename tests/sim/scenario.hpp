@@ -1,4 +1,4 @@
-// One seed's story: a wallet, a chain and some peers go through a few troubled runs, and then the trouble
+// One seed's scenario: a wallet, a chain and some peers go through a few troubled runs, and then the trouble
 // stops and the wallet has to come right. All of it is drawn from the seed, and audited throughout.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace petal::sim {
 
-struct StoryOptions {
+struct ScenarioOptions {
     /// SQL that is run on the new wallet's database, to plant a fault for the audit to find.
     std::string sabotage;
     /// Changes the stored progress between runs, to the same end.
@@ -17,6 +17,6 @@ struct StoryOptions {
 
 /// What went wrong, if anything did.
 [[nodiscard]] std::optional<std::string> play(std::uint64_t seed, Paths& paths,
-                                              const StoryOptions& options = {});
+                                              const ScenarioOptions& options = {});
 
 }  // namespace petal::sim

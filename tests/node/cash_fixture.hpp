@@ -1,8 +1,8 @@
 // What the tests against a Bitcoin Cash node share.
 #pragma once
 
+#include "node/fixture.hpp"
 #include "node/harness/cash_wallet.hpp"
-#include "node/scene.hpp"
 
 namespace petal::test {
 
@@ -10,8 +10,8 @@ namespace petal::test {
     if (!::petal::test::environment("BCH_NODE")) GTEST_SKIP() << "BCH_NODE is not set"
 
 /// A node with a funded faucet, and an account whose first addresses it can sign for.
-struct CashScene {
-    explicit CashScene(Kind kind = Kind::pkh, const Words& arguments = {})
+struct CashFixture {
+    explicit CashFixture(Kind kind = Kind::pkh, const Words& arguments = {})
         : node({.arguments = arguments, .program = NodeProgram::bitcoin_cash().value()}), account(kind) {}
 
     [[nodiscard]] const Network& network() const { return node.program().network(); }
