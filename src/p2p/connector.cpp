@@ -6,15 +6,14 @@
 
 namespace petal::p2p {
 
-void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
-                     std::optional<wire::Magic> posing_as) {
+void Connector::dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now) {
     const discovery::DialInfo dial_info = source_->dial_info(dial.peer);
     const bool encrypted =
         routing_.encryption == Encryption::require ||
         (routing_.encryption == Encryption::prefer && may_encrypt && dial_info.may_encrypt);
     peers_.try_emplace(
         dial.peer, dial.peer, dial.endpoint, network_, requirements_, now,
-        Link{encrypted, routing_.proxied, dial_info.addresses_only, [this] { return random_(); }, posing_as});
+        Link{encrypted, routing_.proxied, dial_info.addresses_only, [this] { return random_(); }});
     actions.emplace_back(std::move(dial));
 }
 
@@ -45,18 +44,6 @@ bool Connector::admit(Peer& peer, Now now) {
     return peer.ready();
 }
 
-/// A node says nothing to a peer of another network, so the only way to name its own is to greet it with that
-/// one's magic. But it may be on ours, and only full or starting up. Where BIP324 is spoken, any bytes may
-/// open a connection; elsewhere, nodes ban for a wrong magic, and the wallet would be locked out for hours.
-std::optional<wire::Magic> Connector::next_guess(const Endpoint& spurning) {
-    if (!network_.protocol.v2_transport) return std::nullopt;
-    constexpr std::size_t by_chance = 1;
-    const std::size_t earlier = spurned_[spurning]++;
-    const std::vector<wire::Magic> guesses = lookalike_magics(network_, spurning.port);
-    if (earlier < by_chance || earlier - by_chance >= guesses.size()) return std::nullopt;
-    return guesses[earlier - by_chance];
-}
-
 std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& actions, Now now) {
     actions.emplace_back(action::Close{peer.id()});
     Ending ending = peer.ending().value();
@@ -75,10 +62,6 @@ std::optional<Ending> Connector::close(const Peer& peer, std::vector<Action>& ac
     }
     if (named() && peer.version().services != 0) answered_.insert(peer.dialled());
     if (named() && peer.spurned_greeting() && !answered_.contains(peer.dialled())) {
-        if (const std::optional<wire::Magic> guess = next_guess(peer.dialled())) {
-            dial({source_->redial(peer.id()), peer.dialled()}, false, actions, now.steady, guess);
-            return std::nullopt;
-        }
         ending.reason += on_being_spurned(network_, peer.dialled().port);
     }
     source_->on_ended(peer.id(), ending.outcome, peer.version().services, ending.reason, now);

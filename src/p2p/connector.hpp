@@ -45,9 +45,7 @@ public:
     std::optional<Ending> close(const Peer& peer, std::vector<Action>& actions, Now now);
 
 private:
-    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now,
-              std::optional<wire::Magic> posing_as = {});
-    [[nodiscard]] std::optional<wire::Magic> next_guess(const Endpoint& spurning);
+    void dial(action::Dial dial, bool may_encrypt, std::vector<Action>& actions, Instant now);
     [[nodiscard]] bool named() const { return !routing_.named_peers.empty(); }
 
     const Network& network_;
@@ -60,8 +58,7 @@ private:
     std::set<Endpoint> unencrypted_;
     /// Named peers that let an encrypted handshake time out.
     std::set<Endpoint> silent_;
-    /// How often each named peer has hung up on the greeting, and those that have ever answered it.
-    std::map<Endpoint, std::size_t> spurned_;
+    /// Named peers that have ever answered the greeting.
     std::set<Endpoint> answered_;
 };
 

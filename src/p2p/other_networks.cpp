@@ -10,17 +10,6 @@ namespace petal::p2p {
 namespace {
 
 template <typename Test>
-std::vector<wire::Magic> other_magics(const Network& ours, Test test) {
-    std::vector<wire::Magic> magics;
-    for (const Network& other : Network::built_in()) {
-        if (other.magic != ours.magic && test(other) &&
-            std::count(magics.begin(), magics.end(), other.magic) == 0)
-            magics.push_back(other.magic);
-    }
-    return magics;
-}
-
-template <typename Test>
 std::optional<std::string> refusal(const Network& ours, Test test) {
     const std::string names = chain::names_of_networks(test);
     if (names.empty()) return std::nullopt;
@@ -34,11 +23,12 @@ bool looks_alike(const Network& ours, const Network& other, std::uint16_t port) 
 }  // namespace
 
 std::vector<wire::Magic> magics_other_than(const Network& ours) {
-    return other_magics(ours, [](const Network&) { return true; });
-}
-
-std::vector<wire::Magic> lookalike_magics(const Network& ours, std::uint16_t port) {
-    return other_magics(ours, [&](const Network& other) { return looks_alike(ours, other, port); });
+    std::vector<wire::Magic> magics;
+    for (const Network& other : Network::built_in()) {
+        if (other.magic != ours.magic && std::count(magics.begin(), magics.end(), other.magic) == 0)
+            magics.push_back(other.magic);
+    }
+    return magics;
 }
 
 std::optional<std::string> refusal_by_magic(const Network& ours, const wire::Magic& theirs) {

@@ -12,8 +12,6 @@ namespace petal::p2p {
 
 /// Of the built-in networks, each once.
 [[nodiscard]] std::vector<wire::Magic> magics_other_than(const Network& ours);
-/// Of those that a node at this port is easily mistaken for: their usual port is that one, or ours.
-[[nodiscard]] std::vector<wire::Magic> lookalike_magics(const Network& ours, std::uint16_t port);
 
 /// Each gives the reason to refuse the peer, or nothing if no other built-in network fits.
 [[nodiscard]] std::optional<std::string> refusal_by_magic(const Network& ours, const wire::Magic& theirs);

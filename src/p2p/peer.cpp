@@ -69,7 +69,7 @@ Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Requireme
       network_(&network),
       link_(std::move(link)),
       requirements_(requirements),
-      transport_(std::make_unique<wire::V1Transport>(link_.posing_as.value_or(network.magic))),
+      transport_(std::make_unique<wire::V1Transport>(network.magic)),
       last_progress_(now),
       last_heard_(now) {}
 
@@ -168,8 +168,6 @@ bool Peer::take_addresses(const wire::Message& message) {
 }
 
 void Peer::on_version(const wire::Version& version, Instant now) {
-    if (link_.posing_as)
-        return drop(Outcome::unsuitable, refusal_by_magic(*network_, *link_.posing_as).value());
     const PeerProtocol& protocol = network_->protocol;
     has_version_ = true;
     version_ = version;

@@ -34,8 +34,6 @@ struct Link {
     bool addresses_only = false;
     /// For the key and the garbage of an encrypted link.
     Random random;
-    /// It is greeted with another network's magic, only to learn whether it is on that one.
-    std::optional<wire::Magic> posing_as;
 };
 
 /// What a peer must offer to be kept.

@@ -246,12 +246,13 @@ TEST_F(BitcoinCash, ANodeOfTheOtherChainIsRefusedByName) {
         error_of(cash_wallet.try_sync({.peers = {other.address()}, .timeout = std::chrono::seconds(3)})),
         HasSubstr("another network than bch-regtest, such as regtest"));
 
-    if (unlimited()) return;  // It bans at the first wrong magic, so it never shows its own.
+    if (unlimited()) return;  // It bans at the first wrong magic.
     WalletOptions options = fixture.wallet_options();
     options.network = must(Network::named("regtest"));
     LightWallet bitcoin_wallet(options);
-    EXPECT_THAT(error_of(bitcoin_wallet.try_sync({.peers = {fixture.node.address()}})),
-                HasSubstr("another network: bch-regtest, not regtest"));
+    EXPECT_THAT(error_of(bitcoin_wallet.try_sync(
+                    {.peers = {fixture.node.address()}, .timeout = std::chrono::seconds(3)})),
+                HasSubstr("another network than regtest, such as bch-regtest"));
 }
 
 TEST_F(BitcoinCash, TheCommandRestoresSignsAndBroadcasts) {

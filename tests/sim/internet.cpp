@@ -115,11 +115,8 @@ void Internet::serve(PeerId id, Link& link) {
     link.transport.receive(link.up.front().bytes);
     link.up.pop_front();
     while (true) {
-        Result<std::optional<wire::Message>> next = link.transport.next();
-        // A real node hangs up on another network's greeting. Any other bad frame is the wallet's fault.
-        if (!next && next.error().code == ErrorCode::wrong_network)
-            return enqueue(*link.node, link.down, {}, 0);
-        std::optional<wire::Message>& message = next.value();
+        // A bad frame is the wallet's fault, and so is a wrong magic, for which some real nodes ban.
+        std::optional<wire::Message> message = link.transport.next().value();
         if (!message) break;
         if (on_request) on_request(*link.node, id, *message);
         if (!link.node->hears || link.node->hears(*message)) handle(link, *message);

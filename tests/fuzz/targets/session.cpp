@@ -216,11 +216,7 @@ private:
         Node& node = nodes_.at(sent.peer);
         node.transport.receive(sent.bytes);
         while (true) {
-            const Result<std::optional<wire::Message>> next = node.transport.next();
-            // The wallet may greet a silent peer with another network's magic. Any other bad frame is a
-            // fault.
-            if (!next && next.error().code == ErrorCode::wrong_network) return;
-            const std::optional<wire::Message>& message = next.value();
+            const std::optional<wire::Message> message = node.transport.next().value();
             if (!message) break;
             node.say(node.session.handle(chain(), *message));
         }

@@ -187,8 +187,13 @@ TEST(OtherChains, NoFigureOrAdviceIsBorrowedFromBitcoin) {
     EXPECT_THAT(explain(ExposureCause::shared_transaction, litecoin), HasSubstr("max"));
 }
 
-TEST(ForeignPeers, OneThatHangsUpOnOurMagicIsNamed) {
-    EXPECT_THAT(refusal(regtest(), Chain(cash())), HasSubstr("another network: bch-regtest, not regtest"));
+TEST(ForeignPeers, OneThatHangsUpOnOurMagicHasItsNetworkSuggested) {
+    const Server server = must(Server::start(Chain(cash())));
+    Wallet wallet(regtest());
+    must(wallet.client.start(from(server)));
+    const auto dropped = await<PeerDropped>(wallet.client);
+    EXPECT_FALSE(dropped.misbehaved);
+    EXPECT_THAT(dropped.reason, HasSubstr("another network than regtest, such as bch-regtest"));
 }
 
 TEST(ForeignPeers, OneWithOurMagicIsNamedByItsGenesis) {
