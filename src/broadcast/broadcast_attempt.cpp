@@ -1,17 +1,17 @@
 #include "broadcast/broadcast_attempt.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
-#include "discovery/discovered_peers.hpp"
-#include "discovery/named_peers.hpp"
 
 namespace petal::broadcast {
 namespace {
 
 using namespace std::chrono_literals;
+using p2p::DropCause;
 
 /// How long the first peer waits for a second, which hears no echo unless it is there beforehand.
 constexpr Duration gathering_time = 3s;
@@ -19,7 +19,7 @@ constexpr Duration gathering_time = 3s;
 constexpr Duration request_wait = 5s;
 /// A peer may swallow a transaction. After this long without an echo, the one kept out is told too.
 constexpr std::chrono::minutes swallowed_after{10};
-/// Among strangers, this many refusals show that the fault is the transaction's.
+/// Among discovered peers, this many refusals show that the fault is the transaction's.
 constexpr int max_refusals = 8;
 /// Bitcoin Core's DEFAULT_CLUSTER_LIMIT: no node takes a longer chain.
 constexpr std::size_t max_ancestors = 64;
@@ -38,7 +38,7 @@ std::string rate_text(Amount sat_per_kvb) {
 
 /// The known addresses as hearsay. Any node will do, whatever it lacks for a scan; and those that have served
 /// one come last, since they could match the transaction against the filter that they were sent.
-discovery::AddressBook strangers_first(ByteView stored, const Random& random) {
+discovery::AddressBook unused_peers_first(ByteView stored, const Random& random) {
     const discovery::AddressBook known = discovery::AddressBook::decode(stored, random);
     discovery::AddressBook book(random);
     for (const auto& [address, entry] : known.entries()) {
@@ -60,113 +60,102 @@ BroadcastAttempt::BroadcastAttempt(const Network& network, const wallet::Outbox&
                                    std::function<void(const BroadcastUpdate&)> sink, Now now)
     : outgoing_(std::move(outgoing)),
       ancestors_(outbox.ancestors(outgoing_.transaction)),
-      replaceable_(network.relay.replace_by_fee),
       echo_wait_(options.echo_wait),
       random_(random),
       sink_(std::move(sink)),
       keep_one_out_(outgoing_.reach != BroadcastState::seen && now.wall < outgoing_.time + swallowed_after),
-      connector_(network, options.routing, {.relay = true}, source_, peers_, random),
+      peers_(network,
+             {.route = options.route,
+              .requirements = {.relay = true},
+              .load_address_book = [&] { return unused_peers_first(address_book, random); },
+              .impatient = true},
+             random, *this),
       gives_up_at_(now.steady + options.patience) {
     if (ancestors_.size() > max_ancestors)
         ancestors_.erase(ancestors_.begin() + max_ancestors, ancestors_.end());
-    if (options.routing.named_peers.empty()) {
-        source_ = std::make_unique<discovery::DiscoveredPeers>(
-            network, book_.emplace(strangers_first(address_book, random)), wire::service::network, random,
-            options.routing.reachability());
-    } else {
-        source_ = std::make_unique<discovery::NamedPeers>(options.routing.named_peers);
-    }
 }
 
 void BroadcastAttempt::on_connected(PeerId id, const Endpoint& remote, Now now) {
-    peers_.at(id).on_connected(remote, random_(), now);
+    peers_.on_connected(id, remote, now);
 }
 
 void BroadcastAttempt::on_bytes(PeerId id, ByteView bytes, Now now) {
-    p2p::Peer& peer = peers_.at(id);
-    peer.receive(bytes, now.steady);
-    while (const std::optional<wire::Message> message = peer.next(now.steady))
-        on_message(peer, *message, now);
+    peers_.on_bytes(id, bytes, now);
 }
 
-void BroadcastAttempt::on_closed(PeerId id, const std::string& reason, Now) {
-    p2p::Peer& peer = peers_.at(id);
-    const auto state = states_.find(id);
-    if (state == states_.end() || state->second.stage != Stage::sent)
-        return peer.drop(p2p::Outcome::dropped, reason);
-    // Once may be chance.
-    refuse(peer, hung_up_.insert(peer.dialled()).second ? p2p::Outcome::dropped : p2p::Outcome::unsuitable,
-           "it hung up on being sent the transaction, as some nodes do if it is invalid");
+void BroadcastAttempt::on_closed(PeerId id, const std::string& reason, Now now) {
+    peers_.on_closed(id, reason, now);
 }
 
 void BroadcastAttempt::on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses,
                                    Now now) {
-    source_->on_resolved(name, addresses, now);
+    peers_.on_resolved(name, addresses, now);
 }
 
-void BroadcastAttempt::on_message(p2p::Peer& peer, const wire::Message& message, Now now) {
-    PeerState& state = states_[peer.id()];
+void BroadcastAttempt::on_ready(p2p::Peer& peer, Now now) {
+    ping(peer, states_[peer.id()], now.steady);
+}
+
+void BroadcastAttempt::on_hang_up(p2p::Peer& peer, const std::string&) {
+    if (states_.at(peer.id()).stage != Stage::sent) return;
+    const bool first_time = hung_up_.insert(peer.dialled()).second;
+    refuse(peer, {first_time ? DropCause::closed_on_transaction : DropCause::closed_on_transaction_again});
+}
+
+void BroadcastAttempt::on_message(p2p::Peer& peer, wire::Message& message, Now now) {
+    PeerState& state = states_.at(peer.id());
     const auto names_transaction = [](const wire::InvItem& item) {
         return item.type == wire::InvType::tx || item.type == wire::InvType::witness_tx;
     };
-    std::visit(
-        Overloaded{
-            [&](const wire::Verack&) {
-                if (connector_.admit(peer, now)) ping(peer, state, now.steady);
-            },
-            [&](const wire::FeeFilter& floor) {
-                state.fee_floor = std::clamp<Amount>(floor.sat_per_kvb, 0, downloading_floor);
-            },
-            [&](const wire::Pong& pong) {
-                if (pong.nonce == state.awaited_pong && !peer.awaited().empty())
-                    on_pong(peer, state, now.steady);
-            },
-            [&](const wire::GetData& request) {
-                for (const wire::InvItem& item : request.items) {
-                    if (names_transaction(item)) on_request(peer, state, Txid{item.hash}, now.steady);
-                }
-            },
-            [&](const wire::Inv& inv) {
-                for (const wire::InvItem& item : inv.items) {
-                    if (names_transaction(item) && item.hash == txid().bytes) on_announced(peer);
-                }
-            },
-            [&](const wire::Reject& reject) { on_reject(peer, state, reject); },
-            [&](const wire::Addr& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
-            [&](const wire::AddrV2& gossip) { source_->on_addresses(peer.id(), gossip.addresses, now); },
-            [](const auto&) {},
-        },
-        message);
+    std::visit(Overloaded{
+                   [&](const wire::FeeFilter& floor) {
+                       state.fee_floor = std::clamp<Amount>(floor.sat_per_kvb, 0, downloading_floor);
+                   },
+                   [&](const wire::Pong& pong) {
+                       if (pong.nonce == state.awaited_pong && peer.awaited() != p2p::Awaited::nothing)
+                           on_pong(peer, state, now.steady);
+                   },
+                   [&](const wire::GetData& request) {
+                       for (const wire::InvItem& item : request.items) {
+                           if (names_transaction(item)) on_request(peer, state, Txid{item.hash}, now.steady);
+                       }
+                   },
+                   [&](const wire::Inv& inv) {
+                       for (const wire::InvItem& item : inv.items) {
+                           if (names_transaction(item) && item.hash == txid().bytes) on_announced(peer);
+                       }
+                   },
+                   [&](const wire::Reject& reject) { on_reject(peer, state, reject); },
+                   [](const auto&) {},
+               },
+               std::as_const(message));
 }
 
 void BroadcastAttempt::ping(p2p::Peer& peer, PeerState& state, Instant now) {
     state.awaited_pong = random_();
     peer.send(wire::Ping{state.awaited_pong});
-    peer.set_awaited("pong", now);
+    peer.set_awaited(p2p::Awaited::pong, now);
 }
 
-std::optional<std::string> BroadcastAttempt::objection(Amount fee_floor) const {
-    if (fee_floor == downloading_floor) {
-        return "its fee floor is at the maximum, as a node's is while it is still downloading the chain";
-    }
+std::optional<p2p::DropReason> BroadcastAttempt::objection(Amount fee_floor) const {
+    if (fee_floor == downloading_floor) return p2p::DropReason{DropCause::initial_block_download};
     const std::optional<Amount> fee = outgoing_.fee();
     const Amount size = virtual_size(outgoing_.transaction);
     if (!fee || *fee >= (fee_floor * size + 999) / 1000) return std::nullopt;
-    return fmt::format("its fee floor (feefilter) is {}, and the transaction pays {}; {}",
-                       rate_text(fee_floor), rate_text(*fee * 1000 / size),
-                       replaceable_ ? "bump the fee" : "abandon it, and send again at a higher rate");
+    return p2p::DropReason{
+        .cause = DropCause::fee_below_floor, .number = *fee * 1000 / size, .limit = fee_floor};
 }
 
-void BroadcastAttempt::refuse(p2p::Peer& peer, p2p::Outcome outcome, const std::string& reason) {
-    peer.drop(outcome, reason);
-    ++refusals_;
-    last_refusal_ = fmt::format("{}: {}", peer.name(), reason);
+void BroadcastAttempt::refuse(p2p::Peer& peer, const p2p::DropReason& reason) {
+    peer.drop(reason);
+    if (!peer.named()) ++refusals_by_discovered_;
+    last_refusal_ = fmt::format("{}: {}", peer.name(), peer.describe(reason));
 }
 
 void BroadcastAttempt::on_pong(p2p::Peer& peer, PeerState& state, Instant now) {
-    peer.set_awaited("", now);
-    if (const std::optional<std::string> reason = objection(state.fee_floor))
-        return refuse(peer, p2p::Outcome::unsuitable, *reason);
+    peer.set_awaited(p2p::Awaited::nothing, now);
+    if (const std::optional<p2p::DropReason> reason = objection(state.fee_floor))
+        return refuse(peer, *reason);
     if (state.stage == Stage::greeting) {
         state.stage = Stage::listening;
         stops_gathering_at_ = std::min(stops_gathering_at_, now + gathering_time);
@@ -200,8 +189,7 @@ void BroadcastAttempt::on_reject(p2p::Peer& peer, const PeerState& state, const 
     const bool has_it = reject.reason.find("already have") != std::string::npos ||
                         reject.reason.find("already-") != std::string::npos ||
                         reject.reason.find("already exists") != std::string::npos;
-    if (!has_it)
-        refuse(peer, p2p::Outcome::unsuitable, "it rejected the transaction: " + printable(reject.reason));
+    if (!has_it) refuse(peer, {DropCause::rejected_transaction, printable(reject.reason)});
 }
 
 void BroadcastAttempt::on_announced(const p2p::Peer& peer) {
@@ -217,7 +205,7 @@ bool BroadcastAttempt::untold(const p2p::Peer* peer) const {
 std::vector<p2p::Peer*> BroadcastAttempt::peers_at(Stage stage, Instant now) {
     std::vector<p2p::Peer*> found;
     for (const auto& [id, state] : states_) {
-        if (p2p::Peer& peer = peers_.at(id); state.stage == stage && peer.serving(now))
+        if (p2p::Peer& peer = peers_.all().at(id); state.stage == stage && peer.serving(now))
             found.push_back(&peer);
     }
     return found;
@@ -229,9 +217,8 @@ bool BroadcastAttempt::busy(Instant now) {
 
 void BroadcastAttempt::choose_peers(Instant now) {
     const std::vector<p2p::Peer*> ready = peers_at(Stage::listening, now);
-    const bool more_coming =
-        !peers_at(Stage::greeting, now).empty() ||
-        std::any_of(peers_.begin(), peers_.end(), [](const auto& peer) { return peer.second.arriving(); });
+    const bool more_coming = !peers_at(Stage::greeting, now).empty() ||
+                             peers_.any([](const p2p::Peer& peer) { return peer.arriving(); });
     if (ready.size() < 2 && more_coming && now < stops_gathering_at_) return;
 
     // Those that were told before learn nothing new, and may have forgotten.
@@ -273,26 +260,14 @@ void BroadcastAttempt::send(p2p::Peer& peer, PeerState& state, Instant now) {
 
 std::vector<Action> BroadcastAttempt::advance(Now now) {
     std::vector<Action> actions;
-    for (auto it = peers_.begin(); it != peers_.end();) {
-        it->second.check_time(now.steady, true);
-        if (!it->second.ending()) {
-            ++it;
-            continue;
-        }
-        connector_.close(it->second, actions, now);
-        states_.erase(it->first);
-        it = peers_.erase(it);
-    }
-    connector_.consult_source(actions, now);
+    peers_.close_ended(actions, now);
+    peers_.dial(actions, now);
 
     if (!delivered() && !busy(now.steady)) choose_peers(now.steady);
     for (auto& [id, state] : states_) {
-        if (now.steady >= state.send_unasked_at) send(peers_.at(id), state, now.steady);
+        if (now.steady >= state.send_unasked_at) send(peers_.all().at(id), state, now.steady);
     }
-    for (auto& [id, peer] : peers_) {
-        if (Bytes output = peer.take_output(); !output.empty())
-            actions.emplace_back(action::Send{id, std::move(output)});
-    }
+    peers_.flush(actions);
     decide_outcome(now.steady);
     set_deadline(now.steady);
     return actions;
@@ -307,29 +282,22 @@ void BroadcastAttempt::decide_outcome(Instant now) {
                                    std::any_of(listeners.begin(), listeners.end(),
                                                [&](const p2p::Peer* peer) { return untold(peer); });
         done_ = late || (!busy(now) && !echo_may_come);
-    } else if (late || source_->exhausted() || (book_ && refusals_ >= max_refusals && !busy(now))) {
-        failure_ = Error{late ? ErrorCode::timed_out : ErrorCode::network,
-                         refusals_ > 0 ? "it could not be delivered to " + last_refusal_
-                                       : fmt::format("{} waiting for {}", late ? "timed out" : "gave up",
-                                                     source_->waiting_for())};
+    } else if (late || peers_.exhausted() || (refusals_by_discovered_ >= max_refusals && !busy(now))) {
+        failure_ = Error{
+            late ? ErrorCode::timed_out : ErrorCode::network,
+            !last_refusal_.empty()
+                ? "it could not be delivered to " + last_refusal_
+                : fmt::format("{} waiting for {}", late ? "timed out" : "gave up", peers_.describe_search())};
         sink_({txid(), BroadcastUpdate::Kind::failed, 0, failure_->message});
     }
 }
 
 void BroadcastAttempt::set_deadline(Instant now) {
-    deadline_ = std::min(gives_up_at_, source_->next_deadline());
+    deadline_ = std::min(gives_up_at_, peers_.next_deadline(now));
     for (const Instant time : {stops_gathering_at_, delivered() ? delivered_at_ + echo_wait_ : never}) {
         if (time > now) deadline_ = std::min(deadline_, time);
     }
     for (const auto& [id, state] : states_) deadline_ = std::min(deadline_, state.send_unasked_at);
-    for (const auto& [id, peer] : peers_) deadline_ = std::min(deadline_, peer.next_deadline(now, true));
-}
-
-std::vector<Action> BroadcastAttempt::hang_up() const {
-    std::vector<Action> actions;
-    actions.reserve(peers_.size());
-    for (const auto& [id, peer] : peers_) actions.emplace_back(action::Close{id});
-    return actions;
 }
 
 }  // namespace petal::broadcast

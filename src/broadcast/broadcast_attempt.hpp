@@ -8,19 +8,18 @@
 #include <functional>
 
 #include "broadcast/broadcast_update.hpp"
-#include "discovery/address_book.hpp"
-#include "p2p/connector.hpp"
+#include "p2p/peer_manager.hpp"
 #include "wallet/outbox.hpp"
 
 namespace petal::broadcast {
 
-class BroadcastAttempt final : public Machine {
+class BroadcastAttempt final : public Machine, private p2p::PeerListener {
 public:
     static constexpr Duration default_patience = std::chrono::minutes(2);
     static constexpr Duration usual_echo_wait = std::chrono::seconds(30);
 
     struct Options {
-        p2p::Routing routing;
+        p2p::Route route;
         /// Bounds the whole attempt.
         Duration patience = default_patience;
         /// How long a peer that was kept out gets to announce the transaction, once another has read it.
@@ -50,7 +49,7 @@ public:
     [[nodiscard]] bool delivered() const { return delivered_at_ != never; }
     [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
     /// For a caller that ends it without ending the driver.
-    [[nodiscard]] std::vector<Action> hang_up() const;
+    [[nodiscard]] std::vector<Action> hang_up() const { return peers_.close_all(); }
 
 private:
     enum class Stage {
@@ -69,14 +68,18 @@ private:
         bool asked = false;
     };
 
-    void on_message(p2p::Peer& peer, const wire::Message& message, Now now);
+    void on_ready(p2p::Peer& peer, Now now) override;
+    void on_message(p2p::Peer& peer, wire::Message& message, Now now) override;
+    void on_hang_up(p2p::Peer& peer, const std::string& how) override;
+    void on_ended(const p2p::Peer& peer, const p2p::Ending&) override { states_.erase(peer.id()); }
+
     void on_pong(p2p::Peer& peer, PeerState& state, Instant now);
     void on_request(p2p::Peer& peer, PeerState& state, const Txid& wanted, Instant now);
     void on_reject(p2p::Peer& peer, const PeerState& state, const wire::Reject& reject);
     void on_announced(const p2p::Peer& peer);
     void ping(p2p::Peer& peer, PeerState& state, Instant now);
-    void refuse(p2p::Peer& peer, p2p::Outcome outcome, const std::string& reason);
-    [[nodiscard]] std::optional<std::string> objection(Amount fee_floor) const;
+    void refuse(p2p::Peer& peer, const p2p::DropReason& reason);
+    [[nodiscard]] std::optional<p2p::DropReason> objection(Amount fee_floor) const;
 
     void choose_peers(Instant now);
     void announce(p2p::Peer& peer, Instant now);
@@ -90,21 +93,17 @@ private:
 
     wallet::OutgoingRecord outgoing_;
     std::vector<Transaction> ancestors_;
-    bool replaceable_;
     Duration echo_wait_;
     const Random& random_;
     std::function<void(const BroadcastUpdate&)> sink_;
     /// Whether the last peer that has not been told must stay so.
     bool keep_one_out_;
 
-    std::optional<discovery::AddressBook> book_;
-    std::unique_ptr<discovery::PeerSource> source_;
-    std::map<PeerId, p2p::Peer> peers_;
-    p2p::Connector connector_;
+    p2p::PeerManager peers_;
     std::map<PeerId, PeerState> states_;
 
     std::set<Endpoint> hung_up_;
-    int refusals_ = 0;
+    int refusals_by_discovered_ = 0;
     std::string last_refusal_;
     Instant gives_up_at_;
     Instant stops_gathering_at_ = never;

@@ -70,11 +70,16 @@ void Broadcaster::on_resolved(const std::string& name, const Result<std::vector<
     for (auto& [number, attempt] : attempts_) attempt.on_resolved(name, addresses, now);
 }
 
-void Broadcaster::on_announced(const p2p::Peer& peer, const Txid& txid) {
-    // Another client may have stored it since the last look.
-    const auto plan = plans_.find(txid);
-    if (plan != plans_.end() ? plan->second.reach != BroadcastState::seen : options_.shared_wallet)
-        on_update({txid, BroadcastUpdate::Kind::announced, node_of(peer)});
+void Broadcaster::on_message(const p2p::Peer& peer, const wire::Message& message) {
+    const auto* inv = std::get_if<wire::Inv>(&message);
+    if (inv == nullptr) return;
+    for (const wire::InvItem& item : inv->items) {
+        if (item.type != wire::InvType::tx) continue;
+        // Another client may have stored it since the last look.
+        const auto plan = plans_.find(Txid{item.hash});
+        if (plan != plans_.end() ? plan->second.reach != BroadcastState::seen : options_.shared_wallet)
+            on_update({Txid{item.hash}, BroadcastUpdate::Kind::announced, node_of(peer)});
+    }
 }
 
 void Broadcaster::on_update(const BroadcastUpdate& update) {
@@ -133,7 +138,7 @@ void Broadcaster::start_due(bool scan_done, Now now) {
         const wallet::OutgoingRecord* outgoing = outbox->find(txid);
         if (outgoing == nullptr || !outgoing->live()) continue;
         if (!outgoing->entry && now.wall > outgoing->time + unrelated_lifetime) continue;
-        BroadcastAttempt::Options options{options_.routing};
+        BroadcastAttempt::Options options{options_.route};
         if (!options_.follow) options.echo_wait = {};
         attempts_.try_emplace(
             ++last_number_, network_, *outbox, *outgoing, storage_.address_book(), options, random_,

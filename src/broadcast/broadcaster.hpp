@@ -15,7 +15,7 @@ namespace petal::broadcast {
 class Broadcaster {
 public:
     struct Options {
-        p2p::Routing routing;
+        p2p::Route route;
         /// Otherwise each transaction is sent once, and no echo is waited for.
         bool follow = false;
         /// Whether to look, each second, for what other clients have stored.
@@ -32,8 +32,8 @@ public:
     void on_bytes(PeerId id, ByteView bytes, Now now);
     void on_closed(PeerId id, const std::string& reason, Now now);
     void on_resolved(const std::string& name, const Result<std::vector<std::string>>& addresses, Now now);
-    /// By one of the scan's peers.
-    void on_announced(const p2p::Peer& peer, const Txid& txid);
+    /// Takes any message from one of the scan's peers, whose announcements show that a broadcast has spread.
+    void on_message(const p2p::Peer& peer, const wire::Message& message);
 
     /// What a peer has read before is sent again only once the scan is done, as it may have confirmed.
     void advance(std::vector<Action>& actions, bool scan_done, Now now);

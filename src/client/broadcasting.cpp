@@ -45,8 +45,8 @@ private:
 
 Result<broadcast::BroadcastAttempt::Options> attempt_options(const SyncOptions& options,
                                                              const Network& network) {
-    return peer_scan::route_for(options, network).map([&](peer_scan::Route route) {
-        broadcast::BroadcastAttempt::Options made{{std::move(route.peers), route.encryption, route.proxied}};
+    return peer_scan::route_for(options, network).map([&](p2p::Route route) {
+        broadcast::BroadcastAttempt::Options made{std::move(route)};
         if (options.timeout)
             made.patience =
                 std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));

@@ -48,11 +48,9 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     if (options.until && *options.until < 0)
         return fail(ErrorCode::invalid_argument, "a height cannot be negative");
     sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
-    Result<peer_scan::Route> route = peer_scan::route_for(options, network);
+    Result<p2p::Route> route = peer_scan::route_for(options, network);
     if (!route) return fail(route.error());
-    engine.named_peers = std::move(route->peers);
-    engine.encryption = route->encryption;
-    engine.proxied = route->proxied;
+    engine.route = std::move(*route);
     engine.shared_wallet = true;
     if (options.timeout)
         engine.timeout = std::clamp<std::chrono::milliseconds>(*options.timeout, {}, std::chrono::years(100));

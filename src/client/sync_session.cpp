@@ -59,7 +59,7 @@ Result<void> SyncSession::run() {
 Result<void> SyncSession::run_engine() {
     return store::guarded([&]() -> Result<void> {
         store::Store store = directory_.open(store::Access::write);
-        if (options_.named_peers.empty() && privacy::hides_nothing(store.settings().privacy)) {
+        if (options_.route.discovers_peers() && privacy::hides_nothing(store.settings().privacy)) {
             return fail(ErrorCode::invalid_argument,
                         "at own-node, or any rate under 1e-6, the filter hides nothing, so it goes only to "
                         "peers that you name (--connect)");

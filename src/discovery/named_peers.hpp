@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] std::vector<Action> advance(Now now) override;
     [[nodiscard]] Instant next_deadline() const override;
+    [[nodiscard]] DialInfo dial_info(PeerId) const override { return {.named = true}; }
     [[nodiscard]] PeerId redial(PeerId id) override;
 
     void on_resolved(const std::string&, const Result<std::vector<std::string>>&, Now) override {}

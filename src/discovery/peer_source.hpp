@@ -1,4 +1,5 @@
-// Whom to dial. The engine owns connections and handshakes; a source picks the peers and hears how each went.
+// Whom to dial. A `PeerManager` owns connections and handshakes; a source picks the peers and hears how each
+// went.
 #pragma once
 
 #include <cstdint>
@@ -28,6 +29,8 @@ struct Reachability {
 
 /// What the source knows of a peer that it has just dialled.
 struct DialInfo {
+    /// The user or the app chose it.
+    bool named = false;
     /// False if it is said to lack BIP324.
     bool may_encrypt = true;
     /// It is to be asked for addresses, told nothing, and closed. It is never ready.
@@ -50,7 +53,7 @@ public:
     /// As of the last `advance`, and always later than it.
     [[nodiscard]] virtual Instant next_deadline() const = 0;
 
-    [[nodiscard]] virtual DialInfo dial_info(PeerId /*peer*/) const { return {}; }
+    [[nodiscard]] virtual DialInfo dial_info(PeerId peer) const = 0;
     /// Gives a new id to a peer that is not ready and is being dialled again at once. Both dials count as
     /// one.
     [[nodiscard]] virtual PeerId redial(PeerId peer) = 0;

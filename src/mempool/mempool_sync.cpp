@@ -33,8 +33,17 @@ void MempoolSync::on_transaction(const p2p::Peer& peer, const Transaction& tx, N
     scanner_.watch_for_conflicts(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
 }
 
-void MempoolSync::on_not_found(const p2p::Peer& peer, const Txid& txid) {
-    states_.at(peer.id()).requested.erase(txid);
+void MempoolSync::on_message(const p2p::Peer& peer, const wire::Message& message, Now now) {
+    if (const auto* inv = std::get_if<wire::Inv>(&message)) {
+        for (const wire::InvItem& item : inv->items) {
+            if (item.type == wire::InvType::tx) on_announced(peer, Txid{item.hash}, now);
+        }
+    } else if (const auto* sent = std::get_if<wire::Tx>(&message)) {
+        on_transaction(peer, sent->tx, now);
+    } else if (const auto* missing = std::get_if<wire::NotFound>(&message)) {
+        for (const wire::InvItem& item : missing->items)
+            states_.at(peer.id()).requested.erase(Txid{item.hash});
+    }
 }
 
 void MempoolSync::advance(Now now) {

@@ -20,10 +20,8 @@ public:
     void add(p2p::Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
     void remove(const p2p::Peer& peer) { states_.erase(peer.id()); }
 
-    void on_announced(const p2p::Peer& peer, const Txid& txid, Now now);
-    /// Ignores what was not asked for.
-    void on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now);
-    void on_not_found(const p2p::Peer& peer, const Txid& txid);
+    /// Takes any message. Ignores transactions that were not asked for.
+    void on_message(const p2p::Peer& peer, const wire::Message& message, Now now);
 
     void advance(Now now);
     [[nodiscard]] Instant next_deadline() const;
@@ -47,6 +45,8 @@ private:
         Instant lapses_at = never;
     };
 
+    void on_announced(const p2p::Peer& peer, const Txid& txid, Now now);
+    void on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now);
     void run_rounds(Now now);
     static void fetch(State& state, Instant now);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "p2p/other_networks.hpp"
 
 namespace petal::p2p {
@@ -33,11 +31,6 @@ constexpr Duration longest_silence = 150s;
 /// In case an announcement was lost.
 constexpr Duration poll_interval = 10min;
 
-std::string on_another_chain(const Peer& peer) {
-    return fmt::format("it calls itself {}, and is on another chain than {}",
-                       printable(peer.version().user_agent), printable(peer.network().name));
-}
-
 }  // namespace
 
 /// Advances the cursor as far as the headers are valid, and deals with the peer if they are not all so.
@@ -48,13 +41,11 @@ std::size_t HeaderSync::validate(State& state, chain::HeaderCursor& cursor,
             cursor.advance(headers[i], state.peer->network().block_id(headers[i]), now.wall);
         if (valid) continue;
         if (valid.error().code == ErrorCode::wrong_network) {
-            // Chains that split keep their magic, so it may well be honest.
-            state.peer->drop(Outcome::unsuitable,
-                             fmt::format("{}: {}", on_another_chain(*state.peer), valid.error().message));
+            state.peer->drop({DropCause::other_chain, valid.error().message});
         } else if (valid.error().code != ErrorCode::timed_out) {
-            state.peer->drop(Outcome::misbehaved, valid.error().message);
+            state.peer->drop({DropCause::invalid_header, valid.error().message});
         } else if (headers.size() - i > max_too_new) {
-            state.peer->drop(Outcome::dropped, valid.error().message);
+            state.peer->drop({DropCause::headers_too_new, valid.error().message});
         }
         state.too_new = valid.error().message;
         return i;
@@ -99,6 +90,19 @@ void HeaderSync::refresh(Peer& peer, Now now) {
     }
 }
 
+bool HeaderSync::on_message(Peer& peer, const wire::Message& message, Now now) {
+    if (const auto* reply = std::get_if<wire::Headers>(&message))
+        return on_headers(peer, reply->headers, now);
+    if (const auto* pong = std::get_if<wire::Pong>(&message)) on_pong(peer, pong->nonce, now);
+    if (const auto* inv = std::get_if<wire::Inv>(&message)) {
+        const auto last_block =
+            std::find_if(inv->items.rbegin(), inv->items.rend(),
+                         [](const wire::InvItem& item) { return item.type == wire::InvType::block; });
+        if (last_block != inv->items.rend()) on_block_announced(peer, BlockHash{last_block->hash}, now);
+    }
+    return false;
+}
+
 void HeaderSync::on_block_announced(Peer& peer, const BlockHash& hash, Now now) {
     if (const std::optional<Height> height = chain_.find_recent(hash)) {
         peer.known_height = std::max(peer.known_height, *height);
@@ -141,7 +145,7 @@ bool HeaderSync::on_headers(Peer& peer, const std::vector<BlockHeader>& headers,
         on_unconnected(state, headers.front().previous, now);
         return false;
     }
-    if (peer.ending()) return false;
+    if (peer.drop_reason()) return false;
     state.unconnected = 0;
 
     const bool full = headers.size() == wire::max_headers;
@@ -175,17 +179,13 @@ void HeaderSync::on_pong(const Peer& peer, std::uint64_t nonce, Now now) {
 
 void HeaderSync::on_unconnected(State& state, const BlockHash& parent, Now now) {
     // A node that knows nothing in the locator answers from its block 1.
-    if (std::optional<std::string> why = refusal_by_genesis(state.peer->network(), parent))
-        return state.peer->drop(Outcome::unsuitable, std::move(*why));
+    if (std::optional<DropReason> why = refusal_by_genesis(state.peer->network(), parent))
+        return state.peer->drop(std::move(*why));
     const bool ever_connected = state.peer->known_height >= 0;
     if (++state.unconnected < (ever_connected ? max_unconnected : max_unconnected_at_first))
         return ask(state, now);
-    if (ever_connected)
-        return state.peer->drop(Outcome::dropped, "it keeps sending headers that do not connect");
-    state.peer->drop(
-        Outcome::unsuitable,
-        fmt::format("its headers do not connect to block {} ({}): {}, or has not come that far",
-                    chain_.anchor().height, chain_.anchor().hash.hex(), on_another_chain(*state.peer)));
+    if (ever_connected) return state.peer->drop({DropCause::unconnected_headers});
+    state.peer->drop({DropCause::lacks_anchor, chain_.anchor().hash.hex(), chain_.anchor().height});
 }
 
 HeaderSync::Gain HeaderSync::take(State& state, Height parent, std::span<const BlockHeader> headers,
@@ -218,14 +218,14 @@ HeaderSync::Gain HeaderSync::take(State& state, Height parent, std::span<const B
 
 bool HeaderSync::may_branch(State& state) {
     if (++state.branches_begun <= max_branches_begun) return true;
-    state.peer->drop(Outcome::dropped, "it keeps offering branches with too little work");
+    state.peer->drop({DropCause::too_many_weak_branches});
     return false;
 }
 
 HeaderSync::Gain HeaderSync::extend_chain(State& state, std::span<const BlockHeader> headers, Now now) {
     chain::HeaderCursor cursor = chain_.tip();
     const std::size_t valid = validate(state, cursor, headers, now);
-    if (state.peer->ending()) return Gain::nothing;
+    if (state.peer->drop_reason()) return Gain::nothing;
     state.peer->known_height = cursor.height();
     append(headers.first(valid), cursor, now);
     return valid == headers.size() ? Gain::new_headers : Gain::too_new;
@@ -242,7 +242,7 @@ HeaderSync::Gain HeaderSync::extend_branch(State& state, std::span<const BlockHe
     }
     const Height longest = 2 * (chain_.height() - branch.base) + branch_allowance;
     if (branch.tip.height() - branch.base > longest && branch.tip.work() <= chain_.tip().work()) {
-        state.peer->drop(Outcome::misbehaved, "it sent a flood of headers with too little work");
+        state.peer->drop({DropCause::low_work_headers});
     }
     return valid == headers.size() ? Gain::new_headers : Gain::too_new;
 }
@@ -267,8 +267,7 @@ void HeaderSync::end_request(State& state, Now now) {
     }
     state.ask_at = now.steady + unanswered_wait;
     if (++state.unanswered >= max_unanswered) {
-        peer.drop(Outcome::dropped,
-                  "it sends no headers when asked, as a node does until it has synced itself");
+        peer.drop({DropCause::withheld_headers});
     }
 }
 
@@ -313,7 +312,7 @@ void HeaderSync::adopt_best_branch(Now now) {
     }
     State* winner = nullptr;
     for (auto& [id, state] : states_) {
-        if (!state.branch || state.branch->tip.work() <= to_beat || state.peer->ending()) continue;
+        if (!state.branch || state.branch->tip.work() <= to_beat || state.peer->drop_reason()) continue;
         winner = &state;
         to_beat = state.branch->tip.work();
     }

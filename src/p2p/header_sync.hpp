@@ -34,10 +34,8 @@ public:
     void add(Peer& peer, Now now);
     void remove(const Peer& peer) { states_.erase(peer.id()); }
 
-    /// Returns whether the peer showed more of a chain than it had before.
-    bool on_headers(Peer& peer, const std::vector<BlockHeader>& headers, Now now);
-    void on_pong(const Peer& peer, std::uint64_t nonce, Now now);
-    void on_block_announced(Peer& peer, const BlockHash& hash, Now now);
+    /// Takes any message. Returns whether the peer showed more of a chain than it had before.
+    bool on_message(Peer& peer, const wire::Message& message, Now now);
     /// Asks the peer where its chain now ends.
     void refresh(Peer& peer, Now now);
     void advance(Now now);
@@ -100,6 +98,9 @@ private:
 
     enum class Gain { nothing, known_headers, new_headers, too_new };
 
+    bool on_headers(Peer& peer, const std::vector<BlockHeader>& headers, Now now);
+    void on_pong(const Peer& peer, std::uint64_t nonce, Now now);
+    void on_block_announced(Peer& peer, const BlockHash& hash, Now now);
     void ask(State& state, Now now, std::optional<BlockHash> stop = {}, std::optional<Height> below = {});
     [[nodiscard]] std::optional<Height> locate(const State& state, const BlockHash& hash) const;
     void on_unconnected(State& state, const BlockHash& parent, Now now);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "petal/network.hpp"
+#include "p2p/drop_reason.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::p2p {
@@ -14,10 +14,10 @@ namespace petal::p2p {
 [[nodiscard]] std::vector<wire::Magic> magics_other_than(const Network& ours);
 
 /// Each gives the reason to refuse the peer, or nothing if no other built-in network fits.
-[[nodiscard]] std::optional<std::string> refusal_by_magic(const Network& ours, const wire::Magic& theirs);
-[[nodiscard]] std::optional<std::string> refusal_by_genesis(const Network& ours, const BlockHash& theirs);
+[[nodiscard]] std::optional<DropReason> refusal_by_magic(const Network& ours, const wire::Magic& theirs);
+[[nodiscard]] std::optional<DropReason> refusal_by_genesis(const Network& ours, const BlockHash& theirs);
 
-/// Follows the reason why a connection ended, if the peer hung up on the greeting.
-[[nodiscard]] std::string on_being_spurned(const Network& ours, std::uint16_t port);
+/// The names of those that a node at this port is easily mistaken for: their usual port is that one, or ours.
+[[nodiscard]] std::string lookalike_networks(const Network& ours, std::uint16_t port);
 
 }  // namespace petal::p2p

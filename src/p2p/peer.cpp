@@ -46,11 +46,15 @@ std::uint64_t known_services(std::uint64_t services, const PeerProtocol& protoco
     return services;
 }
 
-std::string_view lack_of(std::uint64_t services) {
-    return (services & wire::service::bloom) != 0
-               ? "it does not serve Bloom filters; start the node with -peerbloomfilters=1"
-               : "it does not serve compact filters; start the node with -blockfilterindex=1 "
-                 "-peerblockfilters=1";
+std::optional<DropCause> unmet_requirement(const Requirements& requirements, const wire::Version& version) {
+    const std::uint64_t lacking = requirements.services & ~version.services;
+    const bool serves_blocks =
+        (version.services & (wire::service::network | wire::service::network_limited)) != 0;
+    if (requirements.relay && !version.relay) return DropCause::takes_no_transactions;
+    if ((lacking & wire::service::bloom) != 0) return DropCause::lacks_bloom_filters;
+    if ((lacking & wire::service::compact_filters) != 0) return DropCause::lacks_compact_filters;
+    if (requirements.blocks && !serves_blocks) return DropCause::lacks_blocks;
+    return std::nullopt;
 }
 
 bool asks_for_whole_block(const wire::Message& message) {
@@ -60,6 +64,22 @@ bool asks_for_whole_block(const wire::Message& message) {
 }
 
 }  // namespace
+
+std::string_view name_of(Awaited awaited) {
+    switch (awaited) {
+        case Awaited::headers:
+            return "headers";
+        case Awaited::blocks:
+            return "blocks";
+        case Awaited::addresses:
+            return "addresses";
+        case Awaited::pong:
+            return "pong";
+        case Awaited::nothing:
+            break;
+    }
+    return "nothing";
+}
 
 Peer::Peer(PeerId id, const Endpoint& dialled, const Network& network, Requirements requirements, Instant now,
            Link link)
@@ -96,7 +116,7 @@ void Peer::send(const wire::Message& message) {
     if (asks_for_whole_block(message)) transport_->set_dialect({network_->protocol, true});
     if (network_->protocol.answers_in_order) return transport_->send(message);
     sequencer_.push(message);
-    if (sequencer_.backlog() > max_backlog) drop(Outcome::dropped, "it leaves too many requests unanswered");
+    if (sequencer_.backlog() > max_backlog) drop({DropCause::too_many_unanswered});
 }
 
 Bytes Peer::take_output() {
@@ -115,9 +135,9 @@ void Peer::receive(ByteView bytes, Instant now) {
 
 std::optional<wire::Message> Peer::next(Instant now) {
     const auto large_block = static_cast<double>(held_bytes() > wire::max_payload_size ? held_bytes() : 0);
-    while (!ending_) {
+    while (!drop_reason_) {
         if (idle_bytes_ > max_idle_bytes + large_block) {
-            drop(Outcome::dropped, "it floods the connection with messages that were not asked for");
+            drop({DropCause::flooding});
             break;
         }
         Result<std::optional<wire::Message>> message = transport_->next();
@@ -132,14 +152,14 @@ std::optional<wire::Message> Peer::next(Instant now) {
         if (const auto* version = std::get_if<wire::Version>(&**message)) {
             if (!has_version_) on_version(*version, now);
         } else if (std::holds_alternative<wire::Verack>(**message)) {
-            if (!has_version_ || ready_) continue;
-            ready_ = true;
+            if (!has_version_ || handshake_done_) continue;
+            handshake_done_ = true;
             if (!link_.addresses_only) return std::move(*message);
             send(wire::GetAddr{});
-            set_awaited("addresses", now);
+            set_awaited(Awaited::addresses, now);
         } else if (const auto* ping = std::get_if<wire::Ping>(&**message)) {
-            if (ready_) transport_->send(wire::Pong{ping->nonce});
-        } else if (ready_ && (!link_.addresses_only || take_addresses(**message))) {
+            if (handshake_done_) transport_->send(wire::Pong{ping->nonce});
+        } else if (handshake_done_ && (!link_.addresses_only || take_addresses(**message))) {
             return std::move(*message);
         }
     }
@@ -148,13 +168,11 @@ std::optional<wire::Message> Peer::next(Instant now) {
 
 void Peer::on_bad_frame(const Error& error) {
     // A damaged frame may be the link's fault, so the peer may come back.
-    if (ready_ || (error.code != ErrorCode::wrong_network && error.code != ErrorCode::unsupported))
-        return drop(Outcome::dropped, error.message);
-    drop(Outcome::unsuitable,
-         refusal_by_magic(*network_, transport_->foreign_magic())
-             .value_or(error.code == ErrorCode::wrong_network
-                           ? fmt::format("{}, that of {}", error.message, printable(network_->name))
-                           : error.message));
+    if (handshake_done_ || (error.code != ErrorCode::wrong_network && error.code != ErrorCode::unsupported))
+        return drop({DropCause::bad_frame, error.message});
+    const DropCause cause =
+        error.code == ErrorCode::wrong_network ? DropCause::unknown_magic : DropCause::unsupported_transport;
+    drop(refusal_by_magic(*network_, transport_->foreign_magic()).value_or(DropReason{cause, error.message}));
 }
 
 /// Says whether the message holds addresses. The answer to `getaddr` ends the connection.
@@ -163,48 +181,32 @@ bool Peer::take_addresses(const wire::Message& message) {
     const auto* addr_v2 = std::get_if<wire::AddrV2>(&message);
     if (addr == nullptr && addr_v2 == nullptr) return false;
     if (discovery::answers_getaddr(addr != nullptr ? addr->addresses : addr_v2->addresses))
-        drop(Outcome::dropped, "it has given the addresses that it was dialled for");
+        drop({DropCause::addresses_received});
     return true;
 }
 
 void Peer::on_version(const wire::Version& version, Instant now) {
-    const PeerProtocol& protocol = network_->protocol;
     has_version_ = true;
     version_ = version;
-    version_.services = known_services(version.services, protocol);
+    version_.services = known_services(version.services, network_->protocol);
     round_trip_ = now - connected_at_;
-    if (version.protocol < oldest_protocol) {
-        return drop(Outcome::unsuitable,
-                    fmt::format("its protocol version, {}, is too old", version.protocol));
-    }
-    if (const std::uint64_t lacking = protocol.chain_services & ~version.services; lacking != 0) {
-        return drop(
-            Outcome::unsuitable,
-            fmt::format(
-                "it is on another chain than {}, whose nodes all set service bits {:#x}; it calls itself {}",
-                printable(network_->name), lacking, printable(version.user_agent)));
-    }
-    if (requirements_.relay && !link_.addresses_only && !version.relay)
-        return drop(Outcome::unsuitable, "it takes no transactions; start the node without -blocksonly");
-    if (const std::uint64_t lacking = requirements_.services & ~version_.services;
-        lacking != 0 && !link_.addresses_only)
-        return drop(Outcome::unsuitable, std::string(lack_of(lacking)));
-    if (requirements_.blocks && !link_.addresses_only &&
-        (version.services & (wire::service::network | wire::service::network_limited)) == 0) {
-        return drop(Outcome::unsuitable, "it serves no blocks");
-    }
+    if (version.protocol < oldest_protocol)
+        return drop({.cause = DropCause::old_protocol, .number = version.protocol});
+    if (const std::uint64_t lacking = network_->protocol.chain_services & ~version.services; lacking != 0)
+        return drop({.cause = DropCause::lacks_chain_services, .number = static_cast<std::int64_t>(lacking)});
+    if (const std::optional<DropCause> unmet = unmet_requirement(requirements_, version_);
+        unmet && !link_.addresses_only)
+        return drop({*unmet});
     if (version.protocol >= wire::protocol_version) send(wire::SendAddrV2{});
     send(wire::Verack{});
 }
 
-void Peer::drop(Outcome outcome, std::string reason) {
-    if (!ending_)
-        ending_ = {outcome == Outcome::dropped && !ready_ ? Outcome::unreachable : outcome,
-                   std::move(reason)};
+void Peer::drop(DropReason reason) {
+    if (!drop_reason_) drop_reason_ = std::move(reason);
 }
 
-void Peer::set_awaited(std::string_view what, Instant now) {
-    if (awaited_.empty()) last_progress_ = now;
+void Peer::set_awaited(Awaited what, Instant now) {
+    if (awaited_ == Awaited::nothing) last_progress_ = now;
     awaited_ = what;
 }
 
@@ -215,24 +217,26 @@ void Peer::note_progress(Instant now) {
 
 Instant Peer::give_up_time(bool others_serving) const {
     if (!link_.proxied && ignores_encryption()) return last_progress_ + encryption_timeout;
-    if (!ready_) return last_progress_ + (link_.proxied ? proxied_timeout : handshake_timeout);
+    if (!handshake_done_) return last_progress_ + (link_.proxied ? proxied_timeout : handshake_timeout);
     if (link_.addresses_only) return last_progress_ + addresses_timeout;
-    if (awaited_.empty()) return never;
+    if (awaited_ == Awaited::nothing) return never;
     if (others_serving) return last_progress_ + patience_among_others;
     return last_progress_ + patience_alone + std::chrono::seconds(transport_->buffered() / slowest_link);
 }
 
 void Peer::check_time(Instant now, bool others_serving) {
-    if (ending_ || now < give_up_time(others_serving)) return;
+    if (drop_reason_ || now < give_up_time(others_serving)) return;
     timed_out_ = true;
     const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(now - last_progress_).count();
-    drop(Outcome::dropped, ready_       ? fmt::format("it sent no {} for {} s", awaited_, seconds)
-                           : connected_ ? fmt::format("it did not finish the handshake in {} s", seconds)
-                                        : fmt::format("it did not answer in {} s", seconds));
+    if (handshake_done_)
+        return drop(
+            {.cause = DropCause::stalled, .detail = std::string(name_of(awaited_)), .number = seconds});
+    drop({.cause = connected_ ? DropCause::handshake_timed_out : DropCause::dial_timed_out,
+          .number = seconds});
 }
 
 Instant Peer::next_deadline(Instant now, bool others_serving) const {
-    const bool may_stall = serving(now) && !awaited_.empty();
+    const bool may_stall = serving(now) && awaited_ != Awaited::nothing;
     return may_stall ? last_progress_ + stall_timeout : give_up_time(others_serving);
 }
 

@@ -11,7 +11,7 @@
 
 #include "base/machine.hpp"
 #include "base/range.hpp"
-#include "discovery/peer_source.hpp"
+#include "p2p/drop_reason.hpp"
 #include "p2p/endpoint_id.hpp"
 #include "p2p/sequencer.hpp"
 #include "petal/network.hpp"
@@ -19,15 +19,20 @@
 
 namespace petal::p2p {
 
-using discovery::Outcome;
-
-struct Ending {
-    Outcome outcome;
-    std::string reason;
+/// Who chose a peer, which decides how far it is trusted.
+enum class Trust {
+    named,       ///< The user or the app.
+    discovered,  ///< A DNS seed or another peer.
 };
+
+/// What a peer owes.
+enum class Awaited { nothing, headers, blocks, addresses, pong };
+
+[[nodiscard]] std::string_view name_of(Awaited awaited);
 
 /// How a connection is made, and what for.
 struct Link {
+    Trust trust = Trust::discovered;
     bool encrypted = false;
     bool proxied = false;
     /// It is asked for addresses and then dropped, and is never `arriving` or `ready`.
@@ -38,7 +43,7 @@ struct Link {
 
 /// What a peer must offer to be kept.
 struct Requirements {
-    /// Service bits that it must set.
+    /// The bits, of those for Bloom and compact filters, that it must set.
     std::uint64_t services = 0;
     /// It must serve blocks, if only recent ones.
     bool blocks = false;
@@ -66,28 +71,33 @@ public:
     [[nodiscard]] Bytes take_output();
 
     /// The first reason stands.
-    void drop(Outcome outcome, std::string reason);
-    [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+    void drop(DropReason reason);
+    [[nodiscard]] const std::optional<DropReason>& drop_reason() const { return drop_reason_; }
+    /// A reason in words, with what this peer calls itself where that matters.
+    [[nodiscard]] std::string describe(const DropReason& reason) const {
+        return p2p::describe(reason, *network_, version_.user_agent);
+    }
 
-    /// Names what the peer owes, or nothing. The clock runs from when it first owed anything.
-    void set_awaited(std::string_view what, Instant now);
+    /// The clock runs from when it first owed anything.
+    void set_awaited(Awaited what, Instant now);
     void note_progress(Instant now);
     /// Drops it if its time is up. Less patience is needed when others can do its work.
     void check_time(Instant now, bool others_serving);
     [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
 
     [[nodiscard]] bool timed_out() const { return timed_out_; }
-    [[nodiscard]] bool arriving() const { return !ready_ && !ending_ && !link_.addresses_only; }
-    [[nodiscard]] bool ready() const { return ready_ && !ending_ && !link_.addresses_only; }
+    [[nodiscard]] bool handshake_done() const { return handshake_done_; }
+    [[nodiscard]] bool arriving() const { return !handshake_done_ && !drop_reason_ && !link_.addresses_only; }
+    [[nodiscard]] bool ready() const { return handshake_done_ && !drop_reason_ && !link_.addresses_only; }
     /// It was sent the encrypted handshake, and has not sent one byte. If it ends so, by hanging up or by
     /// silence, Bitcoin Core would dial it again without encryption.
     [[nodiscard]] bool ignores_encryption() const { return link_.encrypted && connected_ && !heard_; }
     /// It was greeted in clear, and hung up without a byte, as a node of another network does.
-    [[nodiscard]] bool spurned_greeting() const {
+    [[nodiscard]] bool closed_on_greeting() const {
         return !link_.encrypted && connected_ && !heard_ && !timed_out_;
     }
     [[nodiscard]] bool serving(Instant now) const {
-        return ready() && (awaited_.empty() || now < last_progress_ + stall_timeout);
+        return ready() && (awaited_ == Awaited::nothing || now < last_progress_ + stall_timeout);
     }
 
     [[nodiscard]] PeerId id() const { return id_; }
@@ -95,10 +105,12 @@ public:
     /// The most of one block that is taken from it.
     [[nodiscard]] std::size_t held_bytes() const { return transport_->dialect().held_bytes(); }
     [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
+    [[nodiscard]] Trust trust() const { return link_.trust; }
+    [[nodiscard]] bool named() const { return trust() == Trust::named; }
     [[nodiscard]] const Link& link() const { return link_; }
     [[nodiscard]] EndpointId endpoint_id() const { return endpoint_id_; }
     [[nodiscard]] const std::string& name() const { return name_; }
-    [[nodiscard]] std::string_view awaited() const { return awaited_; }
+    [[nodiscard]] Awaited awaited() const { return awaited_; }
     /// What it says of itself, none of it verified, less the service bits that its chain has other uses for.
     [[nodiscard]] const wire::Version& version() const { return version_; }
     /// As measured in the handshake.
@@ -129,12 +141,12 @@ private:
     bool connected_ = false;
     bool heard_ = false;
     bool has_version_ = false;
-    bool ready_ = false;
+    bool handshake_done_ = false;
     bool timed_out_ = false;
     wire::Version version_;
-    std::optional<Ending> ending_;
+    std::optional<DropReason> drop_reason_;
 
-    std::string_view awaited_;
+    Awaited awaited_ = Awaited::nothing;
     Instant last_progress_;
     Instant last_heard_;
     Instant connected_at_;

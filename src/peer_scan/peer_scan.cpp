@@ -32,7 +32,7 @@ private:
 
 class PeerScan::Impl final : private peer_scan::App {
 public:
-    Impl(Network network, const Anchor& anchor, const SyncOptions& hooks, peer_scan::Route route,
+    Impl(Network network, const Anchor& anchor, const SyncOptions& hooks, p2p::Route route,
          BloomFilter filter)
         : network_(std::move(network)),
           anchor_(anchor),
@@ -57,10 +57,8 @@ public:
         handler_ = &handler;
         chain::HeaderChain chain(network_, anchor_, pages_);
         // The genesis block pays nobody.
-        peer_scan::ScanMachine machine(
-            network_, chain, filter_,
-            {route_.peers.front(), route_.encryption, route_.proxied, std::max(first, 1), last, follow},
-            *this, crypto::random_u64);
+        peer_scan::ScanMachine machine(network_, chain, filter_, {route_, std::max(first, 1), last, follow},
+                                       *this, crypto::random_u64);
         driver_.run(machine);
         return stopped_ ? Result<void>{} : machine.outcome();
     }
@@ -92,7 +90,7 @@ private:
 
     const Network network_;
     const Anchor anchor_;
-    const peer_scan::Route route_;
+    const p2p::Route route_;
     BloomFilter filter_;
     PagesInMemory pages_;
     net::Driver driver_;
@@ -122,7 +120,7 @@ Result<PeerScan> PeerScan::create(PeerScanOptions options, BloomFilter filter) {
                             .dialer = std::move(options.dialer),
                             .encryption = options.encryption,
                             .proxy = options.proxy};
-    Result<peer_scan::Route> route = peer_scan::route_for(hooks, options.network);
+    Result<p2p::Route> route = peer_scan::route_for(hooks, options.network);
     if (!route) return fail(route.error());
     return PeerScan(std::make_unique<Impl>(std::move(options.network), origin->anchor, hooks,
                                            std::move(*route), std::move(filter)));

@@ -48,17 +48,18 @@ Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
 
 }  // namespace
 
-Result<Route> route_for(const SyncOptions& options, const Network& network) {
+Result<p2p::Route> route_for(const SyncOptions& options, const Network& network) {
     if (Result<void> valid = check_route(options, network); !valid) return fail(valid.error());
-    Route route{.encryption = encryption_available() && network.protocol.v2_transport ? options.encryption
-                                                                                      : Encryption::off,
-                .proxied = options.proxy.has_value()};
+    p2p::Route route{.encryption = encryption_available() && network.protocol.v2_transport
+                                       ? options.encryption
+                                       : Encryption::off,
+                     .proxied = options.proxy.has_value()};
     for (const std::string& peer : options.peers) {
         Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {
             return check_onion(parsed, options);
         });
         if (!endpoint) return fail(endpoint.error());
-        route.peers.push_back(std::move(*endpoint));
+        route.named_peers.push_back(std::move(*endpoint));
     }
     return route;
 }

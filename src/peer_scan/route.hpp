@@ -2,19 +2,12 @@
 #pragma once
 
 #include "net/driver.hpp"
-#include "petal/options.hpp"
+#include "p2p/route.hpp"
 
 namespace petal::peer_scan {
 
-struct Route {
-    std::vector<Endpoint> peers;
-    /// `off` if this build has none.
-    Encryption encryption = Encryption::off;
-    bool proxied = false;
-};
-
 /// Reads the peers, the encryption, the proxy and the dialer.
-[[nodiscard]] Result<Route> route_for(const SyncOptions& options, const Network& network);
+[[nodiscard]] Result<p2p::Route> route_for(const SyncOptions& options, const Network& network);
 /// For options that `route_for` has taken.
 [[nodiscard]] net::Driver driver_for(const SyncOptions& options);
 

@@ -5,13 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "base/overloaded.hpp"
-#include "p2p/other_networks.hpp"
-
 namespace petal::peer_scan {
 namespace {
 
-using p2p::Outcome;
 using scan::FilteredRequestQueue;
 
 /// The window grows by one with each block, so a change of filter wastes about as much as was served since
@@ -43,61 +39,50 @@ ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, Bloo
       task_(std::move(task)),
       app_(app),
       random_(std::move(random)),
+      peers_(network, {task_.route, {.services = wire::service::bloom, .blocks = true}}, random_, *this),
       headers_(chain, *this),
       next_(task_.first),
       unasked_(task_.first),
       window_(min_window) {}
 
-void ScanMachine::dial(bool encrypted, std::vector<Action>& actions, Now now) {
-    const PeerId id{peer_ ? 2U : 1U};
-    peer_.emplace(id, task_.peer, network_,
-                  p2p::Requirements{.services = wire::service::bloom, .blocks = true}, now.steady,
-                  p2p::Link{.encrypted = encrypted, .proxied = task_.proxied, .random = random_});
-    actions.emplace_back(action::Dial{id, task_.peer});
+void ScanMachine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
+    peers_.on_connected(peer, remote, now);
 }
 
-void ScanMachine::on_connected(PeerId, const Endpoint& remote, Now now) {
-    peer_->on_connected(remote, random_(), now);
+void ScanMachine::on_bytes(PeerId peer, ByteView bytes, Now now) {
+    peers_.on_bytes(peer, bytes, now);
 }
 
-void ScanMachine::on_closed(PeerId, const std::string& reason, Now) {
-    peer_->drop(Outcome::dropped, reason);
+void ScanMachine::on_closed(PeerId peer, const std::string& reason, Now now) {
+    peers_.on_closed(peer, reason, now);
 }
 
-void ScanMachine::on_bytes(PeerId, ByteView bytes, Now now) {
-    peer_->receive(bytes, now.steady);
-    while (const std::optional<wire::Message> message = peer_->next(now.steady)) on_message(*message, now);
+void ScanMachine::on_ready(p2p::Peer& peer, Now now) {
+    peer_ = &peer;
+    headers_.add(peer, now);
 }
 
-void ScanMachine::on_message(const wire::Message& message, Now now) {
+void ScanMachine::on_ended(const p2p::Peer& peer, const p2p::Ending& ending) {
+    give_up(peer, peer.describe(ending.reason));
+    headers_.remove(peer);
+    queue_.reset();
+    peer_ = nullptr;
+}
+
+void ScanMachine::on_message(p2p::Peer& peer, wire::Message& message, Now now) {
     take_changes();
-    std::visit(Overloaded{
-                   [&](const wire::Verack&) { headers_.add(*peer_, now); },
-                   [&](const wire::Headers& reply) {
-                       if (headers_.on_headers(*peer_, reply.headers, now)) peer_->note_progress(now.steady);
-                   },
-                   [&](const wire::Inv& inv) {
-                       const auto block =
-                           std::find_if(inv.items.rbegin(), inv.items.rend(),
-                                        [](const auto& item) { return item.type == wire::InvType::block; });
-                       if (block != inv.items.rend()) headers_.on_block_announced(*peer_, {block->hash}, now);
-                   },
-                   [&](const wire::Pong& pong) {
-                       headers_.on_pong(*peer_, pong.nonce, now);
-                       if (queue_) on_response({queue_->on_pong(pong.nonce)}, now);
-                   },
-                   [&](const auto&) {
-                       if (queue_) on_response(queue_->on_answer(message), now);
-                   },
-               },
-               message);
+    if (headers_.on_message(peer, message, now)) peer.note_progress(now.steady);
+    if (!queue_) return;
+    const auto* pong = std::get_if<wire::Pong>(&message);
+    on_response(pong != nullptr ? FilteredRequestQueue::Response{queue_->on_pong(pong->nonce)}
+                                : queue_->on_answer(message),
+                now);
 }
 
 void ScanMachine::on_response(FilteredRequestQueue::Response response, Now now) {
     if (response.step.progress) peer_->note_progress(now.steady);
     if (response.step.gap) {
-        if (++gaps_ >= max_gaps)
-            return peer_->drop(Outcome::dropped, "it would not send " + *response.step.gap);
+        if (++gaps_ >= max_gaps) return peer_->drop(*response.step.gap);
         // The likeliest cause is that the peer has moved to another branch.
         return headers_.refresh(*peer_, now);
     }
@@ -169,7 +154,7 @@ void ScanMachine::request(Height last, Now now) {
 
 void ScanMachine::on_scanned_all(Height tip) {
     if (task_.last && next_ <= *task_.last) {
-        give_up(fmt::format("its chain ends at block {}, before block {}", tip, *task_.last));
+        give_up(*peer_, fmt::format("its chain ends at block {}, before block {}", tip, *task_.last));
     } else if (!task_.follow) {
         outcome_.emplace();
     } else if (const BlockHash hash = chain_.hash_at(tip); std::exchange(reported_tip_, hash) != hash) {
@@ -182,42 +167,36 @@ void ScanMachine::scan(Now now) {
     const Range servable = peer_->servable();
     // Until then, the headers may be of a chain that was cheap to make up.
     if (chain_.tip().work() < network_.minimum_work) {
-        return give_up(fmt::format("its chain ends at block {}, with less work than {} is known to have",
+        return give_up(*peer_,
+                       fmt::format("its chain ends at block {}, with less work than {} is known to have",
                                    chain_.height(), network_.name));
     }
     const Height last = std::min(servable.last, task_.last.value_or(servable.last));
     if (next_ > last) return on_scanned_all(servable.last);
-    if (next_ < servable.first) return give_up(fmt::format("it is pruned, and lacks block {}", next_));
+    if (next_ < servable.first)
+        return give_up(*peer_, fmt::format("it is pruned, and lacks block {}", next_));
     request(last, now);
 }
 
-void ScanMachine::give_up(const std::string& reason) {
-    outcome_ = fail(ErrorCode::network, fmt::format("cannot scan with {}: {}", peer_->name(), reason));
+void ScanMachine::give_up(const p2p::Peer& peer, const std::string& reason) {
+    outcome_ = fail(ErrorCode::network, fmt::format("cannot scan with {}: {}", peer.name(), reason));
 }
 
 std::vector<Action> ScanMachine::advance(Now now) {
     std::vector<Action> actions;
-    if (!peer_) dial(task_.encryption != Encryption::off, actions, now);
     take_changes();
-    peer_->check_time(now.steady, false);
-    if (peer_->ending() && peer_->ignores_encryption() && task_.encryption == Encryption::prefer) {
-        actions.emplace_back(action::Close{peer_->id()});
-        dial(false, actions, now);
-    } else if (peer_->ending()) {
-        give_up((peer_->ignores_encryption() ? "it did not answer the BIP324 handshake: " : "") +
-                peer_->ending()->reason +
-                (peer_->spurned_greeting() ? p2p::on_being_spurned(network_, peer_->dialled().port) : ""));
-    } else if (peer_->ready()) {
+    peers_.close_ended(actions, now);
+    if (peer_ != nullptr) {
         headers_.advance(now);
         scan(now);
-        peer_->set_awaited(queue_ && !queue_->drained() ? "blocks"
-                           : headers_.awaits(*peer_)    ? "headers"
-                                                        : "",
+        peer_->set_awaited(queue_ && !queue_->drained() ? p2p::Awaited::blocks
+                           : headers_.awaits(*peer_)    ? p2p::Awaited::headers
+                                                        : p2p::Awaited::nothing,
                            now.steady);
     }
-    if (Bytes output = peer_->take_output(); !output.empty())
-        actions.emplace_back(action::Send{peer_->id(), std::move(output)});
-    deadline_ = std::min(headers_.next_deadline(), peer_->next_deadline(now.steady, false));
+    if (!finished()) peers_.dial(actions, now);
+    peers_.flush(actions);
+    deadline_ = std::min(headers_.next_deadline(), peers_.next_deadline(now.steady));
     return actions;
 }
 

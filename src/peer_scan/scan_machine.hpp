@@ -5,6 +5,7 @@
 #pragma once
 
 #include "p2p/header_sync.hpp"
+#include "p2p/peer_manager.hpp"
 #include "petal/peer_scan.hpp"
 #include "scan/bloom/filtered_request_queue.hpp"
 
@@ -17,9 +18,8 @@ struct FilterChanges {
 };
 
 struct Task {
-    Endpoint peer;
-    Encryption encryption = Encryption::off;
-    bool proxied = false;
+    /// It names one peer.
+    p2p::Route route;
     Height first = 0;
     std::optional<Height> last;
     bool follow = false;
@@ -35,7 +35,7 @@ public:
     virtual void on_event(const ScanEvent& event) = 0;
 };
 
-class ScanMachine final : public Machine, private p2p::ChainListener {
+class ScanMachine final : public Machine, private p2p::PeerListener, private p2p::ChainListener {
 public:
     /// The references must outlive it. It keeps the filter as the peer's is after each block given.
     ScanMachine(const Network& network, chain::HeaderChain& chain, BloomFilter& filter, Task task, App& app,
@@ -58,14 +58,16 @@ private:
     void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
     void on_extended(Range, Now) override {}
 
-    void dial(bool encrypted, std::vector<Action>& actions, Now now);
-    void on_message(const wire::Message& message, Now now);
+    void on_ready(p2p::Peer& peer, Now now) override;
+    void on_ended(const p2p::Peer& peer, const p2p::Ending& ending) override;
+    void on_message(p2p::Peer& peer, wire::Message& message, Now now) override;
+
     void on_response(scan::FilteredRequestQueue::Response response, Now now);
     void take_changes();
     void scan(Now now);
     void request(Height last, Now now);
     void on_scanned_all(Height tip);
-    void give_up(const std::string& reason);
+    void give_up(const p2p::Peer& peer, const std::string& reason);
 
     const Network& network_;
     chain::HeaderChain& chain_;
@@ -74,7 +76,9 @@ private:
     App& app_;
     Random random_;
 
-    std::optional<p2p::Peer> peer_;
+    p2p::PeerManager peers_;
+    /// Set while it is connected.
+    p2p::Peer* peer_ = nullptr;
     p2p::HeaderSync headers_;
     std::unique_ptr<scan::FilteredRequestQueue> queue_;
     /// The peer's filter lacks more than `unsent_`.

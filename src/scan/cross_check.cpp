@@ -1,7 +1,5 @@
 #include "scan/cross_check.hpp"
 
-#include <fmt/core.h>
-
 namespace petal::scan {
 
 Verdict enter_block(const wallet::MatchedBlock& block, RequestKind kind, p2p::EndpointId attester,
@@ -18,15 +16,14 @@ Verdict enter_block(const wallet::MatchedBlock& block, RequestKind kind, p2p::En
         accountable && verdict.findings.new_coin && attestations.payments.size() > 0;
     const bool spend_was_hidden = accountable && verdict.findings.new_spend && attestations.spends.size() > 0;
 
-    const auto blame = [&](const std::vector<p2p::EndpointId>& liars, std::string_view what) {
-        for (const p2p::EndpointId liar : liars) {
-            verdict.lies.push_back(
-                {liar, fmt::format("it left a matching {} out of block {}", what, height)});
-        }
+    using enum p2p::DropCause;
+    const auto blame = [&](const std::vector<p2p::EndpointId>& liars, p2p::DropCause cause) {
+        for (const p2p::EndpointId liar : liars)
+            verdict.lies.push_back({liar, {.cause = cause, .height = height}});
     };
-    if (omits_payment || omits_spend) blame({attester}, omits_payment ? "payment" : "spend");
-    if (payment_was_hidden) blame(attestations.payments.named(), "payment");
-    if (spend_was_hidden) blame(attestations.spends.named(), "spend");
+    if (omits_payment || omits_spend) blame({attester}, omits_payment ? omitted_payment : omitted_spend);
+    if (payment_was_hidden) blame(attestations.payments.named(), omitted_payment);
+    if (spend_was_hidden) blame(attestations.spends.named(), omitted_spend);
 
     for (const Lie& lie : verdict.lies) state.coverage.revoke(lie.liar, state.start);
     // Every filter loaded since lacked the hidden coin.

@@ -5,9 +5,9 @@
 // matched, and for decoys as for our own, so that lying teaches it nothing.
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "p2p/drop_reason.hpp"
 #include "scan/scan_state.hpp"
 #include "wallet/ledger.hpp"
 
@@ -15,7 +15,7 @@ namespace petal::scan {
 
 struct Lie {
     p2p::EndpointId liar;
-    std::string what;
+    p2p::DropReason what;
 };
 
 struct Verdict {

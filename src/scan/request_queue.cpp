@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "primitives/block_check.hpp"
+
 namespace petal::scan {
 
 void RequestQueue::request(const Batch& batch) {
@@ -45,6 +47,14 @@ RequestQueue::Step RequestQueue::serve(Height count) {
     return step;
 }
 
+RequestQueue::Step RequestQueue::serve_whole_block(const Block& block) {
+    const Height height = next_due();
+    if (peer_.network().block_id(block.header) != chain_.hash_at(height)) return gap();
+    if (std::optional<std::string> fault = fault_in_txids(block))
+        return drop_peer({p2p::DropCause::invalid_block, std::move(*fault), height});
+    return serve(1);
+}
+
 RequestQueue::Step RequestQueue::on_pong(std::uint64_t nonce) {
     const auto answered = std::find_if(batches_.begin(), batches_.end(),
                                        [&](const Batch& batch) { return batch.nonce == nonce; });
@@ -55,13 +65,13 @@ RequestQueue::Step RequestQueue::on_pong(std::uint64_t nonce) {
 }
 
 RequestQueue::Step RequestQueue::gap() {
-    Step step{.gap = expected()};
+    Step step{.gap = p2p::DropReason{.cause = withheld(), .height = next_due()}};
     make_void();
     return step;
 }
 
-RequestQueue::Step RequestQueue::misbehaved(std::string reason) {
-    peer_.drop(p2p::Outcome::misbehaved, std::move(reason));
+RequestQueue::Step RequestQueue::drop_peer(p2p::DropReason reason) {
+    peer_.drop(std::move(reason));
     make_void();
     return {};
 }

@@ -5,7 +5,6 @@
 
 #include <deque>
 #include <optional>
-#include <string>
 
 #include "chain/header_chain.hpp"
 #include "p2p/peer.hpp"
@@ -34,7 +33,7 @@ public:
         /// The batch that it finished.
         std::optional<Batch> batch;
         /// What the peer failed to send. The queue is now void.
-        std::optional<std::string> gap;
+        std::optional<p2p::DropReason> gap;
     };
 
     RequestQueue(p2p::Peer& peer, const chain::HeaderChain& chain) : peer_(peer), chain_(chain) {}
@@ -58,15 +57,17 @@ public:
 
 protected:
     virtual void send_request(RequestKind kind, Range blocks) = 0;
-    /// Names what should come next, such as "a transaction of block 7".
-    [[nodiscard]] virtual std::string expected() const = 0;
+    /// The cause to give if what should come next does not.
+    [[nodiscard]] virtual p2p::DropCause withheld() const = 0;
 
     /// The step for an answer that is of no use because none is due or the queue is void; else nothing.
     [[nodiscard]] std::optional<Step> unwanted();
     [[nodiscard]] Height next_due() const { return batches_.front().blocks.first; }
     Step serve(Height count);
     Step gap();
-    Step misbehaved(std::string reason);
+    Step drop_peer(p2p::DropReason reason);
+    /// Serves the next block that is due, if this is that block and it matches its header.
+    Step serve_whole_block(const Block& block);
     void ask_for_blocks(wire::InvType type, Range blocks);
 
     p2p::Peer& peer_;

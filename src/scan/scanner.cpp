@@ -159,8 +159,7 @@ Scanner::Served Scanner::on_message(p2p::Peer& peer, wire::Message& message, Now
 Scanner::Served Scanner::account(PeerDownloadState& download, const RequestQueue::Step& step, Instant now) {
     if (step.gap) {
         download.resting_until = now + rest_after_gap;
-        if (++download.gaps >= max_gaps)
-            download.peer.drop(p2p::Outcome::dropped, fmt::format("it would not send {}", *step.gap));
+        if (++download.gaps >= max_gaps) download.peer.drop(*step.gap);
         return Served::gap;
     }
     if (step.served.empty()) return step.progress ? Served::part : Served::nothing;
@@ -191,12 +190,13 @@ void Scanner::punish(const Lie& lie) {
     bool connected = false;
     for (auto& [id, download] : downloads_) {
         if (download.peer.endpoint_id() != lie.liar) continue;
-        download.peer.drop(p2p::Outcome::misbehaved, lie.what);
+        download.peer.drop(lie.what);
         connected = true;
     }
     if (connected) return;
-    reports.ready.emplace_back(Warning{
-        fmt::format("an earlier peer lied: {}; what it vouched for is being scanned again", lie.what)});
+    reports.ready.emplace_back(
+        Warning{fmt::format("an earlier peer lied: {}; what it vouched for is being scanned again",
+                            p2p::describe(lie.what, network))});
 }
 
 void Scanner::void_all_queues() {

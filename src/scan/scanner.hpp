@@ -25,6 +25,7 @@ struct ScanGoal {
 
 /// What a scan reads and changes. All of it outlives the scan.
 struct ScanContext {
+    const Network& network;
     Storage& storage;
     const chain::HeaderChain& chain;
     wallet::WatchSet& watch_set;

@@ -35,7 +35,7 @@ void CommitScheduler::commit(Instant now) {
         reports_.after_commit.emplace_back(TransactionChanged{entry});
     broadcaster_.review(now);
     if (state_ != committed_) storage_.put_scan_state(state_);
-    if (book_ && book_->changed() && now >= book_due_at_) {
+    if (book_ != nullptr && book_->changed() && now >= book_due_at_) {
         storage_.put_address_book(book_->encode());
         book_->mark_stored();
         book_due_at_ = now + book_interval;

@@ -16,7 +16,7 @@ using EventSink = std::function<void(Event)>;
 class CommitScheduler {
 public:
     CommitScheduler(scan::Storage& storage, const scan::ScanState& state, wallet::UnconfirmedPool& pool,
-                    std::optional<discovery::AddressBook>& book, scan::Reports& reports, EventSink sink,
+                    discovery::AddressBook* book, scan::Reports& reports, EventSink sink,
                     broadcast::Broadcaster& broadcaster)
         : storage_(storage),
           state_(state),
@@ -40,7 +40,7 @@ private:
     scan::Storage& storage_;
     const scan::ScanState& state_;
     wallet::UnconfirmedPool& pool_;
-    std::optional<discovery::AddressBook>& book_;
+    discovery::AddressBook* book_;
     scan::Reports& reports_;
     EventSink sink_;
     broadcast::Broadcaster& broadcaster_;

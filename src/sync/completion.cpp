@@ -17,15 +17,10 @@ constexpr Duration attester_grace = 10s;
 /// For a stranger that is still connecting to show a better chain.
 constexpr Duration latecomer_grace = 2s;
 
-template <typename Test>
-bool any_peer(const Peers& peers, Test test) {
-    return std::any_of(peers.begin(), peers.end(), [&](const auto& entry) { return test(entry.second); });
-}
-
 }  // namespace
 
 void Completion::on_ended(const p2p::Peer& peer, p2p::Outcome outcome) {
-    if (named_peers_ && outcome == p2p::Outcome::dropped) {
+    if (peer.named() && outcome == p2p::Outcome::dropped) {
         returning_.insert(peer.dialled());
     } else {
         returning_.erase(peer.dialled());
@@ -52,15 +47,14 @@ std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now)
     return std::nullopt;
 }
 
-CompletionState Completion::judge(const Peers& peers, const p2p::HeaderSync& headers,
+CompletionState Completion::judge(const p2p::PeerManager& peers, const p2p::HeaderSync& headers,
                                   const scan::Scanner& scanner, Height highest_found, Now now) {
     grace_ends_ = never;
-    if (!any_peer(peers, [](const p2p::Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
-    if (!any_peer(peers, [&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
-        const auto silent =
-            std::find_if(peers.begin(), peers.end(), [](const auto& peer) { return peer.second.ready(); });
-        return {Kind::stalled, fmt::format("{} from {}, which is slow or silent", silent->second.awaited(),
-                                           silent->second.name())};
+    if (!peers.any([](const p2p::Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
+    if (!peers.any([&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
+        const p2p::Peer& silent = *peers.find([](const p2p::Peer& peer) { return peer.ready(); });
+        return {Kind::stalled, fmt::format("{} from {}, which is slow or silent",
+                                           p2p::name_of(silent.awaited()), silent.name())};
     }
     if (scanner.has_work(now.steady)) {
         return {Kind::working, scanner.scanned() ? "a second peer's copy of the blocks" : "filtered blocks"};
@@ -70,8 +64,8 @@ CompletionState Completion::judge(const Peers& peers, const p2p::HeaderSync& hea
 
     if (!scanner.scanned()) {
         const Height needed = scanner.reached(now.steady) + 1;
-        const bool all_pruned = !any_peer(
-            peers, [&](const p2p::Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
+        const bool all_pruned = !peers.any(
+            [&](const p2p::Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
         if (all_pruned) {
             return {Kind::pruned, fmt::format("a peer that keeps block {}: those connected are pruned, and "
                                               "serve only their last 288 blocks",
@@ -98,15 +92,18 @@ CompletionState Completion::judge(const Peers& peers, const p2p::HeaderSync& hea
     return {Kind::done, {}};
 }
 
-std::optional<std::string> Completion::wait_for_latecomers(const Peers& peers, Height target, Instant now) {
+std::optional<std::string> Completion::wait_for_latecomers(const p2p::PeerManager& peers, Height target,
+                                                           Instant now) {
     const std::pair<Height, Height> reached{target, state_.attested_height(2)};
     if (std::exchange(reached_, reached) != reached) reached_at_ = now;
     const bool wants_attester = goal_.attesters > 1 && state_.attested_height(2) < target;
     if (!wants_attester && done_before_) return std::nullopt;
 
-    const Instant ends = reached_at_ + (wants_attester || named_peers_ ? attester_grace : latecomer_grace);
+    const bool named_arriving =
+        peers.any([](const p2p::Peer& peer) { return peer.named() && peer.arriving(); });
+    const Instant ends = reached_at_ + (wants_attester || named_arriving ? attester_grace : latecomer_grace);
     const bool worth_waiting =
-        (wants_attester && !returning_.empty()) || any_peer(peers, [&](const p2p::Peer& peer) {
+        (wants_attester && !returning_.empty()) || peers.any([&](const p2p::Peer& peer) {
             return (peer.arriving() && !done_before_) ||
                    (wants_attester && peer.serving(now) && peer.known_height < target);
         });

@@ -1,16 +1,14 @@
 // Decides whether a sync has reached its goal and, if not, names what it is waiting for.
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
 
 #include "p2p/header_sync.hpp"
+#include "p2p/peer_manager.hpp"
 #include "scan/scanner.hpp"
 
 namespace petal::sync {
-
-using Peers = std::map<PeerId, p2p::Peer>;
 
 struct CompletionState {
     enum class Kind {
@@ -37,14 +35,14 @@ struct CompletionState {
 class Completion {
 public:
     Completion(const Network& network, const chain::HeaderChain& chain, const scan::ScanState& state,
-               const scan::ScanGoal& goal, bool named_peers)
-        : network_(network), chain_(chain), state_(state), goal_(goal), named_peers_(named_peers) {}
+               const scan::ScanGoal& goal)
+        : network_(network), chain_(chain), state_(state), goal_(goal) {}
 
     void on_ready(const p2p::Peer& peer) { returning_.erase(peer.dialled()); }
     void on_ended(const p2p::Peer& peer, p2p::Outcome outcome);
 
     /// `highest_found` is the highest block in which the wallet has found anything.
-    [[nodiscard]] CompletionState judge(const Peers& peers, const p2p::HeaderSync& headers,
+    [[nodiscard]] CompletionState judge(const p2p::PeerManager& peers, const p2p::HeaderSync& headers,
                                         const scan::Scanner& scanner, Height highest_found, Now now);
     [[nodiscard]] Instant next_deadline() const { return grace_ends_; }
 
@@ -52,14 +50,13 @@ public:
     [[nodiscard]] std::optional<std::string> doubt(Height highest_found, UnixTime now) const;
 
 private:
-    [[nodiscard]] std::optional<std::string> wait_for_latecomers(const Peers& peers, Height target,
+    [[nodiscard]] std::optional<std::string> wait_for_latecomers(const p2p::PeerManager& peers, Height target,
                                                                  Instant now);
 
     const Network& network_;
     const chain::HeaderChain& chain_;
     const scan::ScanState& state_;
     scan::ScanGoal goal_;
-    bool named_peers_;
     /// Named peers whose connection broke, and that are about to be dialled again.
     std::set<Endpoint> returning_;
 

@@ -13,26 +13,19 @@
 namespace petal::sync {
 
 struct EngineOptions {
-    /// If empty, peers are discovered.
-    std::vector<Endpoint> named_peers;
+    p2p::Route route;
     scan::ScanGoal goal;
     std::optional<Duration> timeout;
     scan::ScanTuning tuning;
     ScanMode mode = ScanMode::bloom;
     /// If set, and not before this long, the run may end so that another can go on in the other mode.
     std::optional<Duration> may_change_mode_after;
-    /// Anything but `off` needs `crypto::has_ellswift`.
-    Encryption encryption = Encryption::off;
-    /// The driver dials through a proxy.
-    bool proxied = false;
     /// Other clients may store broadcasts meanwhile.
     bool shared_wallet = false;
-
-    [[nodiscard]] p2p::Routing routing() const { return {named_peers, encryption, proxied}; }
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
-class Engine final : public Machine, private p2p::ChainListener {
+class Engine final : public Machine, private p2p::PeerListener, private p2p::ChainListener {
 public:
     /// The network and the storage must outlive it. The sink gets every event but `Stopped`.
     Engine(const Network& network, scan::Storage& storage, EngineOptions options, Random random,
@@ -57,14 +50,13 @@ private:
     void on_extended(Range added, Now now) override;
     void undo_above(Height fork_height, const BlockRef& old_tip, Now now);
 
-    void on_ready(p2p::Peer& peer, Now now);
-    void on_message(p2p::Peer& peer, wire::Message message, Now now);
+    void on_ready(p2p::Peer& peer, Now now) override;
+    void on_message(p2p::Peer& peer, wire::Message& message, Now now) override;
+    void on_hang_up(p2p::Peer& peer, const std::string& how) override;
+    void on_ended(const p2p::Peer& peer, const p2p::Ending& ending) override;
     void on_served(p2p::Peer& peer, scan::Scanner::Served served, Now now);
     void note_useful(const p2p::Peer& peer, Now now);
 
-    [[nodiscard]] bool others_serving(const p2p::Peer& peer, Instant now) const;
-    void report_ending(const p2p::Peer& peer, const p2p::Ending& ending);
-    void remove_ended_peers(std::vector<Action>& actions, Now now);
     void record(const CompletionState& completion, Now now);
     void decide_outcome(const CompletionState& completion, Now now);
     void consider_other_mode(const CompletionState& completion, Now now);
@@ -83,10 +75,7 @@ private:
     wallet::Ledger ledger_;
     wallet::UnconfirmedPool pool_;
 
-    std::optional<discovery::AddressBook> book_;
-    std::unique_ptr<discovery::PeerSource> source_;
-    Peers peers_;
-    p2p::Connector connector_;
+    p2p::PeerManager peers_;
     p2p::HeaderSync headers_;
     /// Set while following by Bloom filter.
     std::optional<mempool::MempoolSync> mempool_;

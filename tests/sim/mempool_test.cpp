@@ -166,7 +166,7 @@ TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
     fixture.chain.mine({spend, fixture.payment(700)});
     fixture.publish();
     fixture.internet.nodes[0].options.services |= wire::service::compact_filters;
-    fixture.app.start({.named_peers = fixture.internet.endpoints(), .mode = ScanMode::compact});
+    fixture.app.start({.route = {fixture.internet.endpoints()}, .mode = ScanMode::compact});
     must(fixture.finish());
 
     const HistoryEntry last = fixture.all<TransactionChanged>().back().entry;
@@ -193,7 +193,7 @@ std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid,
                                    to_hex(crypto::sha256(wire::encode_payload(message)))));
     };
 
-    const sync::EngineOptions options{.named_peers = fixture.internet.endpoints(),
+    const sync::EngineOptions options{.route = {fixture.internet.endpoints()},
                                       .goal = {.follow = true},
                                       .tuning = {.reload_after = 12, .first_window = 4, .parallel_above = 4}};
     fixture.app.start(options);

@@ -86,7 +86,7 @@ TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
         fixture.chain.mine({SimFixture::spend_of(spent)});
         fixture.add_node().options.services |= wire::service::compact_filters;
 
-        sync::EngineOptions options{.named_peers = fixture.internet.endpoints(), .mode = ScanMode::compact};
+        sync::EngineOptions options{.route = {fixture.internet.endpoints()}, .mode = ScanMode::compact};
         options.tuning.scripts_per_element = scripts_per_element;
         fixture.app.start(options);
         must(fixture.finish());

@@ -272,9 +272,9 @@ private:
         const ScanMode mode = rng_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
         if (mode != run_.mode && audit_.state().scanned_height() > 0)
             ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
-        run_ = {.named_peers = std::move(peers), .goal = goal, .tuning = tuning_, .mode = mode};
+        run_ = {.route = {std::move(peers)}, .goal = goal, .tuning = tuning_, .mode = mode};
         note(fmt::format("a run starts: {} peers, until {}, {} attesters, follow {}, compact {}",
-                         run_.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
+                         run_.route.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
                          mode == ScanMode::compact));
         app_.start(run_, rng_.next());
         started_ = true;
@@ -358,7 +358,7 @@ private:
     }
 
     [[nodiscard]] bool in_run(const Node& node) const {
-        return std::count(run_.named_peers.begin(), run_.named_peers.end(), node.endpoint) > 0;
+        return std::count(run_.route.named_peers.begin(), run_.route.named_peers.end(), node.endpoint) > 0;
     }
 
     /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.

@@ -38,7 +38,7 @@ public:
 
     /// With every node as a named peer.
     void start(const scan::ScanGoal& goal = {}) {
-        app.start({.named_peers = internet.endpoints(), .goal = goal});
+        app.start({.route = {internet.endpoints()}, .goal = goal});
     }
     /// Waits for the run to end.
     Result<void> finish(Duration longest = 1h) {

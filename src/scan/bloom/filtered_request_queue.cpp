@@ -1,12 +1,11 @@
 #include "scan/bloom/filtered_request_queue.hpp"
 
-#include <fmt/core.h>
-
 #include "base/overloaded.hpp"
 #include "petal/token.hpp"
-#include "primitives/block_check.hpp"
 
 namespace petal::scan {
+
+using p2p::DropCause;
 
 void FilteredRequestQueue::ask_for(Range blocks) {
     ask_for_blocks(whole_block_ ? wire::InvType::block : wire::InvType::filtered_block, blocks);
@@ -20,8 +19,8 @@ FilteredRequestQueue::Response FilteredRequestQueue::on_answer(const wire::Messa
                       message);
 }
 
-std::string FilteredRequestQueue::expected() const {
-    return fmt::format("{}block {}", assembly_ ? "a transaction of " : "", next_due());
+DropCause FilteredRequestQueue::withheld() const {
+    return assembly_ ? DropCause::withheld_transaction : DropCause::withheld_block;
 }
 
 FilteredRequestQueue::Response FilteredRequestQueue::on_merkle_block(const MerkleBlock& proof) {
@@ -35,16 +34,13 @@ FilteredRequestQueue::Response FilteredRequestQueue::on_merkle_block(const Merkl
         make_void();
         return {{.progress = true}};
     }
-    if (!matches) {
-        return {misbehaved(
-            fmt::format("its proof for block {} is false: {}", block.height, matches.error().message))};
-    }
+    if (!matches) return {drop_peer({DropCause::invalid_proof, matches.error().message, block.height})};
     if (matches->empty()) return {serve(1), wallet::MatchedBlock{block}};
 
     Assembly& assembly = assembly_.emplace(Assembly{{block, proof, std::move(*matches), {}}});
     for (const MerkleBlock::Match& match : assembly.block.matches) {
         if (!assembly.awaited.emplace(match.txid, assembly.arrived.size()).second) {
-            return {misbehaved(fmt::format("its block {} holds a transaction twice", block.height))};
+            return {drop_peer({DropCause::invalid_block, "holds a transaction twice", block.height})};
         }
         assembly.arrived.emplace_back();
     }
@@ -61,16 +57,12 @@ FilteredRequestQueue::Response FilteredRequestQueue::on_transaction(const Transa
     if (awaited == assembly_->awaited.end()) return {};
     assembly_->bytes += tx.stripped_size();
     if (assembly_->bytes > peer_.network().protocol.max_block_bytes) {
-        return {misbehaved(fmt::format("its block {} is larger than any valid block", next_due()))};
+        return {drop_peer({DropCause::invalid_block, "is larger than any valid block", next_due()})};
     }
     if (assembly_->bytes > peer_.held_bytes()) {
-        peer_.drop(
-            p2p::Outcome::unsuitable,
-            fmt::format(
-                "more than {} bytes of block {} match the filter, which is the network's max_held_bytes",
-                peer_.held_bytes(), next_due()));
-        make_void();
-        return {};
+        return {drop_peer({.cause = DropCause::too_many_matches,
+                           .height = next_due(),
+                           .limit = static_cast<std::int64_t>(peer_.held_bytes())})};
     }
     // Witnesses are outside the proof, so they are neither trusted nor kept.
     assembly_->arrived[awaited->second] =
@@ -94,12 +86,10 @@ FilteredRequestQueue::Response FilteredRequestQueue::deliver_if_whole() {
 FilteredRequestQueue::Response FilteredRequestQueue::on_block(const Block& block) {
     if (!whole_block_) return {};
     if (std::optional<Step> step = unwanted()) return {std::move(*step)};
-    const Height height = next_due();
-    if (peer_.network().block_id(block.header) != chain_.hash_at(height)) return {gap()};
-    if (const std::optional<std::string> fault = fault_in_txids(block)) {
-        return {misbehaved(fmt::format("its block {} {}", height, *fault))};
-    }
-    return {serve(1),
+    Step step = serve_whole_block(block);
+    if (step.served.empty()) return {std::move(step)};
+    const Height height = step.served.first;
+    return {std::move(step),
             wallet::MatchedBlock::of(block, {height, chain_.hash_at(height)},
                                      filter_block(block, mirror_, peer_.network().payments).positions)};
 }

@@ -63,7 +63,7 @@ private:
         std::size_t bytes = 0;
     };
 
-    [[nodiscard]] std::string expected() const override;
+    [[nodiscard]] p2p::DropCause withheld() const override;
     Response deliver_if_whole();
 
     std::optional<Assembly> assembly_;

@@ -1,10 +1,9 @@
 #include "scan/compact/compact_request_queue.hpp"
 
-#include <fmt/core.h>
-
-#include "primitives/block_check.hpp"
-
 namespace petal::scan {
+
+using p2p::DropCause;
+
 namespace {
 
 /// BIP158's basic filter, the only type there is.
@@ -20,9 +19,9 @@ void CompactRequestQueue::send_request(RequestKind kind, Range blocks) {
     if (kind == RequestKind::filters) peer_.send(wire::GetCFilters{basic, first, stop});
 }
 
-std::string CompactRequestQueue::expected() const {
-    if (batches().front().kind == RequestKind::whole_blocks) return fmt::format("block {}", next_due());
-    return fmt::format("the compact filter of block {}; it may still be building its index", next_due());
+DropCause CompactRequestQueue::withheld() const {
+    return batches().front().kind == RequestKind::whole_blocks ? DropCause::withheld_block
+                                                               : DropCause::withheld_filter;
 }
 
 CompactRequestQueue::Response CompactRequestQueue::on_hashes(wire::CFHeaders reply) {
@@ -33,8 +32,9 @@ CompactRequestQueue::Response CompactRequestQueue::on_hashes(wire::CFHeaders rep
         return {gap()};
     }
     if (reply.filter_hashes.size() != static_cast<std::size_t>(batch.blocks.size())) {
-        return {misbehaved(fmt::format("it sent {} filter hashes for {} blocks", reply.filter_hashes.size(),
-                                       batch.blocks.size()))};
+        return {drop_peer({.cause = DropCause::wrong_filter_hash_count,
+                           .number = std::ssize(reply.filter_hashes),
+                           .limit = batch.blocks.size()})};
     }
     if (batch.kind == RequestKind::filter_hashes)
         return {serve(batch.blocks.size()), std::move(reply.filter_hashes)};
@@ -50,23 +50,16 @@ CompactRequestQueue::Response CompactRequestQueue::on_filter(wire::CFilter reply
     const Hash256 promised = promised_.front();
     promised_.pop_front();
     if (!filter || filter->hash() != promised) {
-        return {misbehaved(
-            fmt::format("its filter for block {} is false: {}", height,
-                        filter ? "it does not match its own filter header" : filter.error().message))};
+        return {
+            drop_peer({DropCause::invalid_filter,
+                       filter ? "it does not match its own filter header" : filter.error().message, height})};
     }
     return {serve(1), {promised}, std::move(*filter)};
 }
 
 RequestQueue::Step CompactRequestQueue::on_block(const Block& block) {
     if (std::optional<Step> step = unwanted()) return std::move(*step);
-    const Height height = next_due();
-    if (batches().front().kind != RequestKind::whole_blocks ||
-        peer_.network().block_id(block.header) != chain_.hash_at(height))
-        return gap();
-    if (const std::optional<std::string> fault = fault_in_txids(block)) {
-        return misbehaved(fmt::format("its block {} {}", height, *fault));
-    }
-    return serve(1);
+    return batches().front().kind == RequestKind::whole_blocks ? serve_whole_block(block) : gap();
 }
 
 }  // namespace petal::scan

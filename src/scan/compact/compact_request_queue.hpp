@@ -29,7 +29,7 @@ public:
 
 private:
     void send_request(RequestKind kind, Range blocks) override;
-    [[nodiscard]] std::string expected() const override;
+    [[nodiscard]] p2p::DropCause withheld() const override;
 
     /// Of the filters that the current batch has yet to bring.
     std::deque<Hash256> promised_;

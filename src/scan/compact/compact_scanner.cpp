@@ -105,7 +105,7 @@ void CompactScanner::on_claim(PeerDownloadState& download, Height height, const 
     if (!download.peer.ready()) return;
     if (const auto evaded = evasions_.find(attester);
         evaded != evasions_.end() && evaded->second >= max_evasions) {
-        return punish({attester, "it would not show filters whose hashes it had given"});
+        return punish({attester, {p2p::DropCause::withheld_disputed_filters}});
     }
     // Keyed, so that no peer can make two filters with one digest.
     FilterClaim claim{watch_set.settings().secret.rank(hash), std::move(filter)};
@@ -117,7 +117,7 @@ void CompactScanner::on_claim(PeerDownloadState& download, Height height, const 
     if (const auto pending = pending_.find(height); pending != pending_.end()) {
         const auto earlier = pending->second.claims.find(attester);
         if (earlier != pending->second.claims.end() && earlier->second.digest != claim.digest) {
-            punish({attester, fmt::format("it gave two different filters for block {}", height)});
+            punish({attester, {.cause = p2p::DropCause::changed_filter, .height = height}});
             return revoke({attester});
         }
         if (claim.filter) hold(pending->second);
@@ -131,8 +131,7 @@ void CompactScanner::on_claim(PeerDownloadState& download, Height height, const 
         const Result<bool> matches = worth_reading(*claim.filter, reader_.scripts(), tuning);
         if (!matches) {
             download.queue->make_void();
-            return punish({attester, fmt::format("its filter for block {} is false: {}", height,
-                                                 matches.error().message)});
+            return punish({attester, {p2p::DropCause::invalid_filter, matches.error().message, height}});
         }
         if (*matches || (height >= after_reorg_.first && height <= after_reorg_.last))
             return hold(pending_[height]);
@@ -246,7 +245,7 @@ CompactScanner::Ruling CompactScanner::rule_on(Height height, const PendingBlock
             continue;
         }
         ruling.discredited.insert(attester);
-        punish({attester, fmt::format("it left a script out of its filter for block {}", height)});
+        punish({attester, {.cause = p2p::DropCause::omitted_script, .height = height}});
     }
     for (const auto& [attester, claim] : pending.claims) {
         if (claim.filter || ruling.upheld.contains(claim.digest)) continue;
@@ -270,8 +269,7 @@ void CompactScanner::note_undecided(Height height, const PendingBlock& pending) 
     for (const auto& [attester, claim] : pending.claims) {
         PeerDownloadState* const download = download_of(attester);
         if (download != nullptr && ++download->undecided_disputes >= max_undecided_disputes) {
-            download->peer.drop(p2p::Outcome::dropped,
-                                "its filters keep differing from those of other peers");
+            download->peer.drop({p2p::DropCause::too_many_disputes});
         }
     }
 }

@@ -122,7 +122,7 @@ public:
         options_.goal.attesters = (flags & 4) != 0 ? 1 : 2;
         options_.tuning.parallel_above = (flags & 8) != 0 ? 1 : options_.tuning.parallel_above;
         for (int port = 1; port <= 1 + (flags >> 4) % 3; ++port)
-            options_.named_peers.push_back({"127.0.0.1", static_cast<std::uint16_t>(port)});
+            options_.route.named_peers.push_back({"127.0.0.1", static_cast<std::uint16_t>(port)});
         lied_ = first_omits_ = (flags & 0x80) != 0;
         restart();
     }
