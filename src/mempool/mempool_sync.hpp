@@ -8,14 +8,13 @@
 #include <deque>
 #include <map>
 
-#include "scan/bloom/bloom_scanner.hpp"
+#include "scan/bloom/bloom_source.hpp"
 
 namespace petal::mempool {
 
 class MempoolSync {
 public:
-    MempoolSync(wallet::UnconfirmedPool& pool, scan::BloomScanner& scanner)
-        : pool_(pool), scanner_(scanner) {}
+    MempoolSync(wallet::UnconfirmedPool& pool, scan::BloomSource& scanner) : pool_(pool), scanner_(scanner) {}
 
     void add(p2p::Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
     void remove(const p2p::Peer& peer) { states_.erase(peer.id()); }
@@ -51,7 +50,7 @@ private:
     static void fetch(State& state, Instant now);
 
     wallet::UnconfirmedPool& pool_;
-    scan::BloomScanner& scanner_;
+    scan::BloomSource& scanner_;
     std::map<PeerId, State> states_;
     Instant round_ends_ = never;
     bool asked_twice_ = false;

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "scan/compact/compact_scanner.hpp"
+#include "scan/compact/compact_source.hpp"
 #include "scan/status.hpp"
 
 namespace petal::sync {
@@ -63,10 +63,10 @@ Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions opt
     const scan::ScanContext context{network, storage, chain_,   watch_set_,    ledger_,
                                     pool_,   state_,  reports_, options_.goal, options_.tuning};
     if (options_.mode == ScanMode::compact) {
-        scanner_ = std::make_unique<scan::CompactScanner>(context);
+        scanner_ = std::make_unique<scan::CompactSource>(context);
     } else {
         assert(!watch_set_.settings().privacy.compact_only);
-        auto scanner = std::make_unique<scan::BloomScanner>(context);
+        auto scanner = std::make_unique<scan::BloomSource>(context);
         if (options_.goal.follow) mempool_.emplace(pool_, *scanner);
         scanner_ = std::move(scanner);
     }

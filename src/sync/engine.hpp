@@ -8,7 +8,7 @@
 #include "petal/options.hpp"
 #include "sync/commit_scheduler.hpp"
 #include "sync/completion.hpp"
-#include "sync/modes.hpp"
+#include "sync/mode_policy.hpp"
 
 namespace petal::sync {
 

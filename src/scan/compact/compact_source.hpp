@@ -15,9 +15,9 @@
 
 namespace petal::scan {
 
-class CompactScanner final : public Scanner {
+class CompactSource final : public Scanner {
 public:
-    explicit CompactScanner(const ScanContext& context)
+    explicit CompactSource(const ScanContext& context)
         : Scanner(context, ScanMode::compact), reader_(storage, watch_set) {}
 
     void forget_from(Height height) override;

@@ -1,4 +1,4 @@
-#include "scan/compact/compact_scanner.hpp"
+#include "scan/compact/compact_source.hpp"
 
 #include <algorithm>
 
@@ -34,18 +34,18 @@ Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts
 
 }  // namespace
 
-void CompactScanner::forget_from(Height height) {
+void CompactSource::forget_from(Height height) {
     Scanner::forget_from(height);
     pending_.erase(pending_.lower_bound(height), pending_.end());
 }
 
-void CompactScanner::on_reorg(Range undone) {
+void CompactSource::on_reorg(Range undone) {
     Scanner::on_reorg(undone);
     after_reorg_ = {undone.first,
                     undone.first + std::min(undone.size() + reorg_margin, max_read_after_reorg) - 1};
 }
 
-void CompactScanner::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+void CompactSource::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
     if (!download.queue || !download.queue->open())
         download.queue = std::make_unique<CompactRequestQueue>(download.peer, chain);
     if (download.queue->in_flight(RequestKind::filters) >= download.window) return;
@@ -74,7 +74,7 @@ void CompactScanner::plan(PeerDownloadState& download, const Demand& demand, Ins
     }
 }
 
-Scanner::Served CompactScanner::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+Scanner::Served CompactSource::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
     CompactRequestQueue& queue = queue_of(download);
     CompactRequestQueue::Response response;
     if (auto* hashes = std::get_if<wire::CFHeaders>(&message)) {
@@ -99,8 +99,8 @@ Scanner::Served CompactScanner::on_answer(PeerDownloadState& download, wire::Mes
     return account(download, response.step, now.steady);
 }
 
-void CompactScanner::on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
-                              std::optional<CompactFilter> filter) {
+void CompactSource::on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
+                             std::optional<CompactFilter> filter) {
     const p2p::EndpointId attester = download.peer.endpoint_id();
     if (!download.peer.ready()) return;
     if (const auto evaded = evasions_.find(attester);
@@ -140,12 +140,12 @@ void CompactScanner::on_claim(PeerDownloadState& download, Height height, const 
     }
 }
 
-void CompactScanner::attest(Height height, p2p::EndpointId attester) {
+void CompactSource::attest(Height height, p2p::EndpointId attester) {
     state.attest(height, RequestKind::filters, attester);
     state.compact_from = std::min(state.compact_from.value_or(height), height);
 }
 
-void CompactScanner::open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge) {
+void CompactSource::open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge) {
     PendingBlock& pending = pending_[height];
     pending.disputed = true;
     for (const p2p::EndpointId attester : state.coverage.at(height).payments.named()) {
@@ -156,7 +156,7 @@ void CompactScanner::open_dispute(Height height, p2p::EndpointId challenger, Fil
     state.coverage.forget({height, height});
 }
 
-bool CompactScanner::request_filter(Height height, PendingBlock& pending, Instant now) {
+bool CompactSource::request_filter(Height height, PendingBlock& pending, Instant now) {
     bool on_its_way = false;
     for (auto& [attester, claim] : pending.claims) {
         PeerDownloadState* const download = download_of(attester);
@@ -174,7 +174,7 @@ bool CompactScanner::request_filter(Height height, PendingBlock& pending, Instan
     return on_its_way;
 }
 
-bool CompactScanner::can_ask(PeerDownloadState& download, Height height, Instant now) {
+bool CompactSource::can_ask(PeerDownloadState& download, Height height, Instant now) {
     const Range servable = download.peer.servable();
     if (!download.peer.serving(now) || now < download.resting_until || height < servable.first ||
         height > servable.last)
@@ -184,7 +184,7 @@ bool CompactScanner::can_ask(PeerDownloadState& download, Height height, Instant
     return download.queue->open();
 }
 
-std::vector<Height> CompactScanner::blocks_on_their_way(Instant now) const {
+std::vector<Height> CompactSource::blocks_on_their_way(Instant now) const {
     std::vector<Height> heights;
     for (const auto& [id, download] : downloads_) {
         if (!download.queue || download.queue->is_void() || !download.peer.serving(now) ||
@@ -198,7 +198,7 @@ std::vector<Height> CompactScanner::blocks_on_their_way(Instant now) const {
     return heights;
 }
 
-void CompactScanner::prepare(Now now) {
+void CompactSource::prepare(Now now) {
     while (!pending_.empty()) {
         const auto first = pending_.begin();
         const Height height = first->first;
@@ -215,7 +215,7 @@ void CompactScanner::prepare(Now now) {
     fetch_blocks(now.steady);
 }
 
-void CompactScanner::fetch_blocks(Instant now) {
+void CompactSource::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
     const std::vector<Height> awaited = blocks_on_their_way(now);
     for (auto pending = pending_.begin(); pending != pending_.end() && room > 0; ++pending, --room) {
@@ -235,8 +235,8 @@ void CompactScanner::fetch_blocks(Instant now) {
     }
 }
 
-CompactScanner::Ruling CompactScanner::rule_on(Height height, const PendingBlock& pending,
-                                               const ScriptSet& must_hold) {
+CompactSource::Ruling CompactSource::rule_on(Height height, const PendingBlock& pending,
+                                             const ScriptSet& must_hold) {
     Ruling ruling;
     for (const auto& [attester, claim] : pending.claims) {
         if (!claim.filter) continue;
@@ -263,7 +263,7 @@ CompactScanner::Ruling CompactScanner::rule_on(Height height, const PendingBlock
     return ruling;
 }
 
-void CompactScanner::note_undecided(Height height, const PendingBlock& pending) {
+void CompactSource::note_undecided(Height height, const PendingBlock& pending) {
     reports.ready.emplace_back(Warning{
         fmt::format("peers disagree on the filter of block {}, so the block was read in full", height)});
     for (const auto& [attester, claim] : pending.claims) {
@@ -274,13 +274,13 @@ void CompactScanner::note_undecided(Height height, const PendingBlock& pending) 
     }
 }
 
-void CompactScanner::revoke(const std::set<p2p::EndpointId>& liars) {
+void CompactSource::revoke(const std::set<p2p::EndpointId>& liars) {
     if (liars.empty()) return;
     for (const p2p::EndpointId liar : liars) state.coverage.revoke(liar, state.start);
     forget_from(state.coverage.payments_end(state.start));
 }
 
-void CompactScanner::read_block(Height height, PendingBlock pending) {
+void CompactSource::read_block(Height height, PendingBlock pending) {
     const wallet::BlockReader::Reading reading =
         reader_.read(*pending.block, {height, chain.hash_at(height)});
     const wallet::Findings findings = ledger.apply(reading.own);

@@ -6,9 +6,9 @@
 
 namespace petal::scan {
 
-class BloomScanner final : public Scanner {
+class BloomSource final : public Scanner {
 public:
-    explicit BloomScanner(const ScanContext& context) : Scanner(context, ScanMode::bloom) {}
+    explicit BloomSource(const ScanContext& context) : Scanner(context, ScanMode::bloom) {}
 
     void on_new_blocks(Height first, Instant now) override;
     [[nodiscard]] Instant next_deadline(Instant now) const override;

@@ -1,4 +1,4 @@
-#include "scan/bloom/bloom_scanner.hpp"
+#include "scan/bloom/bloom_source.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -16,7 +16,7 @@ constexpr double density_weight = 1.0 / 64;
 
 }  // namespace
 
-Range BloomScanner::job_share(const PeerDownloadState& download, const Demand& demand, Range range) const {
+Range BloomSource::job_share(const PeerDownloadState& download, const Demand& demand, Range range) const {
     if (range.empty()) return range;
     // Jobs shrink towards the end, so that the peers finish together, but each must be worth a filter.
     const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * downloads_.size());
@@ -25,7 +25,7 @@ Range BloomScanner::job_share(const PeerDownloadState& download, const Demand& d
     return {range.first, std::min(range.last, range.first + size - 1)};
 }
 
-void BloomScanner::work_on(PeerDownloadState& download, Range range, const Demand& demand, Instant now) {
+void BloomSource::work_on(PeerDownloadState& download, Range range, const Demand& demand, Instant now) {
     const BloomRequestQueue& queue = *queue_of(download);
     if (demand.parallel) {
         if (range.first > download.reserved.range.last)
@@ -36,7 +36,7 @@ void BloomScanner::work_on(PeerDownloadState& download, Range range, const Deman
     download.reserved.range.first = std::max(range.first, queue.next());
 }
 
-void BloomScanner::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+void BloomSource::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
     BloomRequestQueue* const queue = queue_of(download);
     if (queue != nullptr) {
         queue->review(tuning.reload_after);
@@ -77,7 +77,7 @@ void BloomScanner::plan(PeerDownloadState& download, const Demand& demand, Insta
     }
 }
 
-void BloomScanner::load(PeerDownloadState& download, const Job& job, const Demand& demand) {
+void BloomSource::load(PeerDownloadState& download, const Job& job, const Demand& demand) {
     auto queue = std::make_unique<BloomRequestQueue>(download.peer, chain, watch_set, ledger, pool, job,
                                                      demand.frontier);
     if (download.queue && queue_of(download)->ambiguous_block() == job.range.first) queue->take_whole_block();
@@ -93,7 +93,7 @@ void BloomScanner::load(PeerDownloadState& download, const Job& job, const Deman
     }
 }
 
-Scanner::Served BloomScanner::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+Scanner::Served BloomSource::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
     BloomRequestQueue& queue = *queue_of(download);
     const BloomRequestQueue::Response response = queue.on_answer(message);
     if (!response.block) return account(download, response.step, now.steady);
@@ -110,7 +110,7 @@ Scanner::Served BloomScanner::on_answer(PeerDownloadState& download, wire::Messa
     return account(download, response.step, now.steady);
 }
 
-void BloomScanner::check_surplus(PeerDownloadState& download) {
+void BloomSource::check_surplus(PeerDownloadState& download) {
     BloomRequestQueue& queue = *queue_of(download);
     if (!queue.open() || queue.surplus() < download.surplus_limit || queue.surplus() <= queue.explained())
         return;
@@ -124,25 +124,25 @@ void BloomScanner::check_surplus(PeerDownloadState& download) {
                             download.peer.name())});
 }
 
-void BloomScanner::on_new_blocks(Height first, Instant now) {
+void BloomSource::on_new_blocks(Height first, Instant now) {
     Scanner::on_new_blocks(first, now);
     if (!goal.follow || now < fresh_until_) return;
     fresh_from_ = first;
     fresh_until_ = now + fresh_block_wait;
 }
 
-Instant BloomScanner::next_deadline(Instant now) const {
+Instant BloomSource::next_deadline(Instant now) const {
     return std::min(Scanner::next_deadline(now), fresh_until_ > now ? fresh_until_ : never);
 }
 
-std::uint64_t BloomScanner::listening(const p2p::Peer& peer) const {
+std::uint64_t BloomSource::listening(const p2p::Peer& peer) const {
     const PeerDownloadState& download = downloads_.at(peer.id());
     return download.queue && download.queue->open() && queue_of(download)->kind() == RequestKind::full
                ? download.loads
                : 0;
 }
 
-bool BloomScanner::hears_all(Instant now) const {
+bool BloomSource::hears_all(Instant now) const {
     return std::any_of(downloads_.begin(), downloads_.end(), [&](const auto& entry) {
         const PeerDownloadState& download = entry.second;
         return download.peer.serving(now) && listening(download.peer) != 0 &&
@@ -150,14 +150,14 @@ bool BloomScanner::hears_all(Instant now) const {
     });
 }
 
-void BloomScanner::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
+void BloomSource::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
     PeerDownloadState& download = downloads_.at(peer.id());
     if (!download.queue) return;
     queue_of(download)->mirror(tx);
     check_surplus(download);
 }
 
-void BloomScanner::watch_for_conflicts(const std::vector<OutPoint>& inputs) {
+void BloomSource::watch_for_conflicts(const std::vector<OutPoint>& inputs) {
     for (auto& [id, download] : downloads_) {
         if (listening(download.peer) == 0) continue;
         for (const OutPoint& input : inputs) queue_of(download)->add(input);
