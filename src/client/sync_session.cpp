@@ -59,34 +59,26 @@ Result<void> SyncSession::run() {
 Result<void> SyncSession::run_engine() {
     return store::guarded([&]() -> Result<void> {
         store::Store store = directory_.open(store::Access::write);
-        if (options_.route.discovers_peers() && privacy::hides_nothing(store.settings().privacy)) {
-            return fail(ErrorCode::invalid_argument,
-                        "at own-node, or any rate under 1e-6, the filter hides nothing, so it goes only to "
-                        "peers that you name (--connect)");
-        }
-        if (Result<void> served = store.settings().privacy.validate_for(network_); !served) return served;
-        const std::vector<ScanMode> modes =
-            sync::modes_for(store.settings().privacy, store.filter().base.filter.rate(), network_.protocol);
         const Instant began = net::Driver::now().steady;
-        sync::EngineOptions options = options_;
-        options.mode = modes.front();
-        if (modes.size() > 1) options.may_change_mode_after = Duration::zero();
+        Result<sync::ModePolicy> policy =
+            sync::ModePolicy::create(network_,
+                                     {.privacy = store.settings().privacy,
+                                      .filter_rate = store.filter().base.filter.rate(),
+                                      .trust = options_.route.trust(),
+                                      .follow = options_.goal.follow},
+                                     began);
+        if (!policy) return fail(policy.error());
 
         while (true) {
             const Now now = net::Driver::now();
-            if (options_.timeout) options.timeout = *options_.timeout - (now.steady - began);
+            sync::EngineOptions options = options_;
+            if (options.timeout) *options.timeout -= now.steady - began;
             sync::Engine engine(
-                network_, store, options, crypto::random_u64,
+                network_, store, *policy, std::move(options), crypto::random_u64,
                 [&](Event event) { events_.push(std::move(event)); }, now);
             driver_.run(engine);
             Result<void> outcome = engine.close(net::Driver::now());
-            if (!engine.mode_change()) return outcome;
-
-            options.mode = sync::other_than(options.mode);
-            // Only a run that never gives up goes back, and not so soon that it would spin.
-            options.may_change_mode_after =
-                options.goal.follow ? std::optional<Duration>(std::chrono::minutes(1)) : std::nullopt;
-            events_.push(ModeChanged{options.mode, *engine.mode_change()});
+            if (!engine.mode_changed()) return outcome;
         }
     });
 }

@@ -1,6 +1,7 @@
 #include "mempool/mempool_sync.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace petal::mempool {
 namespace {
@@ -15,12 +16,23 @@ constexpr Duration request_timeout = 15s;
 constexpr int max_repeats = 2;
 constexpr std::size_t max_requested = 250;
 constexpr std::size_t max_announced = 20'000;
+/// Where no peer can be asked again, a transaction lapses by age.
+constexpr std::chrono::hours unasked_lifetime{24};
 
 }  // namespace
 
+void MempoolSync::remove(const p2p::Peer& peer) {
+    source_->on_peer_ended(peer.id());
+    states_.erase(peer.id());
+}
+
+void MempoolSync::on_synced(Now now) {
+    if (!source_->can_ask_again()) pool_.expire(now.wall - unasked_lifetime);
+}
+
 void MempoolSync::on_announced(const p2p::Peer& peer, const Txid& txid, Now now) {
     State& state = states_.at(peer.id());
-    if (state.polled_filter == 0 || pool_.note_offer(txid, now.wall)) return;
+    if (!source_->has_asked(peer) || pool_.note_offer(txid, now.wall)) return;
     if (state.announced.size() == max_announced) state.announced.pop_front();
     state.announced.push_back(txid);
 }
@@ -29,8 +41,8 @@ void MempoolSync::on_transaction(const p2p::Peer& peer, const Transaction& tx, N
     State& state = states_.at(peer.id());
     if (state.requested.erase(tx.txid()) == 0) return;
     ++state.fetched_in_round;
-    scanner_.on_relayed(peer, tx);
-    scanner_.watch_for_conflicts(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
+    source_->on_fetched(peer, tx);
+    source_->watch_for_conflicts(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
 }
 
 void MempoolSync::on_message(const p2p::Peer& peer, const wire::Message& message, Now now) {
@@ -46,29 +58,22 @@ void MempoolSync::on_message(const p2p::Peer& peer, const wire::Message& message
     }
 }
 
-void MempoolSync::advance(Now now) {
-    run_rounds(now);
+void MempoolSync::advance(Now now, bool scanned) {
+    run_rounds(now, scanned);
     for (auto& [id, state] : states_) {
         fetch(state, now.steady);
-        const std::uint64_t filter = scanner_.listening(*state.peer);
-        // A reload calls for another look, but not if the last one is unfinished or overflowed the pool: what
-        // was evicted would be fetched again, bring on another reload, and so on for ever.
         const bool digested =
             state.requested.empty() && state.fetched_in_round <= wallet::UnconfirmedPool::max_entries;
-        const bool due = state.polled_filter == 0 || (filter != state.polled_filter && digested);
-        if (scanner_.scanned() && filter != 0 && due) {
-            state.peer->send(wire::Mempool{});
-            state.polled_filter = filter;
-        }
+        if (scanned) source_->ask(*state.peer, digested);
     }
 }
 
-void MempoolSync::run_rounds(Now now) {
+void MempoolSync::run_rounds(Now now, bool scanned) {
     if (now.steady >= round_ends_ && !std::exchange(asked_twice_, true) &&
         pool_.any_not_offered_since(round_began_)) {
         round_ends_ = now.steady + answer_wait;
         for (auto& [id, state] : states_) {
-            if (state.in_round) state.polled_filter = 0;
+            if (state.in_round) source_->ask_again(*state.peer);
         }
     }
     if (now.steady >= round_ends_) {
@@ -77,22 +82,22 @@ void MempoolSync::run_rounds(Now now) {
             return entry.second.in_round && entry.second.peer->serving(now.steady);
         });
         // What is missing from a mempool may be in a block that has yet to be scanned.
-        if (answered && scanner_.scanned()) {
+        if (answered && scanned) {
             pool_.expire(round_began_);
         } else {
             next_round_ = now.steady;
         }
     }
 
-    can_poll_ = scanner_.scanned() && scanner_.hears_all(now.steady);
+    can_poll_ = scanned && source_->hears_all(now.steady);
     if (!can_poll_ || now.steady < next_round_) return;
     round_began_ = now.wall;
     round_ends_ = now.steady + answer_wait;
     asked_twice_ = false;
     next_round_ = now.steady + round_interval;
     for (auto& [id, state] : states_) {
-        state.in_round = scanner_.listening(*state.peer) != 0;
-        if (state.in_round) state.polled_filter = 0;
+        state.in_round = source_->can_ask(*state.peer);
+        if (state.in_round) source_->ask_again(*state.peer);
         state.fetched_in_round = 0;
     }
 }

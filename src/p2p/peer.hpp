@@ -13,17 +13,12 @@
 #include "base/range.hpp"
 #include "p2p/drop_reason.hpp"
 #include "p2p/endpoint_id.hpp"
+#include "p2p/route.hpp"
 #include "p2p/sequencer.hpp"
 #include "petal/network.hpp"
 #include "wire/transport.hpp"
 
 namespace petal::p2p {
-
-/// Who chose a peer, which decides how far it is trusted.
-enum class Trust {
-    named,       ///< The user or the app.
-    discovered,  ///< A DNS seed or another peer.
-};
 
 /// What a peer owes.
 enum class Awaited { nothing, headers, blocks, addresses, pong };

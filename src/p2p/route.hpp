@@ -7,6 +7,12 @@
 
 namespace petal::p2p {
 
+/// Who chose a peer, which decides how far it is trusted.
+enum class Trust {
+    named,       ///< The user or the app.
+    discovered,  ///< A DNS seed or another peer.
+};
+
 struct Route {
     /// If there are any, no others are used.
     std::vector<Endpoint> named_peers;
@@ -16,6 +22,7 @@ struct Route {
     bool proxied = false;
 
     [[nodiscard]] bool discovers_peers() const { return named_peers.empty(); }
+    [[nodiscard]] Trust trust() const { return discovers_peers() ? Trust::discovered : Trust::named; }
 };
 
 }  // namespace petal::p2p

@@ -1,6 +1,6 @@
 // Who attests which blocks.
 //
-// A peer attests a block's *payments* if its filter held the base as it served the block, and for its
+// A peer attests a block's *payments* if its filter held the base as it served the block, and its
 // *spends* if the filter held every carried coin that was unspent before it. A block is scanned once both
 // have an attester, and cross-checked once both have two. The coins before a block are known only when every
 // earlier block's payments have an attester, so spends never have one beyond that point.

@@ -16,7 +16,7 @@ struct ScanTuning {
     /// Matched outputs after which a filter is due for reloading.
     std::uint64_t reload_after = privacy::outputs_before_reload;
     Height first_window = 16;
-    /// Peers start to queue ahead only if more blocks than this are left, since each job costs a filter.
+    /// Peers start to run ahead only if more blocks than this are left, since each job costs a filter.
     Height parallel_above = 500;
     /// With this many peers, `Demand::frontier_first` pays.
     std::size_t frontier_first_peers = 6;
@@ -25,7 +25,7 @@ struct ScanTuning {
     std::size_t scripts_per_element = 4000;
 };
 
-/// Whether each block of such a pass comes in a message of its own, paced by the window.
+/// Whether each block of such a request comes in a message of its own, paced by the window.
 [[nodiscard]] constexpr bool fills_window(RequestKind kind) {
     return kind != RequestKind::filter_hashes && kind != RequestKind::whole_blocks;
 }
@@ -58,8 +58,6 @@ struct PeerDownloadState {
 
     p2p::Peer& peer;
     std::unique_ptr<RequestQueue> queue;
-    /// Filters loaded so far.
-    std::uint64_t loads = 0;
     /// Set aside for it, so that parallel jobs are long enough to be worth a filter.
     Job reserved;
 
@@ -74,9 +72,6 @@ struct PeerDownloadState {
     /// Gaps since it last served a block, and the pause that lets others try first.
     int gaps = 0;
     Instant resting_until;
-    std::uint64_t surplus_limit = 50;
-    bool warned_of_surplus = false;
-    int undecided_disputes = 0;
 };
 
 }  // namespace petal::scan

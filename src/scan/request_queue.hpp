@@ -43,7 +43,7 @@ public:
     Step on_pong(std::uint64_t nonce);
 
     [[nodiscard]] const std::deque<Batch>& batches() const { return batches_; }
-    /// Blocks still to come, in one kind of pass.
+    /// Blocks still to come, for one kind of request.
     [[nodiscard]] Height in_flight(RequestKind kind) const;
     /// No answer is outstanding, so another queue may follow.
     [[nodiscard]] bool drained() const { return batches_.empty(); }

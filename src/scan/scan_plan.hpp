@@ -1,16 +1,6 @@
-// Which blocks a peer should scan next, and with what filter. Pure functions of who attests what.
-//
-// Work goes lowest first. One peer therefore scans once, in order, and two or three make two such scans. With
-// more, those that would otherwise idle run ahead and look for payments alone; their ranges are served twice
-// more once the coins before them are known. Every range is treated alike, since picking among them would
-// show where our coins are.
-//
-// Compact filters need no order. Each is fetched once, and a second peer confirms its hash.
+// The terms in which work is shared out: what the scan still needs, and what one peer can add to it.
 #pragma once
 
-#include <optional>
-
-#include "petal/privacy.hpp"
 #include "scan/coverage.hpp"
 
 namespace petal::scan {
@@ -21,7 +11,6 @@ struct Job {
 };
 
 struct Demand {
-    ScanMode mode = ScanMode::bloom;
     /// From the birthday to the tip.
     Range blocks;
     /// The first block with no attester to its payments. Spends can be sought up to here, this one included.
@@ -41,14 +30,22 @@ struct Worker {
     Range servable;
 };
 
-// `planned` is the coverage with all that peers have taken on counted as done.
+/// What the scan needs of one peer. `planned` is the coverage with all that peers have taken on counted as
+/// done.
+struct Needs {
+    /// The blocks that are to be scanned and that the peer can serve.
+    [[nodiscard]] Range reach() const;
+    /// Whether a block with these attestations needs the peer's, to its payments or to its spends.
+    [[nodiscard]] bool payments(const Attestations& attestations) const;
+    [[nodiscard]] bool spends(const Attestations& attestations) const;
+    /// From the start of its reach: the first block that lacks a first attester, and the first that needs
+    /// this peer at all. Either may lie beyond its reach.
+    [[nodiscard]] Height first_unscanned() const;
+    [[nodiscard]] Height first_unchecked() const;
 
-/// The most useful job for this peer, as far as the same need runs.
-[[nodiscard]] std::optional<Job> pick_job(const Coverage& planned, const Demand& demand,
-                                          const Worker& worker);
-
-/// The blocks from `next` on for which this peer's word, in this pass, is still needed.
-[[nodiscard]] Range needed_from(const Coverage& planned, const Demand& demand, const Worker& worker,
-                                RequestKind kind, Height next);
+    const Coverage& planned;
+    const Demand& demand;
+    const Worker& worker;
+};
 
 }  // namespace petal::scan

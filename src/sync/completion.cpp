@@ -1,8 +1,7 @@
 #include "sync/completion.hpp"
 
 #include <algorithm>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include "scan/status.hpp"
 
@@ -27,89 +26,75 @@ void Completion::on_ended(const p2p::Peer& peer, p2p::Outcome outcome) {
     }
 }
 
-std::optional<std::string> Completion::doubt(Height highest_found, UnixTime now) const {
-    const Height height = chain_.height();
-    if (chain_.tip().work() < network_.minimum_work) {
-        return fmt::format(
-            "a chain with enough work: the best one offered ends at height {}, with too little work to be {}",
-            height, network_.name);
+std::optional<WaitReason> Completion::doubt(UnixTime now) const {
+    const Height tip = scan_.chain.height();
+    const UnixTime tip_time = scan_.state.tip_time;
+    if (scan_.chain.tip().work() < scan_.network.minimum_work)
+        return WaitReason{.cause = WaitCause::low_work, .tip = tip};
+    if (!scan::tip_is_fresh(scan_.network, tip_time, now)) {
+        return WaitReason{.cause = WaitCause::stale_tip,
+                          .tip = tip,
+                          .age = std::chrono::duration_cast<std::chrono::hours>(now - tip_time)};
     }
-    if (!scan::tip_is_fresh(network_, state_.tip_time, now)) {
-        return fmt::format(
-            "a recent block: the tip, at height {}, is {} hours old; the peers are behind, or this clock is "
-            "wrong",
-            height, std::chrono::duration_cast<std::chrono::hours>(now - state_.tip_time).count());
-    }
-    if (highest_found > height) {
-        return fmt::format("block {}, which the wallet has seen before: the peers' chain ends at {}",
-                           highest_found, height);
-    }
+    if (const Height found = scan_.ledger.highest_block(); found > tip)
+        return WaitReason{.cause = WaitCause::known_block_lost, .height = found, .tip = tip};
     return std::nullopt;
 }
 
-CompletionState Completion::judge(const p2p::PeerManager& peers, const p2p::HeaderSync& headers,
-                                  const scan::Scanner& scanner, Height highest_found, Now now) {
+CompletionState Completion::judge(Now now) {
     grace_ends_ = never;
-    if (!peers.any([](const p2p::Peer& peer) { return peer.ready(); })) return {Kind::no_peers, {}};
-    if (!peers.any([&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
-        const p2p::Peer& silent = *peers.find([](const p2p::Peer& peer) { return peer.ready(); });
-        return {Kind::stalled, fmt::format("{} from {}, which is slow or silent",
-                                           p2p::name_of(silent.awaited()), silent.name())};
+    const p2p::Peer* const ready = peers_.find([](const p2p::Peer& peer) { return peer.ready(); });
+    if (ready == nullptr) return {Kind::no_peers, {WaitCause::no_peers, peers_.describe_search()}};
+    if (!peers_.any([&](const p2p::Peer& peer) { return peer.serving(now.steady); })) {
+        return {Kind::stalled,
+                {.cause = WaitCause::silent_peer, .detail = ready->name(), .awaited = ready->awaited()}};
     }
-    if (scanner.has_work(now.steady)) {
-        return {Kind::working, scanner.scanned() ? "a second peer's copy of the blocks" : "filtered blocks"};
-    }
-    if (!headers.settled(goal_.until, now.steady)) return {Kind::working, "headers"};
-    if (scanner.growing()) return {Kind::working, "more addresses to be derived"};
 
-    if (!scanner.scanned()) {
-        const Height needed = scanner.reached(now.steady) + 1;
-        const bool all_pruned = !peers.any(
-            [&](const p2p::Peer& peer) { return peer.ready() && peer.servable().first <= needed; });
-        if (all_pruned) {
-            return {Kind::pruned, fmt::format("a peer that keeps block {}: those connected are pruned, and "
-                                              "serve only their last 288 blocks",
-                                              needed)};
-        }
-        return {Kind::lacking,
-                fmt::format("a peer that has block {} of the chain with the most work", needed)};
+    const std::optional<Height> until = scan_.goal.until;
+    if (scanner_.has_work(now.steady))
+        return {Kind::working, {scanner_.scanned() ? WaitCause::second_copy : WaitCause::blocks}};
+    if (!headers_.settled(until, now.steady)) return {Kind::working, {WaitCause::headers}};
+    if (scanner_.growing()) return {Kind::working, {WaitCause::derivation}};
+    if (!scanner_.scanned()) return judge_unscanned(now.steady);
+
+    if (const Height tip = scan_.chain.height(); tip < until.value_or(scan::Coverage::beyond)) {
+        if (std::optional<std::string> why = headers_.held_back(now.steady))
+            return {Kind::lacking, {WaitCause::header_held_back, std::move(*why)}};
+        if (until)
+            return {Kind::lacking, {.cause = WaitCause::until_unreached, .height = *until, .tip = tip}};
+        if (std::optional<WaitReason> why = doubt(now.wall)) return {Kind::dead_end, std::move(*why)};
     }
-    if (chain_.height() < goal_.until.value_or(scan::Coverage::beyond)) {
-        if (const std::optional<std::string> why = headers.held_back(now.steady))
-            return {Kind::lacking, "a header that can be accepted: " + *why};
-    }
-    if (goal_.until && chain_.height() < *goal_.until) {
-        return {Kind::lacking, fmt::format("block {}: the chain ends at {}", *goal_.until, chain_.height())};
-    }
-    if (!goal_.until) {
-        if (std::optional<std::string> why = doubt(highest_found, now.wall))
-            return {Kind::dead_end, std::move(*why)};
-    }
-    if (std::optional<std::string> whom = wait_for_latecomers(peers, scanner.target(), now.steady)) {
-        return {Kind::working, std::move(*whom)};
-    }
+    if (const std::optional<WaitCause> whom = wait_for_latecomers(now.steady))
+        return {Kind::working, {*whom}};
     done_before_ = true;
     return {Kind::done, {}};
 }
 
-std::optional<std::string> Completion::wait_for_latecomers(const p2p::PeerManager& peers, Height target,
-                                                           Instant now) {
-    const std::pair<Height, Height> reached{target, state_.attested_height(2)};
+CompletionState Completion::judge_unscanned(Instant now) const {
+    const Height needed = scanner_.reached(now) + 1;
+    if (peers_.any([&](const p2p::Peer& peer) { return peer.ready() && peer.servable().first <= needed; }))
+        return {Kind::lacking, {.cause = WaitCause::block_unserved, .height = needed}};
+    return {Kind::pruned, {.cause = WaitCause::all_pruned, .height = needed}};
+}
+
+std::optional<WaitCause> Completion::wait_for_latecomers(Instant now) {
+    const Height target = scanner_.target();
+    const std::pair<Height, Height> reached{target, scan_.state.attested_height(2)};
     if (std::exchange(reached_, reached) != reached) reached_at_ = now;
-    const bool wants_attester = goal_.attesters > 1 && state_.attested_height(2) < target;
+    const bool wants_attester = scanner_.source().attesters() > 1 && scan_.state.attested_height(2) < target;
     if (!wants_attester && done_before_) return std::nullopt;
 
     const bool named_arriving =
-        peers.any([](const p2p::Peer& peer) { return peer.named() && peer.arriving(); });
+        peers_.any([](const p2p::Peer& peer) { return peer.named() && peer.arriving(); });
     const Instant ends = reached_at_ + (wants_attester || named_arriving ? attester_grace : latecomer_grace);
     const bool worth_waiting =
-        (wants_attester && !returning_.empty()) || peers.any([&](const p2p::Peer& peer) {
+        (wants_attester && !returning_.empty()) || peers_.any([&](const p2p::Peer& peer) {
             return (peer.arriving() && !done_before_) ||
                    (wants_attester && peer.serving(now) && peer.known_height < target);
         });
     if (!worth_waiting || now >= ends) return std::nullopt;
     grace_ends_ = ends;
-    return wants_attester ? "a second peer to cross-check with" : "peers that are still connecting";
+    return wants_attester ? WaitCause::second_peer : WaitCause::connecting_peers;
 }
 
 }  // namespace petal::sync

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <set>
-#include <string>
 
 #include "p2p/header_sync.hpp"
 #include "p2p/peer_manager.hpp"
 #include "scan/scanner.hpp"
+#include "sync/wait_reason.hpp"
 
 namespace petal::sync {
 
@@ -26,7 +26,7 @@ struct CompletionState {
     };
 
     Kind kind = Kind::working;
-    std::string waiting_for;
+    WaitReason waiting_for;
 
     /// Whether no peer that is connected can scan what is left.
     [[nodiscard]] bool unserved() const { return kind == Kind::no_peers || kind == Kind::pruned; }
@@ -34,29 +34,28 @@ struct CompletionState {
 
 class Completion {
 public:
-    Completion(const Network& network, const chain::HeaderChain& chain, const scan::ScanState& state,
-               const scan::ScanGoal& goal)
-        : network_(network), chain_(chain), state_(state), goal_(goal) {}
+    /// All four must outlive it.
+    Completion(const scan::ScanContext& scan, const scan::Scanner& scanner, const p2p::PeerManager& peers,
+               const p2p::HeaderSync& headers)
+        : scan_(scan), scanner_(scanner), peers_(peers), headers_(headers) {}
 
     void on_ready(const p2p::Peer& peer) { returning_.erase(peer.dialled()); }
     void on_ended(const p2p::Peer& peer, p2p::Outcome outcome);
 
-    /// `highest_found` is the highest block in which the wallet has found anything.
-    [[nodiscard]] CompletionState judge(const p2p::PeerManager& peers, const p2p::HeaderSync& headers,
-                                        const scan::Scanner& scanner, Height highest_found, Now now);
+    [[nodiscard]] CompletionState judge(Now now);
     [[nodiscard]] Instant next_deadline() const { return grace_ends_; }
 
     /// Why the chain cannot yet be the network's, if it cannot.
-    [[nodiscard]] std::optional<std::string> doubt(Height highest_found, UnixTime now) const;
+    [[nodiscard]] std::optional<WaitReason> doubt(UnixTime now) const;
 
 private:
-    [[nodiscard]] std::optional<std::string> wait_for_latecomers(const p2p::PeerManager& peers, Height target,
-                                                                 Instant now);
+    [[nodiscard]] CompletionState judge_unscanned(Instant now) const;
+    [[nodiscard]] std::optional<WaitCause> wait_for_latecomers(Instant now);
 
-    const Network& network_;
-    const chain::HeaderChain& chain_;
-    const scan::ScanState& state_;
-    scan::ScanGoal goal_;
+    const scan::ScanContext& scan_;
+    const scan::Scanner& scanner_;
+    const p2p::PeerManager& peers_;
+    const p2p::HeaderSync& headers_;
     /// Named peers whose connection broke, and that are about to be dialled again.
     std::set<Endpoint> returning_;
 

@@ -1,11 +1,10 @@
 #include "sync/engine.hpp"
 
 #include <algorithm>
-#include <cassert>
+#include <utility>
 
 #include <fmt/core.h>
 
-#include "scan/compact/compact_source.hpp"
 #include "scan/status.hpp"
 
 namespace petal::sync {
@@ -17,10 +16,6 @@ using Kind = CompletionState::Kind;
 constexpr Duration progress_interval = 100ms;
 /// A run that does not follow ends after this long with nothing to do.
 constexpr Duration longest_wait = 120s;
-/// Among strangers, how long one mode may go without a peer before the other is tried.
-constexpr Duration mode_patience = 45s;
-/// A run that asks for no mempool lets unconfirmed transactions lapse by age.
-constexpr std::chrono::hours unconfirmed_lifetime{24};
 
 /// Without it, a timeout that comes before the fall-back to v1 would not show its cause.
 std::string note_on_silence(const p2p::PeerManager& peers) {
@@ -31,10 +26,11 @@ std::string note_on_silence(const p2p::PeerManager& peers) {
 
 }  // namespace
 
-Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions options, Random random,
-               EventSink sink, Now now)
+Engine::Engine(const Network& network, scan::Storage& storage, ModePolicy& policy, EngineOptions options,
+               Random random, EventSink sink, Now now)
     : network_(network),
       storage_(storage),
+      policy_(policy),
       options_(std::move(options)),
       random_(std::move(random)),
       state_(storage.scan_state()),
@@ -42,36 +38,26 @@ Engine::Engine(const Network& network, scan::Storage& storage, EngineOptions opt
       watch_set_(storage, network.addresses),
       ledger_(storage, watch_set_, network.max_money),
       pool_(storage, watch_set_, network.max_money),
+      scan_{network, storage, chain_,   watch_set_,    ledger_,
+            pool_,   state_,  reports_, options_.goal, options_.tuning},
+      sources_(make_sources(policy.mode(), scan_)),
+      scanner_(scan_, std::move(sources_.blocks)),
+      mempool_(pool_, std::move(sources_.mempool)),
       peers_(network,
              {.route = options_.route,
-              .requirements = {.services = service_for(options_.mode), .blocks = true},
+              .requirements = scanner_.source().requirements(),
               .load_address_book =
                   [this] { return discovery::AddressBook::decode(storage_.address_book(), random_); }},
              random_, *this),
-      headers_(chain_, *this),
-      completion_(network, chain_, state_, options_.goal),
+      headers_(chain_, scanner_),
+      completion_(scan_, scanner_, peers_, headers_),
       broadcaster_(network, storage, state_,
                    {options_.route, options_.goal.follow && !options_.goal.until, options_.shared_wallet},
                    random_, reports_, now),
       commits_(storage, state_, pool_, peers_.address_book(), reports_, std::move(sink), broadcaster_),
       times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
       last_useful_(now.steady),
-      blocks_recorded_(state_.exposure.blocks),
-      may_change_mode_at_(options_.may_change_mode_after ? now.steady + *options_.may_change_mode_after
-                                                         : never),
-      last_had_peer_(now.steady) {
-    const scan::ScanContext context{network, storage, chain_,   watch_set_,    ledger_,
-                                    pool_,   state_,  reports_, options_.goal, options_.tuning};
-    if (options_.mode == ScanMode::compact) {
-        scanner_ = std::make_unique<scan::CompactSource>(context);
-    } else {
-        assert(!watch_set_.settings().privacy.compact_only);
-        auto scanner = std::make_unique<scan::BloomSource>(context);
-        if (options_.goal.follow) mempool_.emplace(pool_, *scanner);
-        scanner_ = std::move(scanner);
-    }
-    state_.start = state_.origin.first_block(chain_, state_.start);
-}
+      blocks_recorded_(state_.exposure.blocks) {}
 
 void Engine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
     if (broadcast::Broadcaster::owns(peer)) return broadcaster_.on_connected(peer, remote, now);
@@ -97,25 +83,26 @@ void Engine::on_resolved(const std::string& name, const Result<std::vector<std::
 
 void Engine::on_ready(p2p::Peer& peer, Now now) {
     peers_.ask_for_addresses(peer);
+    policy_.on_ready(peer.id(), peer.version().services);
     completion_.on_ready(peer);
     headers_.add(peer, now);
-    scanner_->add(peer);
-    if (mempool_) mempool_->add(peer);
+    scanner_.add(peer);
+    mempool_.add(peer);
     reports_.ready.emplace_back(
         PeerConnected{peer.name(), printable(peer.version().user_agent), peer.link().encrypted});
 }
 
 void Engine::on_message(p2p::Peer& peer, wire::Message& message, Now now) {
     broadcaster_.on_message(peer, message);
-    if (mempool_) mempool_->on_message(peer, message, now);
+    mempool_.on_message(peer, message, now);
 
     const BlockHash tip = chain_.tip().hash();
     // Only headers that were asked for first can excuse the blocks that are owed.
-    const bool holds_up_blocks = headers_.asked_at(peer) <= scanner_->owed_since(peer);
+    const bool holds_up_blocks = headers_.asked_at(peer) <= scanner_.owed_since(peer);
     if (headers_.on_message(peer, message, now) && holds_up_blocks) peer.note_progress(now.steady);
     if (chain_.tip().hash() != tip) note_useful(peer, now);
 
-    if (peer.ready()) on_served(peer, scanner_->on_message(peer, message, now), now);
+    if (peer.ready()) on_served(peer, scanner_.on_message(peer, message, now), now);
 }
 
 void Engine::on_served(p2p::Peer& peer, scan::Scanner::Served served, Now now) {
@@ -131,46 +118,16 @@ void Engine::note_useful(const p2p::Peer& peer, Now now) {
     last_useful_ = now.steady;
 }
 
-void Engine::on_truncated(Height fork_height, const BlockRef& old_tip, Now now) {
-    if (state_.origin.time) state_.start = std::min(state_.start, fork_height + 1);
-    state_.note_tip(chain_);
-    undo_above(fork_height, old_tip, now);
-}
-
-void Engine::on_extended(Range added, Now now) {
-    state_.note_tip(chain_);
-    state_.start = state_.origin.first_block(chain_, state_.start);
-    scanner_->on_new_blocks(added.first, now.steady);
-    // After a move to an earlier anchor, the wallet knows of blocks that these headers must bear out.
-    if (ledger_.highest_block() < added.first) return;
-    for (const BlockRef& found : storage_.blocks_between(added.first, added.last)) {
-        if (found.hash != chain_.hash_at(found.height)) return undo_above(found.height - 1, found, now);
-    }
-}
-
-void Engine::undo_above(Height fork_height, const BlockRef& old_tip, Now now) {
-    const wallet::Undone undone = ledger_.undo_above(fork_height);
-    pool_.on_reorg(fork_height, undone, now.wall);
-    scanner_->on_reorg({fork_height + 1, old_tip.height});
-    Reorg reorg{fork_height, old_tip.height, old_tip.hash, {}};
-    for (const wallet::ConfirmedRecord& own : undone.own) reorg.undone.push_back(own.entry.txid);
-    reports_.after_commit.emplace_back(std::move(reorg));
-}
-
 void Engine::on_hang_up(p2p::Peer& peer, const std::string& how) {
-    if (scanner_->awaits(peer)) peer.drop({p2p::DropCause::closed_owing_blocks, how});
+    if (scanner_.awaits(peer)) peer.drop({p2p::DropCause::closed_owing_blocks, how});
 }
 
 void Engine::on_ended(const p2p::Peer& peer, const p2p::Ending& ending) {
     completion_.on_ended(peer, ending.outcome);
-    // Among strangers, any node that answers shows that the fault is not our own link's.
-    const std::uint64_t services = peer.version().services;
-    other_mode_offered_ |= !peer.link().addresses_only && services != 0 &&
-                           (services & service_for(options_.mode)) == 0 &&
-                           (!peer.named() || (services & service_for(other_than(options_.mode))) != 0);
+    if (!peer.link().addresses_only) policy_.on_ended(peer.id(), peer.trust(), peer.version().services);
     headers_.remove(peer);
-    scanner_->remove(peer);
-    if (mempool_) mempool_->remove(peer);
+    scanner_.remove(peer);
+    mempool_.remove(peer);
     reports_.ready.emplace_back(
         PeerDropped{peer.name(), peer.describe(ending.reason), ending.outcome == p2p::Outcome::misbehaved});
 }
@@ -179,16 +136,16 @@ std::vector<Action> Engine::advance(Now now) {
     std::vector<Action> actions;
     peers_.close_ended(actions, now);
     headers_.advance(now);
-    if (Result<void> going = scanner_->advance(now, headers_.settled(options_.goal.until, now.steady));
+    if (Result<void> going = scanner_.advance(now, headers_.settled(options_.goal.until, now.steady));
         !going) {
         outcome_ = going;
     }
     peers_.close_ended(actions, now);  // The scan may have caught a liar, and the run may end in this turn.
-    if (mempool_) mempool_->advance(now);
+    mempool_.advance(now, scanner_.scanned());
 
     for (auto& [id, peer] : peers_.all()) {
         if (!peer.ready()) continue;
-        peer.set_awaited(scanner_->awaits(peer)  ? p2p::Awaited::blocks
+        peer.set_awaited(scanner_.awaits(peer)   ? p2p::Awaited::blocks
                          : headers_.awaits(peer) ? p2p::Awaited::headers
                                                  : p2p::Awaited::nothing,
                          now.steady);
@@ -196,29 +153,26 @@ std::vector<Action> Engine::advance(Now now) {
     reports_.totals.bytes_sent += peers_.flush(actions);
 
     peers_.dial(actions, now);
-    const CompletionState completion =
-        completion_.judge(peers_, headers_, *scanner_, ledger_.highest_block(), now);
+    const CompletionState completion = completion_.judge(now);
     peers_.want_another(completion.kind == Kind::lacking || completion.kind == Kind::dead_end ||
                         completion.kind == Kind::pruned || completion.kind == Kind::stalled);
     peers_.dial(actions, now);
     record(completion, now);
     broadcaster_.advance(actions, completion.kind == Kind::done, now);
-    consider_other_mode(completion, now);
+    consult_policy(completion, now);
     decide_outcome(completion, now);
-    commits_.advance(now.steady, scanner_->scanned());
+    commits_.advance(now.steady, scanner_.scanned());
     set_deadline(now.steady);
     return actions;
 }
 
 void Engine::record(const CompletionState& completion, Now now) {
     const bool done = completion.kind == Kind::done;
-    state_.waiting_for =
-        completion.kind == Kind::no_peers ? peers_.describe_search() : completion.waiting_for;
+    state_.waiting_for = describe(completion.waiting_for, network_);
     if (state_.rescan_due || state_.scanned_height() < chain_.height() || headers_.held_back(now.steady)) {
         state_.complete = false;
     } else if (done) {
-        state_.complete =
-            headers_.settled({}, now.steady) && !completion_.doubt(ledger_.highest_block(), now.wall);
+        state_.complete = headers_.settled({}, now.steady) && !completion_.doubt(now.wall);
     }
 
     // Only along with new blocks, so that an idle wallet writes nothing.
@@ -229,7 +183,7 @@ void Engine::record(const CompletionState& completion, Now now) {
             state_.exposure.bytes += bytes - std::exchange(bytes_recorded_, bytes);
     }
 
-    if (state_.scanned_height() < scanner_->target()) synced_tip_.reset();
+    if (state_.scanned_height() < scanner_.target()) synced_tip_.reset();
     const bool newly_synced = done && synced_tip_ != chain_.tip().hash();
     progress_due_ = std::min(progress_due_, progress_sent_at_ + progress_interval);
     if (newly_synced || now.steady >= progress_due_) report_progress(now);
@@ -239,33 +193,27 @@ void Engine::record(const CompletionState& completion, Now now) {
     for (const auto& [id, peer] : peers_.all()) {
         if (peer.serving(now.steady)) note_useful(peer, now);
     }
-    if (!mempool_) pool_.expire(now.wall - unconfirmed_lifetime);
+    mempool_.on_synced(now);
     commits_.flush(now.steady);
     reports_.ready.emplace_back(
         Synced{scan::status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
 }
 
-void Engine::consider_other_mode(const CompletionState& completion, Now now) {
-    changes_mode_at_ = never;
-    if (!completion.unserved()) last_had_peer_ = now.steady;
-    if (completion.unserved() && other_mode_offered_) {
-        const Instant patience_ends = peers_.exhausted()                 ? now.steady
-                                      : options_.route.discovers_peers() ? last_had_peer_ + mode_patience
-                                                                         : never;
-        changes_mode_at_ = std::max(patience_ends, may_change_mode_at_);
-        if (now.steady >= changes_mode_at_) mode_change_ = state_.waiting_for;
-    } else if (options_.mode == ScanMode::bloom && watch_set_.version() != 0 &&
-               now.steady >= may_change_mode_at_) {
-        const double rate = watch_set_.base().rate();
-        const bool compact_served = peers_.any([](const p2p::Peer& peer) {
-            return peer.ready() && (peer.version().services & wire::service::compact_filters) != 0;
-        });
-        if (compact_served && overfull(watch_set_.settings().privacy, rate) && !watch_set_.growing()) {
-            mode_change_ =
-                fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}", rate);
-        }
-    }
-    if (mode_change_ && !outcome_) outcome_.emplace();
+void Engine::consult_policy(const CompletionState& completion, Now now) {
+    ModePolicy::Situation situation{.unserved = completion.unserved(), .peers_exhausted = peers_.exhausted()};
+    if (watch_set_.version() != 0 && !watch_set_.growing())
+        situation.grown_filter_rate = watch_set_.base().rate();
+    const std::optional<ChangeReason> reason = policy_.advance(situation, now.steady);
+    if (!reason) return;
+
+    reports_.after_commit.emplace_back(
+        ModeChanged{policy_.mode().blocks,
+                    *reason == ChangeReason::unserved
+                        ? state_.waiting_for
+                        : fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}",
+                                      watch_set_.base().rate())});
+    mode_changed_ = true;
+    if (!outcome_) outcome_.emplace();
 }
 
 void Engine::decide_outcome(const CompletionState& completion, Now now) {
@@ -297,8 +245,8 @@ void Engine::report_progress(Now now) {
         if (!settled) last = std::max(last, peer.version().height);
     }
     last = std::min(last, options_.goal.until.value_or(last));
-    reports_.ready.emplace_back(Progress{chain_.height(), state_.start, scanner_->reached(now.steady), last,
-                                         scanner_->pass(), ready, state_.waiting_for, reports_.totals});
+    reports_.ready.emplace_back(Progress{chain_.height(), state_.start, scanner_.reached(now.steady), last,
+                                         scanner_.pass(), ready, state_.waiting_for, reports_.totals});
     progress_sent_at_ = now.steady;
     progress_due_ = never;
 }
@@ -306,8 +254,8 @@ void Engine::report_progress(Now now) {
 void Engine::set_deadline(Instant now) {
     deadline_ = std::min({commits_.next_deadline(), broadcaster_.next_deadline(), progress_due_,
                           times_out_at_, gives_up_at_, peers_.next_deadline(now), headers_.next_deadline(),
-                          scanner_->next_deadline(now), mempool_ ? mempool_->next_deadline() : never,
-                          changes_mode_at_, completion_.next_deadline()});
+                          scanner_.next_deadline(now), mempool_.next_deadline(), policy_.next_deadline(),
+                          completion_.next_deadline()});
 }
 
 Result<void> Engine::close(Now now) {

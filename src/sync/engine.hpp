@@ -2,13 +2,11 @@
 // commits. It has no socket, clock or thread: the Asio driver and the simulator run the same machine.
 #pragma once
 
-#include <memory>
-
 #include "mempool/mempool_sync.hpp"
 #include "petal/options.hpp"
 #include "sync/commit_scheduler.hpp"
 #include "sync/completion.hpp"
-#include "sync/mode_policy.hpp"
+#include "sync/sources.hpp"
 
 namespace petal::sync {
 
@@ -17,19 +15,16 @@ struct EngineOptions {
     scan::ScanGoal goal;
     std::optional<Duration> timeout;
     scan::ScanTuning tuning;
-    ScanMode mode = ScanMode::bloom;
-    /// If set, and not before this long, the run may end so that another can go on in the other mode.
-    std::optional<Duration> may_change_mode_after;
     /// Other clients may store broadcasts meanwhile.
     bool shared_wallet = false;
 };
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
-class Engine final : public Machine, private p2p::PeerListener, private p2p::ChainListener {
+class Engine final : public Machine, private p2p::PeerListener {
 public:
-    /// The network and the storage must outlive it. The sink gets every event but `Stopped`.
-    Engine(const Network& network, scan::Storage& storage, EngineOptions options, Random random,
-           EventSink sink, Now now);
+    /// The network, the storage and the policy must outlive it. The sink gets every event but `Stopped`.
+    Engine(const Network& network, scan::Storage& storage, ModePolicy& policy, EngineOptions options,
+           Random random, EventSink sink, Now now);
 
     void on_connected(PeerId peer, const Endpoint& remote, Now now) override;
     void on_bytes(PeerId peer, ByteView bytes, Now now) override;
@@ -42,14 +37,10 @@ public:
 
     /// Commits, and says how the run ended. One that had not finished was stopped, which is no error.
     [[nodiscard]] Result<void> close(Now now);
-    /// Why the run ended for the sake of the other mode, if it did.
-    [[nodiscard]] const std::optional<std::string>& mode_change() const { return mode_change_; }
+    /// Whether it ended because the policy changed the mode, so that another engine is to go on.
+    [[nodiscard]] bool mode_changed() const { return mode_changed_; }
 
 private:
-    void on_truncated(Height fork_height, const BlockRef& old_tip, Now now) override;
-    void on_extended(Range added, Now now) override;
-    void undo_above(Height fork_height, const BlockRef& old_tip, Now now);
-
     void on_ready(p2p::Peer& peer, Now now) override;
     void on_message(p2p::Peer& peer, wire::Message& message, Now now) override;
     void on_hang_up(p2p::Peer& peer, const std::string& how) override;
@@ -59,12 +50,13 @@ private:
 
     void record(const CompletionState& completion, Now now);
     void decide_outcome(const CompletionState& completion, Now now);
-    void consider_other_mode(const CompletionState& completion, Now now);
+    void consult_policy(const CompletionState& completion, Now now);
     void report_progress(Now now);
     void set_deadline(Instant now);
 
     const Network& network_;
     scan::Storage& storage_;
+    ModePolicy& policy_;
     EngineOptions options_;
     Random random_;
     scan::Reports reports_;
@@ -75,11 +67,13 @@ private:
     wallet::Ledger ledger_;
     wallet::UnconfirmedPool pool_;
 
+    scan::ScanContext scan_;
+    /// Empty once the two that follow have been made.
+    Sources sources_;
+    scan::Scanner scanner_;
+    mempool::MempoolSync mempool_;
     p2p::PeerManager peers_;
     p2p::HeaderSync headers_;
-    /// Set while following by Bloom filter.
-    std::optional<mempool::MempoolSync> mempool_;
-    std::unique_ptr<scan::Scanner> scanner_;
     Completion completion_;
     broadcast::Broadcaster broadcaster_;
     CommitScheduler commits_;
@@ -94,16 +88,10 @@ private:
     Instant progress_sent_at_;
     Instant deadline_ = never;
     std::optional<Result<void>> outcome_;
+    bool mode_changed_ = false;
     /// The bytes, and the blocks with a first attester, that the exposure last took in.
     std::uint64_t bytes_recorded_ = 0;
     std::uint64_t blocks_recorded_ = 0;
-
-    Instant may_change_mode_at_;
-    Instant last_had_peer_;
-    /// A peer was turned away in a way that gives hope for the other mode.
-    bool other_mode_offered_ = false;
-    Instant changes_mode_at_ = never;
-    std::optional<std::string> mode_change_;
 };
 
 }  // namespace petal::sync

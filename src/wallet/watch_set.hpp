@@ -45,7 +45,7 @@ public:
     [[nodiscard]] const BloomFilter& base() const { return record_.base.filter; }
     /// Changes whenever the scripts may have.
     [[nodiscard]] std::uint64_t version() const { return version_; }
-    /// WalletStorage that a peer is to get the base. Returns the rate of all the bases sent, taken together.
+    /// Records that a peer is to get the base. Returns the rate of all the bases sent, taken together.
     [[nodiscard]] double note_sent();
 
     /// Adds descriptors and finishes the growth that they bring. Returns whether any was new.

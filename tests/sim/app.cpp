@@ -42,9 +42,25 @@ std::int64_t WalletFile::changes() {
     return database_.query("SELECT total_changes()").row().next<std::int64_t>();
 }
 
-void App::start(const sync::EngineOptions& options, std::uint64_t seed) {
+void App::start(const sync::EngineOptions& options, ScanMode mode, std::uint64_t seed) {
+    options_ = options;
+    policy_ = sync::ModePolicy::fixed(mode, options.goal.follow);
+    start_engine(seed);
+}
+
+void App::start_with_policy(const sync::EngineOptions& options) {
+    options_ = options;
+    const sync::ModePolicy::Settings settings{file_.store.settings().privacy,
+                                              file_.store.filter().base.filter.rate(), options.route.trust(),
+                                              options.goal.follow};
+    policy_ = sync::ModePolicy::create(network_, settings, internet_.now().steady).value();
+    start_engine(1);
+}
+
+void App::start_engine(std::uint64_t seed) {
     engine_ = std::make_unique<sync::Engine>(
-        network_, file_.store, options, [rng = SeededRandom(seed)]() mutable { return rng.next(); },
+        network_, file_.store, *policy_, options_,
+        [rng = SeededRandom(seed)]() mutable { return rng.next(); },
         [this](Event event) { on_event(std::move(event)); }, internet_.now());
     internet_.attach(engine_.get());
 }
@@ -52,7 +68,10 @@ void App::start(const sync::EngineOptions& options, std::uint64_t seed) {
 bool App::run_until(const std::function<bool()>& condition, Duration longest) {
     const Instant limit = internet_.now().steady + longest;
     while (!condition()) {
-        if (!internet_.step(limit)) return false;
+        if (internet_.step(limit)) continue;
+        if (!engine_ || !engine_->mode_changed()) return false;
+        must(stop());
+        start_engine(1);
     }
     return true;
 }

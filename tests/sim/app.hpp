@@ -55,7 +55,11 @@ public:
     App& operator=(const App&) = delete;
     ~App() { kill(); }
 
-    void start(const sync::EngineOptions& options, std::uint64_t seed = 1);
+    /// A run that stays in one mode.
+    void start(const sync::EngineOptions& options, ScanMode mode = ScanMode::bloom, std::uint64_t seed = 1);
+    /// A run in the modes that the wallet's setting allows. An engine that ends for a change is followed by
+    /// the next.
+    void start_with_policy(const sync::EngineOptions& options);
     [[nodiscard]] bool running() const { return engine_ && !engine_->finished(); }
     /// Runs until the condition holds, the run ends or the time is up. Returns the condition.
     bool run_until(const std::function<bool()>& condition, Duration longest);
@@ -77,11 +81,14 @@ public:
     sync::EventSink on_event = [](const Event&) {};
 
 private:
+    void start_engine(std::uint64_t seed);
     void amend(const std::function<void(scan::ScanState&)>& change);
 
     const Network& network_;
     WalletFile& file_;
     Internet& internet_;
+    sync::EngineOptions options_;
+    std::optional<sync::ModePolicy> policy_;
     std::unique_ptr<sync::Engine> engine_;
 };
 

@@ -175,7 +175,7 @@ protected:
 
     /// The whole blocks that a sync takes. It must end right, with the liar alone blamed.
     std::uint64_t blocks_fetched() {
-        app.start({.route = {internet.endpoints()}, .mode = ScanMode::compact});
+        app.start({.route = {internet.endpoints()}}, ScanMode::compact);
         must(finish(60s));
         EXPECT_EQ(app.balance(), complete_balance(5000));
         EXPECT_FALSE(app.status().cross_checked);
@@ -214,10 +214,10 @@ TEST_F(Lossy, PrunedBloomPeersGiveWayToAFullOneWithCompactFilters) {
     chain.mine_empty(300);
     add_node().options.services &= ~wire::service::network;
     add_node().options.services = wire::service::network | wire::service::compact_filters;
-    app.start({.route = {internet.endpoints()}, .may_change_mode_after = 0s});
-    must(finish(1s));  // It ends for the sake of the other mode, which is no error.
+    app.start_with_policy({.route = {internet.endpoints()}});
+    ASSERT_TRUE(app.run_until([&] { return !all<ModeChanged>().empty(); }, 1s));
+    EXPECT_EQ(all<ModeChanged>().front().mode, ScanMode::compact);
     EXPECT_FALSE(app.balance().complete);
-    app.start({.route = {internet.endpoints()}, .mode = ScanMode::compact});
     must(finish());
     EXPECT_EQ(app.balance(), complete_balance(5000));
 }

@@ -166,7 +166,7 @@ TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
     fixture.chain.mine({spend, fixture.payment(700)});
     fixture.publish();
     fixture.internet.nodes[0].options.services |= wire::service::compact_filters;
-    fixture.app.start({.route = {fixture.internet.endpoints()}, .mode = ScanMode::compact});
+    fixture.app.start({.route = {fixture.internet.endpoints()}}, ScanMode::compact);
     must(fixture.finish());
 
     const HistoryEntry last = fixture.all<TransactionChanged>().back().entry;

@@ -86,9 +86,9 @@ TEST(Pace, AWalletOfManyScriptsReadsTinyBlocksInsteadOfMatchingThem) {
         fixture.chain.mine({SimFixture::spend_of(spent)});
         fixture.add_node().options.services |= wire::service::compact_filters;
 
-        sync::EngineOptions options{.route = {fixture.internet.endpoints()}, .mode = ScanMode::compact};
+        sync::EngineOptions options{.route = {fixture.internet.endpoints()}};
         options.tuning.scripts_per_element = scripts_per_element;
-        fixture.app.start(options);
+        fixture.app.start(options, ScanMode::compact);
         must(fixture.finish());
         EXPECT_EQ(fixture.app.balance(), complete_balance(700));
         EXPECT_EQ(fixture.all<Progress>().back().totals.whole_blocks, blocks_read);

@@ -270,13 +270,14 @@ private:
 
     void start(std::vector<Endpoint> peers, const scan::ScanGoal& goal) {
         const ScanMode mode = rng_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
-        if (mode != run_.mode && audit_.state().scanned_height() > 0)
+        if (mode != mode_ && audit_.state().scanned_height() > 0)
             ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
-        run_ = {.route = {std::move(peers)}, .goal = goal, .tuning = tuning_, .mode = mode};
+        run_ = {.route = {std::move(peers)}, .goal = goal, .tuning = tuning_};
+        mode_ = mode;
         note(fmt::format("a run starts: {} peers, until {}, {} attesters, follow {}, compact {}",
                          run_.route.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
                          mode == ScanMode::compact));
-        app_.start(run_, rng_.next());
+        app_.start(run_, mode_, rng_.next());
         started_ = true;
     }
 
@@ -378,7 +379,7 @@ private:
         const bool one_mempool = std::all_of(
             internet_.nodes.begin(), internet_.nodes.end(),
             [&](const Node& node) { return !in_run(node) || node.view == internet_.nodes.front().view; });
-        if (!one_mempool || run_.mode == ScanMode::compact) return;
+        if (!one_mempool || mode_ == ScanMode::compact) return;
         app_.run_for(two_rounds);
         audit_.check();
         if (audit_.exact() && arrived()) audit_.check_pending(generator_.chain().mempool());
@@ -431,6 +432,7 @@ private:
     std::map<const Node*, PeerFaults> faults_;
     scan::ScanTuning tuning_;
     sync::EngineOptions run_;
+    ScanMode mode_ = ScanMode::bloom;
     /// The chance that a run is by compact filters.
     int compact_percent_ = 0;
     bool started_ = false;

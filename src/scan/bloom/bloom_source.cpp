@@ -1,9 +1,12 @@
 #include "scan/bloom/bloom_source.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include <fmt/core.h>
+
+#include "scan/bloom/bloom_plan.hpp"
 
 namespace petal::scan {
 namespace {
@@ -11,17 +14,27 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration fresh_block_wait = 3s;
+/// A peer this much quicker than another does that one's few blocks again, sooner than wait for them.
+constexpr Height outpaced_by = 64;
 /// Each block moves the density this far towards its own count.
 constexpr double density_weight = 1.0 / 64;
 
 }  // namespace
 
+BloomSource::BloomSource(ScanContext& scan) : scan_(scan) {
+    assert(!scan.watch_set.settings().privacy.compact_only);
+}
+
+std::optional<Job> BloomSource::pick_job(const Needs& needs) const {
+    return pick_bloom_job(needs);
+}
+
 Range BloomSource::job_share(const PeerDownloadState& download, const Demand& demand, Range range) const {
     if (range.empty()) return range;
     // Jobs shrink towards the end, so that the peers finish together, but each must be worth a filter.
-    const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * downloads_.size());
+    const Height fair = (demand.blocks.last - range.first) / static_cast<Height>(2 * scan_.downloads.size());
     const Height size =
-        std::max(std::clamp(fair, download.window / 8, 4 * download.window), tuning.first_window);
+        std::max(std::clamp(fair, download.window / 8, 4 * download.window), scan_.tuning.first_window);
     return {range.first, std::min(range.last, range.first + size - 1)};
 }
 
@@ -36,31 +49,32 @@ void BloomSource::work_on(PeerDownloadState& download, Range range, const Demand
     download.reserved.range.first = std::max(range.first, queue.next());
 }
 
-void BloomSource::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+void BloomSource::request(PeerDownloadState& download, const Demand& demand, Instant now) {
     BloomRequestQueue* const queue = queue_of(download);
     if (queue != nullptr) {
-        queue->review(tuning.reload_after);
+        queue->review(scan_.tuning.reload_after);
         if (queue->in_flight(queue->kind()) >= download.window) return;
     }
-    Coverage planned = planned_for(download, now);
+    Coverage planned = scan_.planned_for(download, now, outpaced_by);
+    const Worker worker = download.worker();
+    const Needs needs{planned, demand, worker};
 
     // Going on with the same filter costs nothing. Only running ahead gives way to other work.
     if (queue != nullptr &&
         (queue->kind() != RequestKind::payments || queue->next() <= download.reserved.range.last)) {
-        const Range more = queue->within_filter(
-            needed_from(planned, demand, download.worker(), queue->kind(), queue->next()));
+        const Range more = queue->within_filter(needed_from(needs, queue->kind(), queue->next()));
         if (!more.empty()) return work_on(download, more, demand, now);
     }
     download.reserved = {};
 
-    for (const auto& [id, other] : downloads_) {
+    for (const auto& [id, other] : scan_.downloads) {
         if (now < fresh_until_ && &other != &download && listening(other.peer) != 0 &&
             other.peer.serving(now)) {
             planned.add(queue_of(other)->within_filter({fresh_from_, demand.blocks.last}), RequestKind::full,
                         other.peer.endpoint_id());
         }
     }
-    std::optional<Job> job = pick_job(planned, demand, download.worker());
+    std::optional<Job> job = pick_job(needs);
     if (job && queue != nullptr && queue->kind() == job->kind && !queue->within_filter(job->range).empty()) {
         return work_on(download, job->range, demand, now);
     }
@@ -71,96 +85,97 @@ void BloomSource::plan(PeerDownloadState& download, const Demand& demand, Instan
         if (job->kind == RequestKind::spends) job->range = job_share(download, demand, job->range);
         load(download, *job, demand);
         work_on(download, job->range, demand, now);
-    } else if (goal.follow && scanned() && download.peer.known_height >= 0 &&
+    } else if (scan_.goal.follow && scan_.scanned() && download.peer.known_height >= 0 &&
                (listening(download.peer) == 0 || !hears_all(now))) {
-        load(download, {RequestKind::full, {std::max(target() + 1, state.start), target()}}, demand);
+        load(download, {RequestKind::full, {std::max(scan_.target() + 1, scan_.state.start), scan_.target()}},
+             demand);
     }
 }
 
 void BloomSource::load(PeerDownloadState& download, const Job& job, const Demand& demand) {
-    auto queue = std::make_unique<BloomRequestQueue>(download.peer, chain, watch_set, ledger, pool, job,
-                                                     demand.frontier);
+    auto queue = std::make_unique<BloomRequestQueue>(download.peer, scan_.chain, scan_.watch_set,
+                                                     scan_.ledger, scan_.pool, job, demand.frontier);
     if (download.queue && queue_of(download)->ambiguous_block() == job.range.first) queue->take_whole_block();
     download.queue = std::move(queue);
     download.pace_for(job.kind);
-    ++download.loads;
-    ++reports.totals.filters_sent;
+    ++peers_[download.peer.id()].filters_loaded;
+    ++scan_.reports.totals.filters_sent;
 
-    std::optional<double>& lowest = state.exposure.lowest_rate_sent;
-    if (const double rate = watch_set.note_sent(); !lowest || rate < *lowest) {
+    std::optional<double>& lowest = scan_.state.exposure.lowest_rate_sent;
+    if (const double rate = scan_.watch_set.note_sent(); !lowest || rate < *lowest) {
         lowest = rate;
-        reports.commit_before_sending = true;
+        scan_.reports.commit_before_sending = true;
     }
 }
 
-Scanner::Served BloomSource::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+RequestQueue::Step BloomSource::on_answer(PeerDownloadState& download, wire::Message& message) {
     BloomRequestQueue& queue = *queue_of(download);
     const BloomRequestQueue::Response response = queue.on_answer(message);
-    if (!response.block) return account(download, response.step, now.steady);
+    if (!response.block) return response.step;
 
     const double weight = std::max(density_weight, 1.0 / static_cast<double>(download.served + 1));
     download.density += (static_cast<double>(response.matched_outputs) - download.density) * weight;
     const wallet::MatchedBlock& block = *response.block;
-    const Verdict verdict = enter_block(block, queue.kind(), download.peer.endpoint_id(), ledger, state);
-    pool.on_block(block.transactions, block.block.height);
-    report(block, verdict.findings);
-    for (const Lie& lie : verdict.lies) punish(lie);
-    if (verdict.coverage_lost) void_all_queues();
+    const Verdict verdict =
+        enter_block(block, queue.kind(), download.peer.endpoint_id(), scan_.ledger, scan_.state);
+    scan_.pool.on_block(block.transactions, block.block.height);
+    scan_.report(block, verdict.findings);
+    for (const Lie& lie : verdict.lies) scan_.punish(lie);
+    if (verdict.coverage_lost) scan_.void_all_queues();
     check_surplus(download);
-    return account(download, response.step, now.steady);
+    return response.step;
 }
 
 void BloomSource::check_surplus(PeerDownloadState& download) {
     BloomRequestQueue& queue = *queue_of(download);
-    if (!queue.open() || queue.surplus() < download.surplus_limit || queue.surplus() <= queue.explained())
-        return;
+    PeerState& peer = peers_.at(download.peer.id());
+    if (!queue.open() || queue.surplus() < peer.surplus_limit || queue.surplus() <= queue.explained()) return;
     // The same filter goes again. A sharper one would let a peer steer the rate towards zero.
     queue.retire();
-    download.surplus_limit *= 2;
-    if (std::exchange(download.warned_of_surplus, true)) return;
-    reports.ready.emplace_back(
+    peer.surplus_limit *= 2;
+    if (std::exchange(peer.warned_of_surplus, true)) return;
+    scan_.reports.ready.emplace_back(
         Warning{fmt::format("{} sends far more transactions than the filter matches; something on the way "
                             "may be changing the filter",
                             download.peer.name())});
 }
 
 void BloomSource::on_new_blocks(Height first, Instant now) {
-    Scanner::on_new_blocks(first, now);
-    if (!goal.follow || now < fresh_until_) return;
+    if (!scan_.goal.follow || now < fresh_until_) return;
     fresh_from_ = first;
     fresh_until_ = now + fresh_block_wait;
 }
 
 Instant BloomSource::next_deadline(Instant now) const {
-    return std::min(Scanner::next_deadline(now), fresh_until_ > now ? fresh_until_ : never);
+    return fresh_until_ > now ? fresh_until_ : never;
 }
 
 std::uint64_t BloomSource::listening(const p2p::Peer& peer) const {
-    const PeerDownloadState& download = downloads_.at(peer.id());
+    const PeerDownloadState& download = scan_.downloads.at(peer.id());
     return download.queue && download.queue->open() && queue_of(download)->kind() == RequestKind::full
-               ? download.loads
+               ? peers_.at(peer.id()).filters_loaded
                : 0;
 }
 
 bool BloomSource::hears_all(Instant now) const {
-    return std::any_of(downloads_.begin(), downloads_.end(), [&](const auto& entry) {
+    return std::any_of(scan_.downloads.begin(), scan_.downloads.end(), [&](const auto& entry) {
         const PeerDownloadState& download = entry.second;
         return download.peer.serving(now) && listening(download.peer) != 0 &&
-               queue_of(download)->next() > target();
+               queue_of(download)->next() > scan_.target();
     });
 }
 
 void BloomSource::on_relayed(const p2p::Peer& peer, const Transaction& tx) {
-    PeerDownloadState& download = downloads_.at(peer.id());
+    PeerDownloadState& download = scan_.downloads.at(peer.id());
     if (!download.queue) return;
     queue_of(download)->mirror(tx);
     check_surplus(download);
 }
 
-void BloomSource::watch_for_conflicts(const std::vector<OutPoint>& inputs) {
-    for (auto& [id, download] : downloads_) {
+void BloomSource::add(const std::vector<OutPoint>& outpoints) {
+    for (auto& [id, download] : scan_.downloads) {
         if (listening(download.peer) == 0) continue;
-        for (const OutPoint& input : inputs) queue_of(download)->add(input);
+        for (const OutPoint& outpoint : outpoints) queue_of(download)->add(outpoint);
     }
 }
 

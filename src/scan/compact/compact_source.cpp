@@ -35,25 +35,44 @@ Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts
 }  // namespace
 
 void CompactSource::forget_from(Height height) {
-    Scanner::forget_from(height);
-    pending_.erase(pending_.lower_bound(height), pending_.end());
+    scan_.forget_from(height);
+    on_forgotten(height);
+}
+
+void CompactSource::on_forgotten(Height first) {
+    pending_.erase(pending_.lower_bound(first), pending_.end());
 }
 
 void CompactSource::on_reorg(Range undone) {
-    Scanner::on_reorg(undone);
     after_reorg_ = {undone.first,
                     undone.first + std::min(undone.size() + reorg_margin, max_read_after_reorg) - 1};
 }
 
-void CompactSource::plan(PeerDownloadState& download, const Demand& demand, Instant now) {
+std::optional<Job> CompactSource::pick_job(const Needs& needs) const {
+    const Range reach = needs.reach();
+    if (const Height first = needs.first_unscanned(); first <= reach.last) {
+        const Height end = needs.planned.find(
+            first, [](const Attestations& attestations) { return attestations.payments.size() > 0; });
+        return Job{RequestKind::filters, {first, std::min(reach.last, end - 1)}};
+    }
+    // A hash can only be compared with a filter that has arrived.
+    const Height last = std::min(reach.last, needs.demand.frontier - 1);
+    const Height first = needs.first_unchecked();
+    if (first > last) return std::nullopt;
+    const Height end = needs.planned.find(
+        first, [&](const Attestations& attestations) { return !needs.spends(attestations); });
+    return Job{RequestKind::filter_hashes, {first, std::min(last, end - 1)}};
+}
+
+void CompactSource::request(PeerDownloadState& download, const Demand& demand, Instant now) {
     if (!download.queue || !download.queue->open())
-        download.queue = std::make_unique<CompactRequestQueue>(download.peer, chain);
+        download.queue = std::make_unique<CompactRequestQueue>(download.peer, scan_.chain);
     if (download.queue->in_flight(RequestKind::filters) >= download.window) return;
 
     const bool backed_up = held_bytes_ > max_held_bytes || pending_.size() > max_pending_blocks;
 
-    Coverage planned = planned_for(download, now);
-    while (std::optional<Job> job = pick_job(planned, demand, download.worker())) {
+    Coverage planned = scan_.planned_for(download, now);
+    while (std::optional<Job> job = pick_job({planned, demand, download.worker()})) {
         if (job->kind == RequestKind::filter_hashes) {
             job->range.last = std::min<Height>(job->range.last, job->range.first + wire::max_cfheaders - 1);
             if (download.queue->in_flight(RequestKind::filter_hashes) >= max_hashes_in_flight) return;
@@ -74,7 +93,7 @@ void CompactSource::plan(PeerDownloadState& download, const Demand& demand, Inst
     }
 }
 
-Scanner::Served CompactSource::on_answer(PeerDownloadState& download, wire::Message& message, Now now) {
+RequestQueue::Step CompactSource::on_answer(PeerDownloadState& download, wire::Message& message) {
     CompactRequestQueue& queue = queue_of(download);
     CompactRequestQueue::Response response;
     if (auto* hashes = std::get_if<wire::CFHeaders>(&message)) {
@@ -85,7 +104,7 @@ Scanner::Served CompactSource::on_answer(PeerDownloadState& download, wire::Mess
         response.step = queue.on_block(*block);
         const auto pending = pending_.find(response.step.served.first);
         if (!response.step.served.empty() && pending != pending_.end()) {
-            ++reports.totals.whole_blocks;
+            ++scan_.reports.totals.whole_blocks;
             std::size_t bytes = 0;
             for (const Transaction& tx : block->transactions) bytes += tx.stripped_size();
             recent_block_bytes_ = std::max(bytes, recent_block_bytes_ / 2);
@@ -96,7 +115,7 @@ Scanner::Served CompactSource::on_answer(PeerDownloadState& download, wire::Mess
     for (const Hash256& hash : response.hashes) {
         on_claim(download, height++, hash, std::exchange(response.filter, std::nullopt));
     }
-    return account(download, response.step, now.steady);
+    return response.step;
 }
 
 void CompactSource::on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
@@ -105,10 +124,10 @@ void CompactSource::on_claim(PeerDownloadState& download, Height height, const H
     if (!download.peer.ready()) return;
     if (const auto evaded = evasions_.find(attester);
         evaded != evasions_.end() && evaded->second >= max_evasions) {
-        return punish({attester, {p2p::DropCause::withheld_disputed_filters}});
+        return scan_.punish({attester, {p2p::DropCause::withheld_disputed_filters}});
     }
     // Keyed, so that no peer can make two filters with one digest.
-    FilterClaim claim{watch_set.settings().secret.rank(hash), std::move(filter)};
+    FilterClaim claim{scan_.watch_set.settings().secret.rank(hash), std::move(filter)};
     const auto hold = [&](PendingBlock& pending) {
         held_bytes_ += claim.filter ? claim.filter->encoded().size() : 0;
         pending.claims[attester] = std::move(claim);
@@ -117,49 +136,50 @@ void CompactSource::on_claim(PeerDownloadState& download, Height height, const H
     if (const auto pending = pending_.find(height); pending != pending_.end()) {
         const auto earlier = pending->second.claims.find(attester);
         if (earlier != pending->second.claims.end() && earlier->second.digest != claim.digest) {
-            punish({attester, {.cause = p2p::DropCause::changed_filter, .height = height}});
+            scan_.punish({attester, {.cause = p2p::DropCause::changed_filter, .height = height}});
             return revoke({attester});
         }
         if (claim.filter) hold(pending->second);
-    } else if (state.coverage.at(height).attesters() > 0) {
-        const std::optional<std::int64_t> attested = storage.filter_digest(height);
+    } else if (scan_.state.coverage.at(height).attesters() > 0) {
+        const std::optional<std::int64_t> attested = scan_.storage.filter_digest(height);
         if (attested == claim.digest || attested == read_in_full) return attest(height, attester);
         // One dispute at a time: an open one stops the frontier.
-        if (height < state.coverage.payments_end(state.start))
+        if (height < scan_.state.coverage.payments_end(scan_.state.start))
             open_dispute(height, attester, std::move(claim));
     } else if (claim.filter) {
-        const Result<bool> matches = worth_reading(*claim.filter, reader_.scripts(), tuning);
+        const Result<bool> matches = worth_reading(*claim.filter, reader_.scripts(), scan_.tuning);
         if (!matches) {
             download.queue->make_void();
-            return punish({attester, {p2p::DropCause::invalid_filter, matches.error().message, height}});
+            return scan_.punish(
+                {attester, {p2p::DropCause::invalid_filter, matches.error().message, height}});
         }
         if (*matches || (height >= after_reorg_.first && height <= after_reorg_.last))
             return hold(pending_[height]);
-        storage.put_filter_digest(height, claim.digest);
+        scan_.storage.put_filter_digest(height, claim.digest);
         attest(height, attester);
     }
 }
 
 void CompactSource::attest(Height height, p2p::EndpointId attester) {
-    state.attest(height, RequestKind::filters, attester);
-    state.compact_from = std::min(state.compact_from.value_or(height), height);
+    scan_.state.attest(height, RequestKind::filters, attester);
+    scan_.state.compact_from = std::min(scan_.state.compact_from.value_or(height), height);
 }
 
 void CompactSource::open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge) {
     PendingBlock& pending = pending_[height];
     pending.disputed = true;
-    for (const p2p::EndpointId attester : state.coverage.at(height).payments.named()) {
-        pending.claims[attester].digest = storage.filter_digest(height).value_or(read_in_full);
+    for (const p2p::EndpointId attester : scan_.state.coverage.at(height).payments.named()) {
+        pending.claims[attester].digest = scan_.storage.filter_digest(height).value_or(read_in_full);
     }
     challenge.challenge = true;
     pending.claims[challenger] = std::move(challenge);
-    state.coverage.forget({height, height});
+    scan_.state.coverage.forget({height, height});
 }
 
 bool CompactSource::request_filter(Height height, PendingBlock& pending, Instant now) {
     bool on_its_way = false;
     for (auto& [attester, claim] : pending.claims) {
-        PeerDownloadState* const download = download_of(attester);
+        PeerDownloadState* const download = scan_.download_of(attester);
         if (claim.filter || download == nullptr || !download->peer.serving(now)) continue;
         const bool asked = download->has_asked(RequestKind::filters, height);
         if (!asked && (claim.filter_requests == max_filter_requests || height > download->peer.known_height))
@@ -180,13 +200,13 @@ bool CompactSource::can_ask(PeerDownloadState& download, Height height, Instant 
         height > servable.last)
         return false;
     if (!download.queue || (!download.queue->open() && download.queue->drained()))
-        download.queue = std::make_unique<CompactRequestQueue>(download.peer, chain);
+        download.queue = std::make_unique<CompactRequestQueue>(download.peer, scan_.chain);
     return download.queue->open();
 }
 
 std::vector<Height> CompactSource::blocks_on_their_way(Instant now) const {
     std::vector<Height> heights;
-    for (const auto& [id, download] : downloads_) {
+    for (const auto& [id, download] : scan_.downloads) {
         if (!download.queue || download.queue->is_void() || !download.peer.serving(now) ||
             now >= download.overdue_at())
             continue;
@@ -203,7 +223,7 @@ void CompactSource::prepare(Now now) {
         const auto first = pending_.begin();
         const Height height = first->first;
         if (first->second.disputed && request_filter(height, first->second, now.steady)) break;
-        if (height > state.coverage.payments_end(state.start) || !first->second.block) break;
+        if (height > scan_.state.coverage.payments_end(scan_.state.start) || !first->second.block) break;
         PendingBlock pending = std::move(first->second);
         pending_.erase(first);
         for (const auto& [attester, claim] : pending.claims) {
@@ -221,9 +241,9 @@ void CompactSource::fetch_blocks(Instant now) {
     for (auto pending = pending_.begin(); pending != pending_.end() && room > 0; ++pending, --room) {
         const Height height = pending->first;
         if (pending->second.block || std::binary_search(awaited.begin(), awaited.end(), height)) continue;
-        auto source = downloads_.upper_bound(last_block_source_);
-        for (std::size_t tried = 0; tried < downloads_.size(); ++tried, ++source) {
-            if (source == downloads_.end()) source = downloads_.begin();
+        auto source = scan_.downloads.upper_bound(last_block_source_);
+        for (std::size_t tried = 0; tried < scan_.downloads.size(); ++tried, ++source) {
+            if (source == scan_.downloads.end()) source = scan_.downloads.begin();
             PeerDownloadState& download = source->second;
             const bool passed_over =
                 now >= download.overdue_at() || download.has_asked(RequestKind::whole_blocks, height);
@@ -245,17 +265,17 @@ CompactSource::Ruling CompactSource::rule_on(Height height, const PendingBlock& 
             continue;
         }
         ruling.discredited.insert(attester);
-        punish({attester, {.cause = p2p::DropCause::omitted_script, .height = height}});
+        scan_.punish({attester, {.cause = p2p::DropCause::omitted_script, .height = height}});
     }
     for (const auto& [attester, claim] : pending.claims) {
         if (claim.filter || ruling.upheld.contains(claim.digest)) continue;
-        // An attester from an earlier run may simply be away, and keeps its word until a filter contradicts
-        // it.
+        // An attester from an earlier run may simply be away, and its claim stands until a filter
+        // contradicts it.
         const bool evaded = claim.challenge || claim.filter_requests > 0;
         if (!evaded && ruling.upheld.empty()) continue;
         if (evaded) ++evasions_[attester];
         ruling.discredited.insert(attester);
-        reports.ready.emplace_back(
+        scan_.reports.ready.emplace_back(
             Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; what it "
                                 "vouched for is being scanned again",
                                 height)});
@@ -264,11 +284,11 @@ CompactSource::Ruling CompactSource::rule_on(Height height, const PendingBlock& 
 }
 
 void CompactSource::note_undecided(Height height, const PendingBlock& pending) {
-    reports.ready.emplace_back(Warning{
+    scan_.reports.ready.emplace_back(Warning{
         fmt::format("peers disagree on the filter of block {}, so the block was read in full", height)});
     for (const auto& [attester, claim] : pending.claims) {
-        PeerDownloadState* const download = download_of(attester);
-        if (download != nullptr && ++download->undecided_disputes >= max_undecided_disputes) {
+        PeerDownloadState* const download = scan_.download_of(attester);
+        if (download != nullptr && ++undecided_disputes_[download->peer.id()] >= max_undecided_disputes) {
             download->peer.drop({p2p::DropCause::too_many_disputes});
         }
     }
@@ -276,23 +296,23 @@ void CompactSource::note_undecided(Height height, const PendingBlock& pending) {
 
 void CompactSource::revoke(const std::set<p2p::EndpointId>& liars) {
     if (liars.empty()) return;
-    for (const p2p::EndpointId liar : liars) state.coverage.revoke(liar, state.start);
-    forget_from(state.coverage.payments_end(state.start));
+    for (const p2p::EndpointId liar : liars) scan_.state.coverage.revoke(liar, scan_.state.start);
+    forget_from(scan_.state.coverage.payments_end(scan_.state.start));
 }
 
 void CompactSource::read_block(Height height, PendingBlock pending) {
     const wallet::BlockReader::Reading reading =
-        reader_.read(*pending.block, {height, chain.hash_at(height)});
-    const wallet::Findings findings = ledger.apply(reading.own);
-    pool.on_block(pending.block->transactions, height);
-    report(reading.own, findings);
+        reader_.read(*pending.block, {height, scan_.chain.hash_at(height)});
+    const wallet::Findings findings = scan_.ledger.apply(reading.own);
+    scan_.pool.on_block(pending.block->transactions, height);
+    scan_.report(reading.own, findings);
 
     const Ruling ruling = rule_on(height, pending, reading.certain_scripts);
     const bool undecided = ruling.upheld.size() > 1;
     if (undecided) note_undecided(height, pending);
     for (const auto& [attester, claim] : pending.claims) {
         if (ruling.discredited.contains(attester)) continue;
-        storage.put_filter_digest(height, undecided ? read_in_full : claim.digest);
+        scan_.storage.put_filter_digest(height, undecided ? read_in_full : claim.digest);
         attest(height, attester);
     }
     // Later blocks were read without a coin that was hidden here.

@@ -1,4 +1,4 @@
-// The scan by BIP157: peers send each block's compact filter, which is matched here, and the wallet sends
+// Blocks by BIP157: peers send each block's compact filter, which is matched here, and the wallet sends
 // nothing of its own. A filter holds the scripts that a block pays and spends, so any peer can serve any
 // range.
 //
@@ -9,19 +9,33 @@
 #include <map>
 #include <set>
 
+#include "scan/block_source.hpp"
 #include "scan/compact/compact_request_queue.hpp"
-#include "scan/scanner.hpp"
+#include "scan/scan_context.hpp"
 #include "wallet/block_reader.hpp"
 
 namespace petal::scan {
 
-class CompactSource final : public Scanner {
+class CompactSource final : public BlockSource {
 public:
-    explicit CompactSource(const ScanContext& context)
-        : Scanner(context, ScanMode::compact), reader_(storage, watch_set) {}
+    static constexpr std::uint64_t services = wire::service::compact_filters;
 
-    void forget_from(Height height) override;
+    explicit CompactSource(ScanContext& scan) : scan_(scan), reader_(scan.storage, scan.watch_set) {}
+
+    [[nodiscard]] p2p::Requirements requirements() const override {
+        return {.services = services, .blocks = true};
+    }
+    [[nodiscard]] std::uint32_t attesters() const override { return scan_.goal.attesters; }
+    [[nodiscard]] bool second_attester_is_slow() const override { return false; }
+
+    void begin() override { scan_.state.change_mode(ScanMode::compact); }
+    void on_peer_ended(PeerId peer) override { undecided_disputes_.erase(peer); }
+    void on_forgotten(Height first) override;
     void on_reorg(Range undone) override;
+    [[nodiscard]] std::optional<Job> pick_job(const Needs& needs) const override;
+    void prepare(Now now) override;
+    void request(PeerDownloadState& download, const Demand& demand, Instant now) override;
+    RequestQueue::Step on_answer(PeerDownloadState& download, wire::Message& message) override;
 
 private:
     /// What one peer says a block's filter is.
@@ -45,10 +59,7 @@ private:
         return static_cast<CompactRequestQueue&>(*download.queue);
     }
 
-    Served on_answer(PeerDownloadState& download, wire::Message& message, Now now) override;
-    void prepare(Now now) override;
-    void plan(PeerDownloadState& download, const Demand& demand, Instant now) override;
-
+    void forget_from(Height height);
     void on_claim(PeerDownloadState& download, Height height, const Hash256& hash,
                   std::optional<CompactFilter> filter);
     void open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge);
@@ -70,13 +81,15 @@ private:
     /// Ascending. Each is asked for alone.
     [[nodiscard]] std::vector<Height> blocks_on_their_way(Instant now) const;
 
+    ScanContext& scan_;
     wallet::BlockReader reader_;
     std::map<Height, PendingBlock> pending_;
-    /// The first blocks of a new branch. A conflicting transaction of an undone payment matches no filter, so
-    /// these are read in full: after every reorg, so as not to show whether one was undone.
+    /// The first blocks of a new branch. A transaction that conflicts with an undone payment matches no
+    /// filter, so these are read in full: after every reorg, so as not to show whether one was undone.
     Range after_reorg_;
     /// How often each peer has left, or stayed silent, when its filter was disputed.
     std::map<p2p::EndpointId, int> evasions_;
+    std::map<PeerId, int> undecided_disputes_;
     /// The bytes of the filters in `pending_`, roughly.
     std::size_t held_bytes_ = 0;
     std::size_t recent_block_bytes_ = 1'000'000;

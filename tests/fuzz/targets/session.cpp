@@ -115,9 +115,11 @@ enum class Move : std::uint8_t {
 
 class Play {
 public:
-    Play(World& world, std::uint8_t flags) : world_(world) {
+    Play(World& world, std::uint8_t flags)
+        : world_(world),
+          policy_(sync::ModePolicy::fixed((flags & 1) != 0 ? ScanMode::compact : ScanMode::bloom,
+                                          (flags & 2) != 0)) {
         world.reset();
-        options_.mode = (flags & 1) != 0 ? ScanMode::compact : ScanMode::bloom;
         options_.goal.follow = (flags & 2) != 0;
         options_.goal.attesters = (flags & 4) != 0 ? 1 : 2;
         options_.tuning.parallel_above = (flags & 8) != 0 ? 1 : options_.tuning.parallel_above;
@@ -199,7 +201,7 @@ private:
         world_.store.roll_back();
         check_store();
         engine_.emplace(
-            world_.network, world_.store, options_, std::ref(random_), [](const Event&) {}, now_);
+            world_.network, world_.store, policy_, options_, std::ref(random_), [](const Event&) {}, now_);
         advance();
     }
 
@@ -302,6 +304,7 @@ private:
     }
 
     World& world_;
+    sync::ModePolicy policy_;
     sync::EngineOptions options_;
     std::mt19937_64 random_;
     Now now_{Instant(1h), UnixTime(std::chrono::years(55))};

@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "scan/scan_plan.hpp"
+#include "scan/bloom/bloom_plan.hpp"
 #include "sim/seeded_random.hpp"
 
 namespace petal::scan {
@@ -165,7 +165,7 @@ TEST(PickJob, GivesTheLowestSafeAndUsefulWork) {
         const bool ahead = first > last_safe || (can_wait && beyond <= reach.last);
         if (ahead) first = beyond;
 
-        const std::optional<Job> job = pick_job(planned, demand, worker);
+        const std::optional<Job> job = pick_bloom_job({planned, demand, worker});
         ASSERT_EQ(job.has_value(), first <= reach.last) << "round " << round;
         if (!job) continue;
         passes_seen.insert(job->kind);
