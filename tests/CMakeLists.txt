@@ -82,3 +82,6 @@ if(PETAL_INSTALL)
     get_property(installed DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
     add_dependencies(package_tests petal ${installed})
 endif()
+
+# The scripts that CI checks the tree with.
+add_test(NAME Tools.CheckIncludes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test.sh)
