@@ -85,3 +85,5 @@ endif()
 
 # The scripts that CI checks the tree with.
 add_test(NAME Tools.CheckIncludes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test.sh)
+add_test(NAME Tools.CheckSkips COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_skips_test.sh ${CMAKE_CTEST_COMMAND})
+set_tests_properties(Tools.CheckIncludes Tools.CheckSkips PROPERTIES LABELS tools TIMEOUT 600)
