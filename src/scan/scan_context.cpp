@@ -50,7 +50,7 @@ void ScanContext::punish(const Lie& lie) {
     }
     if (connected) return;
     reports.ready.emplace_back(
-        Warning{fmt::format("an earlier peer lied: {}; what it vouched for is being scanned again",
+        Warning{fmt::format("an earlier peer lied: {}; the blocks that it served are being scanned again",
                             p2p::describe(lie.what, network))});
 }
 

@@ -276,7 +276,7 @@ TEST_P(Liar, WhatOneAloneHidIsFoundOnceThereAreTwoOthers) {
     EXPECT_TRUE(wallet.sync({fixture.node.address(), other.address()}).cross_checked);
     EXPECT_TRUE(fixture.agrees(wallet, 6));
     EXPECT_THAT(wallet.events<Warning>(),
-                testing::Contains(testing::Field(&Warning::message, HasSubstr("what it vouched for"))));
+                testing::Contains(testing::Field(&Warning::message, HasSubstr("the blocks that it served"))));
 }
 
 TEST(Peer, ADefaultNodeGetsAnErrorThatNamesTheOptionAndNoStormOfRetries) {

@@ -85,6 +85,7 @@ TEST(Simulation, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
     for (const std::uint64_t seed : {12'398, 12'514, 21'946}) {
         Paths paths;
         EXPECT_EQ(play(seed, paths, {}), std::nullopt) << seed;
+        EXPECT_GT(paths["liar hid the spend of a decoy that was trimmed later"], 0) << seed;
     }
 }
 

@@ -276,8 +276,8 @@ CompactSource::Ruling CompactSource::rule_on(Height height, const PendingBlock& 
         if (evaded) ++evasions_[attester];
         ruling.discredited.insert(attester);
         scan_.reports.ready.emplace_back(
-            Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; what it "
-                                "vouched for is being scanned again",
+            Warning{fmt::format("a peer's filter for block {} was disputed, and it did not show it; the "
+                                "blocks that it served are being scanned again",
                                 height)});
     }
     return ruling;
