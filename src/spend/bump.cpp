@@ -3,6 +3,7 @@
 
 #include "spend/builder.hpp"
 #include "spend/tx_builder.hpp"
+#include "wallet/tx_graph.hpp"
 
 namespace petal::spend {
 namespace {
@@ -84,18 +85,13 @@ private:
 
     /// The original, then all that spend its outputs, directly or not.
     [[nodiscard]] std::vector<const Transaction*> evicted() const {
-        std::multimap<Txid, const Transaction*> children;
-        for (const Pending& other : context_.pending) {
-            for (const TxInput& input : other.tx.inputs()) children.emplace(input.previous.txid, &other.tx);
-        }
-        std::vector<const Transaction*> found{&original_.tx};
-        std::set<const Transaction*> seen{&original_.tx};
-        for (std::size_t i = 0; i < found.size(); ++i) {
-            for (auto [child, end] = children.equal_range(found[i]->txid()); child != end; ++child) {
-                if (seen.insert(child->second).second) found.push_back(child->second);
-            }
-        }
-        return found;
+        wallet::TxGraph graph;
+        for (const Pending& other : context_.pending) graph.add(other.tx);
+        std::set<Txid> found;
+        std::vector<const Transaction*> transactions;
+        for (const Txid& txid : graph.collect_descendants(original_.tx.txid(), found))
+            transactions.push_back(&context_.find_pending(txid)->tx);
+        return transactions;
     }
 
     Result<void> outbid() {

@@ -7,6 +7,7 @@
 #include "chain/networks/other_networks.hpp"
 #include "primitives/script.hpp"
 #include "wallet/tally.hpp"
+#include "wallet/tx_graph.hpp"
 
 namespace petal::wallet {
 namespace {
@@ -17,35 +18,12 @@ constexpr std::size_t min_stripped_size = 65;
 /// Above any network's money, and far from overflow. Amounts are checked against the network on the way in.
 constexpr Amount no_limit = std::numeric_limits<Amount>::max() / 4;
 
-/// Which transactions spend the outputs of which.
-class Lineage {
-public:
-    void add(const Txid& txid, const std::vector<OutPoint>& inputs) {
-        for (const OutPoint& input : inputs) children_.emplace(input.txid, txid);
-    }
-
-    [[nodiscard]] std::set<Txid> with_descendants(std::vector<Txid> queue) const {
-        std::set<Txid> found;
-        while (!queue.empty()) {
-            const Txid txid = queue.back();
-            queue.pop_back();
-            if (!found.insert(txid).second) continue;
-            for (auto [child, end] = children_.equal_range(txid); child != end; ++child)
-                queue.push_back(child->second);
-        }
-        return found;
-    }
-
-private:
-    std::multimap<Txid, Txid> children_;
-};
-
-Lineage lineage_of(const std::vector<OutgoingRecord>& all) {
-    Lineage lineage;
+TxGraph unconfirmed_graph(const std::vector<OutgoingRecord>& all) {
+    TxGraph graph;
     for (const OutgoingRecord& outgoing : all) {
-        if (!outgoing.height) lineage.add(outgoing.transaction.txid(), inputs_of(outgoing.transaction));
+        if (!outgoing.height) graph.add(outgoing.transaction);
     }
-    return lineage;
+    return graph;
 }
 
 bool spends_any(const std::vector<OutPoint>& inputs, const std::set<OutPoint>& coins) {
@@ -167,10 +145,10 @@ bool Outbox::note_conflict(const Txid& confirmed, WalletStorage& storage) const 
 }
 
 void Outbox::judge(WalletStorage& storage) {
-    Lineage lineage = lineage_of(all_);
+    TxGraph graph = unconfirmed_graph(all_);
     std::vector<Txid> beaten;
     for (const UnconfirmedRecord& record : relayed_) {
-        lineage.add(record.entry.txid, record.inputs);
+        graph.add(record.entry.txid, record.inputs);
         if (record.beaten_at) beaten.push_back(record.entry.txid);
     }
     for (const OutgoingRecord& outgoing : all_) {
@@ -180,7 +158,7 @@ void Outbox::judge(WalletStorage& storage) {
             beaten.push_back(outgoing.transaction.txid());
         }
     }
-    const std::set<Txid> losers = lineage.with_descendants(std::move(beaten));
+    const std::set<Txid> losers = graph.with_descendants(beaten);
     for (OutgoingRecord& outgoing : all_) {
         if (!outgoing.height && losers.contains(outgoing.transaction.txid()))
             outgoing.state = BroadcastState::conflicted;
@@ -260,10 +238,10 @@ std::vector<HistoryEntry> Outbox::unconfirmed_history(WalletStorage& storage) co
         return own != nullptr && own->entry && (own->live() || relayed(own->entry->txid) == nullptr);
     };
 
-    Lineage lineage = lineage_of(all_);
+    TxGraph graph = unconfirmed_graph(all_);
     std::vector<Txid> beaten;
     for (const UnconfirmedRecord& record : pool) {
-        lineage.add(record.entry.txid, record.inputs);
+        graph.add(record.entry.txid, record.inputs);
         const OutgoingRecord* own = find(record.entry.txid);
         if ((own == nullptr || !own->live()) && spends_any(record.inputs, locked))
             beaten.push_back(record.entry.txid);
@@ -271,7 +249,7 @@ std::vector<HistoryEntry> Outbox::unconfirmed_history(WalletStorage& storage) co
     for (const OutgoingRecord& own : all_) {
         if (overrides(&own) && own.entry->state == TxState::conflicted) beaten.push_back(own.entry->txid);
     }
-    const std::set<Txid> losers = lineage.with_descendants(std::move(beaten));
+    const std::set<Txid> losers = graph.with_descendants(beaten);
 
     std::vector<HistoryEntry> entries;
     for (const UnconfirmedRecord& record : pool) {
@@ -327,7 +305,7 @@ Result<void> queue_broadcast(WalletStorage& storage, const Transaction& tx, cons
     }
     const OutgoingRecord queued = *Outbox(storage).find(tx.txid());
     if (queued.state == BroadcastState::conflicted)
-        return refuse("it, or a transaction that it spends, has lost to a rival");
+        return refuse("it, or a transaction that it spends, has lost to a conflicting transaction");
     // Nodes would keep the earlier one while the history showed it as replaced, and its bill might be paid
     // twice.
     for (const OutgoingRecord& earlier : displaced) {
@@ -364,7 +342,7 @@ Result<void> abandon_broadcast(WalletStorage& storage, const Txid& txid) {
         return fail(ErrorCode::not_found,
                     fmt::format("{} is not a broadcast of this wallet's, so it locks no coin", txid.hex()));
     }
-    for (const Txid& doomed : lineage_of(outbox.all()).with_descendants({txid}))
+    for (const Txid& doomed : unconfirmed_graph(outbox.all()).with_descendants({&txid, 1}))
         storage.erase_broadcast(doomed);
     return {};
 }

@@ -4,15 +4,16 @@
 #include <utility>
 
 #include "wallet/tally.hpp"
+#include "wallet/tx_graph.hpp"
 
 namespace petal::wallet {
 namespace {
 
-/// Calls `visit` with each txid that `spenders` lists for an outpoint from `first` to `last`.
+/// Calls `visit` with each txid that `spenders` lists for the outpoint.
 template <typename Visit>
-void for_each_spender(const std::set<std::pair<OutPoint, Txid>>& spenders, const OutPoint& first,
-                      const OutPoint& last, Visit visit) {
-    for (auto it = spenders.lower_bound({first, Txid{}}); it != spenders.end() && it->first <= last; ++it) {
+void for_each_spender(const std::set<std::pair<OutPoint, Txid>>& spenders, const OutPoint& coin,
+                      Visit visit) {
+    for (auto it = spenders.lower_bound({coin, Txid{}}); it != spenders.end() && it->first == coin; ++it) {
         visit(it->second);
     }
 }
@@ -161,7 +162,7 @@ bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
     const auto parent = entries_.find(input.txid);
     bool bears = parent != entries_.end() && held_alike(parent->second.record) &&
                  parent->second.matching_outputs.contains(input.index);
-    for_each_spender(spenders_, input, input, [&](const Txid& txid) {
+    for_each_spender(spenders_, input, [&](const Txid& txid) {
         const Entry& conflict = entries_.at(txid);
         const std::vector<OutPoint> watched = watched_inputs(conflict);
         bears |=
@@ -212,7 +213,7 @@ void UnconfirmedPool::on_block(std::span<const Transaction> confirmed, Height he
             }
         }
         for (const TxInput& input : tx.inputs()) {
-            for_each_spender(spenders_, input.previous, input.previous, [&](const Txid& conflict) {
+            for_each_spender(spenders_, input.previous, [&](const Txid& conflict) {
                 Entry& entry = entries_.at(conflict);
                 entry.record.beaten_at = height;
                 entry.stored = false;
@@ -268,16 +269,10 @@ std::vector<OutPoint> UnconfirmedPool::watched_inputs() const {
 }
 
 std::set<Txid> UnconfirmedPool::conflicted() {
+    TxGraph graph;
+    for (const auto& [txid, entry] : entries_) graph.add(txid, entry.record.inputs);
     std::set<Txid> losers;
-    const auto lose = [&](const Txid& first) {
-        for (std::vector<Txid> queue{first}; !queue.empty();) {
-            const Txid txid = queue.back();
-            queue.pop_back();
-            if (!losers.insert(txid).second) continue;
-            for_each_spender(spenders_, {txid, 0}, {txid, 0xffffffff},
-                             [&](const Txid& child) { queue.push_back(child); });
-        }
-    };
+    const auto lose = [&](const Txid& txid) { graph.collect_descendants(txid, losers); };
 
     std::map<std::int64_t, const Entry*, std::greater<>> newest_first;
     for (const auto& [txid, entry] : entries_) {
@@ -295,7 +290,7 @@ std::set<Txid> UnconfirmedPool::conflicted() {
         const Txid& winner = entry->record.entry.txid;
         if (losers.contains(winner)) continue;
         for (const OutPoint& input : entry->record.inputs) {
-            for_each_spender(spenders_, input, input, [&](const Txid& conflict) {
+            for_each_spender(spenders_, input, [&](const Txid& conflict) {
                 if (conflict != winner) lose(conflict);
             });
         }

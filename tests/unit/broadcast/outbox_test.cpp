@@ -73,7 +73,7 @@ TEST_F(Outbox, ALaterBroadcastReplacesAnEarlierOneWhichMayStillWin) {
     for (const Transaction& tx : {cheap, child, dear}) must(client.queue_broadcast(tx));
     EXPECT_THAT(states(), ElementsAre(conflicted, conflicted, queued));
     EXPECT_THAT(figures(), ElementsAre(150'000, -30'900, 50'000));
-    EXPECT_THAT(error_of(client.queue_broadcast(child)), HasSubstr("lost to a rival"));
+    EXPECT_THAT(error_of(client.queue_broadcast(child)), HasSubstr("lost to a conflicting transaction"));
     must(client.sync(via({&node})));
     ASSERT_EQ(node.received<wire::Tx>().size(), 1);
     EXPECT_TRUE(node.holds(dear));
