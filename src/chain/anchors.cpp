@@ -4,19 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "chain/birthday.hpp"
 #include "chain/difficulty.hpp"
 #include "chain/work.hpp"
 
 namespace petal::chain {
 namespace {
-
-/// Block times are only loosely in order, and people misremember dates.
-constexpr std::chrono::days birthday_margin{14};
-
-bool safely_before(const Anchor& anchor, const Birthday& birthday) {
-    if (const Height* height = std::get_if<Height>(&birthday)) return anchor.height <= *height;
-    return UnixTime(std::chrono::seconds(anchor.time)) + birthday_margin <= std::get<UnixTime>(birthday);
-}
 
 /// Under ASERT the height and the parent's time fix the bits, and a parent is never a day away. So this
 /// catches a mistyped height, and a block of another chain with the same work hash.

@@ -12,8 +12,8 @@ namespace petal::chain {
 /// Leaves room above any anchor for more blocks than could ever be stored.
 inline constexpr Height max_anchor_height = 1'000'000'000;
 
-/// The newest of the network's anchors that is safely before the birthday: at or below a height, or at least
-/// 14 days before a time. Genesis if there is no birthday. The anchor may be the birthday's own block.
+/// The newest of the network's anchors that is `safely_before` the birthday. Genesis if there is no birthday.
+/// The anchor may be the birthday's own block.
 [[nodiscard]] const Anchor& anchor_before(const Network& network, const std::optional<Birthday>& birthday);
 
 /// Why the rules cannot start from a block at this height, with a height from which they can.

@@ -4,24 +4,14 @@
 
 #include "base/overloaded.hpp"
 #include "chain/anchors.hpp"
+#include "chain/birthday.hpp"
 
 namespace petal::scan {
 namespace {
 
-/// Block times do not rise in order, and a date has no time zone.
-constexpr std::chrono::days birthday_margin{3};
-
 template <typename T>
 std::optional<T> earlier(const std::optional<T>& a, const std::optional<T>& b) {
     return a && b ? std::min(a, b) : a ? a : b;
-}
-
-/// Whether the birthday may lie before the anchor.
-bool precedes(const Birthday& birthday, const Anchor& anchor) {
-    if (anchor.height == 0) return false;
-    const Origin origin = Origin::of(birthday);
-    return origin.height ? *origin.height < anchor.height
-                         : *origin.time < UnixTime(std::chrono::seconds(anchor.time));
 }
 
 /// The genesis block's coinbase can never be spent, and no node's wallet counts it.
@@ -36,7 +26,7 @@ Origin Origin::of(const Birthday& birthday) {
                                      return Origin{first, std::nullopt};
                                  },
                                  [](UnixTime when) {
-                                     return Origin{std::nullopt, when - birthday_margin};
+                                     return Origin{std::nullopt, chain::scan_start_time(when)};
                                  }},
                       birthday);
 }
@@ -93,13 +83,7 @@ Result<ScanState> initial_state(const Network& network, const std::optional<Birt
     }
     const Anchor anchor = checkpoint ? *checkpoint : chain::anchor_before(network, birthday);
     const Birthday born = birthday.value_or(anchor.height);
-    const bool born_before_checkpoint =
-        std::visit(Overloaded{[&](Height height) { return height < anchor.height; },
-                              [&](UnixTime time) {
-                                  return time + birthday_margin < UnixTime(std::chrono::seconds(anchor.time));
-                              }},
-                   born);
-    if (checkpoint && anchor.height > 0 && born_before_checkpoint) {
+    if (checkpoint && chain::clearly_precedes(born, anchor)) {
         return fail(
             ErrorCode::invalid_argument,
             fmt::format("the birthday is before the checkpoint at height {}, so payments between the two "
@@ -115,7 +99,7 @@ void scan_again(ScanState& state, const Network& network, chain::HeaderPages& pa
                 const std::optional<Birthday>& from, bool base_changed) {
     state.complete = false;
     if (from) state.origin.include(Origin::of(*from));
-    if (from && precedes(*from, state.anchor)) {
+    if (from && chain::may_precede(*from, state.anchor)) {
         pages.erase_pages_from(0);
         state.restart_at(chain::anchor_before(network, from));
         return;
