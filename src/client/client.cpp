@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "client/client_impl.hpp"
+#include "client/privacy.hpp"
 #include "crypto/random.hpp"
 #include "peer_scan/route.hpp"
 #include "scan/watch_more.hpp"
-#include "store/dial.hpp"
 #include "store/queries.hpp"
 #include "wallet/watch_set.hpp"
 

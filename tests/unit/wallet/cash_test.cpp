@@ -1,7 +1,7 @@
 // The wallet's books on chains with tokens, sorted blocks, peg-outs or no replace-by-fee.
+#include "client/privacy.hpp"
 #include "loopback/samples.hpp"
 #include "primitives/script.hpp"
-#include "store/dial.hpp"
 #include "store/stored_wallet_view.hpp"
 #include "unit/wallet/in_memory.hpp"
 #include "wallet/block_reader.hpp"

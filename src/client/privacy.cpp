@@ -1,4 +1,4 @@
-#include "store/dial.hpp"
+#include "client/privacy.hpp"
 
 #include "primitives/address.hpp"
 #include "privacy/advice.hpp"
