@@ -217,7 +217,7 @@ Result<PrivacyChange> Client::set_privacy(const Privacy& setting) {
         impl_->read([](Store& store) -> Result<Privacy> { return store.settings().privacy; });
     if (current == setting) return change;
     const Result<void> amended = impl_->amend([&](Store& store, scan::ScanState& state) {
-        return store::set_privacy(store, state, impl_->network, setting).map([&](PrivacyChange made) {
+        return client::set_privacy(store, state, impl_->network, setting).map([&](PrivacyChange made) {
             change = std::move(made);
         });
     });
@@ -226,7 +226,7 @@ Result<PrivacyChange> Client::set_privacy(const Privacy& setting) {
 
 Result<PrivacyReport> Client::privacy_report() const {
     return impl_->read(
-        [&](Store& store) -> Result<PrivacyReport> { return store::privacy_report(store, impl_->network); });
+        [&](Store& store) -> Result<PrivacyReport> { return client::privacy_report(store, impl_->network); });
 }
 
 const Network& Client::network() const {

@@ -6,55 +6,28 @@
 #include "wallet/ledger.hpp"
 #include "wallet/shared_keys.hpp"
 
-namespace petal::store {
+namespace petal::client {
 namespace {
 
-privacy::Position position(Store& store) {
+privacy::Position position(store::Store& store) {
     const wallet::FilterRecord record = store.filter();
     const BloomFilter& base = record.base.filter;
     return {store.settings().privacy, base.rate(), privacy::rate_of(privacy::common_bits(base, record.sent)),
             store.script_count()};
 }
 
-/// A peer is held to what the records say that it must send, so they may hold nothing of the old base's.
-void forget_scripts_and_decoys(Database& database) {
-    database.run("DELETE FROM scripts");
-    database.run("UPDATE filter SET scripts = 0");
-    database.run("DELETE FROM coins WHERE value IS NULL");
-    database.run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
-}
-
-privacy::MatchStats match_stats(Store& store) {
-    privacy::MatchStats stats;
-    Query rows =
-        store.database().query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
-    while (rows.step()) {
-        const auto txid = rows.next<Txid>();
-        const auto rank = rows.next<std::int64_t>();
-        const auto own_script = rows.next<std::optional<Bytes>>();
-        const auto spent_by = rows.next<std::optional<Txid>>();
-        if (own_script) {
-            stats.add_own(rank, to_bytes(locking_script(*own_script, store.payment_rules())), txid, spent_by);
-        } else {
-            stats.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
-        }
-    }
-    return stats;
-}
-
 }  // namespace
 
-Result<PrivacyChange> set_privacy(Store& store, scan::ScanState& state, const Network& network,
+Result<PrivacyChange> set_privacy(store::Store& store, scan::ScanState& state, const Network& network,
                                   const Privacy& setting) {
     const privacy::Position before = position(store);
     if (before.setting == setting || (before.setting.compact_only && setting.compact_only))
         return PrivacyChange{};
 
-    store.database().run("UPDATE wallet SET rate = ?, coin_cap = ?, compact_only = ?", setting.rate,
-                         setting.coin_cap, setting.compact_only);
+    store.put_privacy(setting);
     state.exposure = {state.exposure.lowest_rate_sent};
     if (!setting.compact_only) {
-        forget_scripts_and_decoys(store.database());
+        store.forget_scripts_and_decoys();
         const Result<void> rebuilt =
             wallet::WatchSet::rebuild(store, store.all_keychains(), network.addresses);
         if (!rebuilt) return fail(rebuilt.error());
@@ -63,7 +36,7 @@ Result<PrivacyChange> set_privacy(Store& store, scan::ScanState& state, const Ne
     return privacy::consequences(before, position(store), state.exposure.lowest_rate_sent);
 }
 
-PrivacyReport privacy_report(Store& store, const Network& network) {
+PrivacyReport privacy_report(store::Store& store, const Network& network) {
     const scan::ScanState state = store.scan_state();
     const wallet::WatchSet watch_set(store, network.addresses);
     PrivacyReport report{.setting = watch_set.settings().privacy,
@@ -84,8 +57,8 @@ PrivacyReport privacy_report(Store& store, const Network& network) {
     }
 
     const wallet::SharedKeys shared(store, store.all_keychains(), network.addresses);
-    match_stats(store).conclude(report, watch_set.base().rate(),
-                                [&](ByteView script) { return shared.cover(script); });
+    store.match_stats().conclude(report, watch_set.base().rate(),
+                                 [&](ByteView script) { return shared.cover(script); });
     for (ExposedScript& exposed : report.exposed)
         exposed.address = encode_address(exposed.script, network.addresses);
     report.advice = privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom,
@@ -93,4 +66,4 @@ PrivacyReport privacy_report(Store& store, const Network& network) {
     return report;
 }
 
-}  // namespace petal::store
+}  // namespace petal::client

@@ -87,6 +87,11 @@ wallet::Settings Store::settings() {
             privacy::Secret(row.next<Hash256>())};
 }
 
+void Store::put_privacy(const Privacy& setting) {
+    database().run("UPDATE wallet SET rate = ?, coin_cap = ?, compact_only = ?", setting.rate,
+                   setting.coin_cap, setting.compact_only);
+}
+
 scan::ScanState Store::origin() {
     scan::ScanState state;
     Anchor& anchor = state.anchor;

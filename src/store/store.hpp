@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "os/file_lock.hpp"
+#include "privacy/match_stats.hpp"
 #include "scan/storage.hpp"
 #include "store/database.hpp"
 
@@ -39,6 +40,13 @@ public:
     /// Where addresses are handed out from: the first ranged descriptor that is not for change, if there is
     /// one.
     [[nodiscard]] wallet::Keychain receiving_keychain();
+
+    void put_privacy(const Privacy& setting);
+    /// For a new base filter. A peer is held to what the records say that it must send, so they may hold
+    /// nothing of the old base's.
+    void forget_scripts_and_decoys();
+    /// Of every output that the filter has matched.
+    [[nodiscard]] privacy::MatchStats match_stats();
 
     /// Inside the transaction.
     [[nodiscard]] Database& database();

@@ -197,4 +197,28 @@ void Store::erase_unconfirmed(const Txid& txid) {
     database().run("DELETE FROM unconfirmed WHERE txid = ?", txid);
 }
 
+void Store::forget_scripts_and_decoys() {
+    database().run("DELETE FROM scripts");
+    database().run("UPDATE filter SET scripts = 0");
+    database().run("DELETE FROM coins WHERE value IS NULL");
+    database().run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
+}
+
+privacy::MatchStats Store::match_stats() {
+    privacy::MatchStats stats;
+    Query rows = database().query("SELECT txid, rank, script, spent_by, dropped_at IS NOT NULL FROM coins");
+    while (rows.step()) {
+        const auto txid = rows.next<Txid>();
+        const auto rank = rows.next<std::int64_t>();
+        const auto own_script = rows.next<std::optional<Bytes>>();
+        const auto spent_by = rows.next<std::optional<Txid>>();
+        if (own_script) {
+            stats.add_own(rank, to_bytes(locking_script(*own_script, rules_)), txid, spent_by);
+        } else {
+            stats.add_decoy(rank, spent_by.has_value(), rows.next<bool>());
+        }
+    }
+    return stats;
+}
+
 }  // namespace petal::store

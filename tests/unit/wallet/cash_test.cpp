@@ -115,7 +115,7 @@ TEST(Tokens, CountAsTheirScriptInThePrivacyReportAndInWholeBlocks) {
     wallet.scan(block_of({token_payment}), 1);
     wallet.scan(block_of({spend({{token_payment.txid(), 0}}, {{700, with_token(own(2))}})}), 2);
     wallet.scan(block_of({plain_payment, payment(with_token(own(0)), 700, 5)}), 3);
-    const PrivacyReport report = store::privacy_report(wallet.store, cash);
+    const PrivacyReport report = client::privacy_report(wallet.store, cash);
     EXPECT_EQ(report.own_scripts, 3U);
     ASSERT_EQ(report.exposed.size(), 2U);
     EXPECT_EQ(report.exposed[0].script, std::min(own(1), own(2)));
