@@ -16,7 +16,7 @@
 #include "base/overloaded.hpp"
 #include "net/blocking_calls.hpp"
 #include "net/socks5.hpp"
-#include "os/system.hpp"
+#include "os/socket.hpp"
 
 namespace petal::net {
 namespace {

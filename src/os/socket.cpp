@@ -1,4 +1,4 @@
-#include "os/system.hpp"
+#include "os/socket.hpp"
 
 #include <fcntl.h>
 #include <netdb.h>
