@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 petal_library(loopback loopback USES petal::chain petal::wire PRIVATE Boost::headers Threads::Threads)
 target_include_directories(petal_loopback PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 
-petal_program(petal cli petal::client petal::loopback petal::keys CLI11::CLI11 nlohmann_json::nlohmann_json)
+petal_program(petal cli petal::client petal::loopback petal::keys petal::os CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(PETAL_BUILD_RELAY)
     petal_library(relay_trial relay_trial USES petal::relay)

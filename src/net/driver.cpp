@@ -16,6 +16,8 @@
 #include "base/overloaded.hpp"
 #include "net/blocking_calls.hpp"
 #include "net/socks5.hpp"
+#include "os/error_text.hpp"
+#include "os/resolver.hpp"
 #include "os/socket.hpp"
 
 namespace petal::net {

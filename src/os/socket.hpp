@@ -1,11 +1,9 @@
-// What the driver needs of the operating system beyond Asio.
+// Socket handles that no child process inherits.
 #pragma once
 
-#include <string>
 #include <utility>
-#include <vector>
 
-#include "petal/endpoint.hpp"
+#include "petal/result.hpp"
 
 namespace petal::os {
 
@@ -26,16 +24,5 @@ private:
 
 /// An unconnected TCP socket of this address family.
 [[nodiscard]] Result<Descriptor> open_socket(int family);
-
-/// RFC 6761
-[[nodiscard]] inline std::vector<std::string> localhost_addresses() {
-    return {"127.0.0.1", "::1"};
-}
-
-/// A `Resolver` on `getaddrinfo`. `localhost` is both loopback addresses, whatever the hosts file says.
-[[nodiscard]] Result<std::vector<std::string>> system_resolver(const std::string& name);
-
-/// An `errno` value in plain words.
-[[nodiscard]] std::string describe_errno(int code);
 
 }  // namespace petal::os

@@ -1,8 +1,5 @@
 #include "progress.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -10,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "command.hpp"
+#include "os/terminal.hpp"
 #include "views.hpp"
 
 namespace petal::cli {
@@ -21,11 +19,7 @@ constexpr auto bar_interval = 100ms;
 constexpr auto line_interval = 5s;
 constexpr auto rate_window = 20s;
 constexpr std::size_t bar_cells = 16;
-
-std::size_t terminal_columns() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
+constexpr std::size_t default_columns = 80;
 
 double fraction_done(const Progress& progress) {
     if (progress.last <= progress.first) return progress.reached >= progress.last ? 1 : 0;
@@ -42,7 +36,7 @@ std::string format_duration(long long seconds) {
 }  // namespace
 
 ProgressDisplay::ProgressDisplay()
-    : terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"),
+    : terminal_(os::is_terminal(os::Stream::error) && environment("TERM") != "dumb"),
       next_draw_(Clock::now() + (terminal_ ? bar_interval : line_interval)) {}
 
 void ProgressDisplay::update(const Progress& progress) {
@@ -92,8 +86,9 @@ void ProgressDisplay::tick() {
         line = "Scanning: " + figures(progress, now);
     }
     if (!terminal_) return report(line);
+    const std::size_t columns = os::terminal_columns(os::Stream::error).value_or(default_columns);
     // A line that wrapped could not be overwritten.
-    std::fprintf(stderr, "\r%s\033[K", line.substr(0, terminal_columns() - 1).c_str());
+    std::fprintf(stderr, "\r%s\033[K", line.substr(0, columns - 1).c_str());
     drawn_ = true;
 }
 

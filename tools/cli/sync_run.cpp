@@ -1,7 +1,5 @@
 #include "sync_run.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -12,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "net/socks5.hpp"
+#include "os/terminal.hpp"
 #include "progress.hpp"
 #include "views.hpp"
 
@@ -132,8 +131,8 @@ private:
             print_line(json_ ? Json::object({{"event", name}}).joined(fields).text() : text);
             flush();
         }
-        const bool on_screen =
-            options_.follow && !json_ && isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+        const bool on_screen = options_.follow && !json_ && os::is_terminal(os::Stream::output) &&
+                               os::is_terminal(os::Stream::error);
         if (alert && !on_screen) report(text);
     }
 
