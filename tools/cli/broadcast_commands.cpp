@@ -3,7 +3,9 @@
 #include <future>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
+#include "json_views.hpp"
 #include "sync_run.hpp"
 #include "views.hpp"
 
@@ -40,7 +42,7 @@ void broadcast(const Arguments& arguments) {
 
 void broadcasts(const Arguments& arguments) {
     const std::vector<Broadcast> all = must(must(Client::open(arguments.wallet())).broadcasts());
-    if (arguments.json()) return print_json_list(all, [](const Broadcast& one) { return to_json(one); });
+    if (arguments.json()) return print_json_list(all);
     Table table("lll");
     table.add({"Transaction", "State", "Note"});
     for (const Broadcast& one : all) table.add({one.txid.hex(), std::string(to_string(one.state)), one.note});

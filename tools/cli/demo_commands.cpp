@@ -6,9 +6,11 @@
 #include <system_error>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "demo_round_trip.hpp"
 #include "demo_sample.hpp"
+#include "json_views.hpp"
 #include "loopback/server.hpp"
 #include "sync_run.hpp"
 #include "views.hpp"
@@ -128,7 +130,7 @@ Json to_json(const Sample& sample, const Restore& result) {
     history.reserve(result.history.size());
     for (std::size_t i = 0; i < result.history.size(); ++i) {
         const Json proof = Json::object({{"proof", to_hex(result.proofs[i].encode())}});
-        history.push_back(cli::to_json(result.history[i]).joined(proof));
+        history.push_back(joined(cli::to_json(result.history[i]), proof));
     }
     return Json::object({{"descriptor", sample.descriptor},
                          {"blocks", sample.chain.height()},

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "crypto/hash.hpp"
 #include "crypto/random.hpp"
+#include "json_views.hpp"
 #include "primitives/address.hpp"
 #include "primitives/base58.hpp"
 #include "primitives/script.hpp"
@@ -108,7 +110,7 @@ public:
 
 private:
     void say(const Json& fields, const std::string& text) const {
-        print_line(json_ ? fields.text() : text);
+        print_line(json_ ? json_line(fields) : text);
         flush();
     }
 

@@ -2,11 +2,13 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "block_file.hpp"
 #include "command.hpp"
 #include "filter_drawing.hpp"
+#include "json_views.hpp"
 #include "petal/merkle_block.hpp"
 #include "petal/network.hpp"
 #include "views.hpp"

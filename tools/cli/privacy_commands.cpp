@@ -3,8 +3,10 @@
 #include <map>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "command.hpp"
+#include "json_views.hpp"
 #include "petal/client.hpp"
 #include "privacy_chart.hpp"
 #include "views.hpp"
@@ -196,8 +198,9 @@ void privacy(const Arguments& arguments) {
     if (arguments.json()) {
         const Json json = report_json(report, network);
         if (!change) return print_json(json);
-        return print_json(json.joined(Json::object(
-            {{"changed", change->changed}, {"warnings", change->warnings}, {"notes", change->notes}})));
+        return print_json(joined(json, Json::object({{"changed", change->changed},
+                                                     {"warnings", change->warnings},
+                                                     {"notes", change->notes}})));
     }
     if (change) {
         if (!change->changed) print_line("The wallet already has that setting, so nothing has changed.");

@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "command.hpp"
+#include "json_views.hpp"
 #include "petal/client.hpp"
 #include "views.hpp"
 
@@ -24,7 +26,7 @@ void warn_if_incomplete(const Client& client) {
 
 void status(const Arguments& arguments) {
     const Status now = must(open_wallet(arguments).status());
-    if (arguments.json()) return print_json(to_json(now));
+    if (arguments.json()) return print_status_json(now);
     Table table("ll");
     table.add({"Network", now.network});
     table.add({"Header height", std::to_string(now.header_height)});
@@ -75,7 +77,7 @@ void history(const Arguments& arguments) {
         limit > 0 ? must(client.history_page(limit)).entries : must(client.history());
     if (limit > 0) std::reverse(entries.begin(), entries.end());
     if (arguments.json()) {
-        print_json_list(entries, [](const HistoryEntry& entry) { return to_json(entry); });
+        print_json_list(entries);
     } else if (arguments.has("--csv")) {
         print_csv(entries);
     } else if (entries.empty()) {
@@ -106,7 +108,7 @@ void utxos(const Arguments& arguments) {
     std::vector<Coin> coins = must(client.coins());
     if (!arguments.has("--all")) std::erase_if(coins, [](const Coin& coin) { return !coin.mature; });
     if (arguments.json()) {
-        print_json_list(coins, [](const Coin& coin) { return to_json(coin); });
+        print_json_list(coins);
     } else if (coins.empty()) {
         print_line("No spendable coins.");
     } else {

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "block_file.hpp"
 #include "command.hpp"
+#include "json_views.hpp"
 #include "relay_trial/trial.hpp"
 #include "views.hpp"
 
@@ -143,7 +145,7 @@ void print_as_json(const Comparison& comparison) {
     print_json(Json::object({{"full_block", cost(comparison.whole)},
                              {"compact_blocks", cost(comparison.compact)},
                              {"xthin", cost(comparison.xthin)},
-                             {"graphene", cost(comparison.graphene).joined(parts)}}));
+                             {"graphene", joined(cost(comparison.graphene), parts)}}));
 }
 
 void print_as_text(const Block& block, const Comparison& comparison) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "command.hpp"
+#include "json_views.hpp"
 #include "petal/client.hpp"
 #include "views.hpp"
 
@@ -27,7 +28,7 @@ Watch read_watch(const Arguments& arguments) {
 
 void print_outcome(const Arguments& arguments, Client& client, std::string_view outcome) {
     report_warnings(client);
-    if (arguments.json()) return print_json(to_json(must(client.status())));
+    if (arguments.json()) return print_status_json(must(client.status()));
     print_line(fmt::format("{} Run 'petal sync' next.", outcome));
 }
 

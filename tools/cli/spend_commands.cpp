@@ -2,9 +2,11 @@
 #include <cstring>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "command.hpp"
+#include "json_views.hpp"
 #include "petal/client.hpp"
 #include "views.hpp"
 

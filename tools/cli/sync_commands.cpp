@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "json_views.hpp"
 #include "sync_run.hpp"
 #include "views.hpp"
 
@@ -24,7 +25,7 @@ void sync(const Arguments& arguments) {
     if (options.follow) return;
 
     const Status status = must(client.status());
-    if (arguments.json()) return print_json(to_json(status));
+    if (arguments.json()) return print_status_json(status);
     const Balance balance = must(client.balance());
     print_line(fmt::format("Scanned to height {}, {}.", status.scanned_height,
                            status.cross_checked ? "cross-checked by two peers" : "not cross-checked"));

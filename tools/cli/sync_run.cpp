@@ -7,8 +7,10 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "json_views.hpp"
 #include "net/socks5.hpp"
 #include "os/terminal.hpp"
 #include "progress.hpp"
@@ -128,7 +130,7 @@ private:
     void emit(const char* name, const Json& fields, const std::string& text, bool alert = false) {
         if (options_.follow || alert) display.erase();
         if (options_.follow) {
-            print_line(json_ ? Json::object({{"event", name}}).joined(fields).text() : text);
+            print_line(json_ ? json_line(joined(Json::object({{"event", name}}), fields)) : text);
             flush();
         }
         const bool on_screen = options_.follow && !json_ && os::is_terminal(os::Stream::output) &&

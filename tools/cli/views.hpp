@@ -1,4 +1,4 @@
-// How the library's values look, to people and as JSON.
+// How the library's values look to people.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "json.hpp"
+#include "output.hpp"
 #include "petal/client.hpp"
 #include "petal/network.hpp"
 #include "petal/spend.hpp"
@@ -24,15 +24,6 @@ namespace petal::cli {
 [[nodiscard]] std::string format_count(std::uint64_t count, std::string_view noun);
 /// A probability, and its odds where it is small.
 [[nodiscard]] std::string format_rate(double rate);
-
-[[nodiscard]] Json to_json(const FilterSummary& filter);
-[[nodiscard]] Json to_json(const Status& status);
-[[nodiscard]] Json to_json(const Balance& balance);
-[[nodiscard]] Json to_json(const HistoryEntry& entry);
-[[nodiscard]] Json to_json(const Token& token);
-[[nodiscard]] Json to_json(const Coin& coin);
-[[nodiscard]] Json to_json(const Broadcast& broadcast);
-[[nodiscard]] Json to_json(const std::vector<Txid>& txids);
 
 /// Those that a change to the wallet has left among its events.
 void report_warnings(Client& client);
