@@ -16,6 +16,7 @@ endif()
 
 find_package(Boost 1.81 REQUIRED GLOBAL CONFIG)
 find_package(nlohmann_json REQUIRED GLOBAL)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED) # Its 1.1.0 package defines no target.
 find_package(SQLite3 3.37 REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
 
@@ -25,6 +26,7 @@ if(PETAL_BUILD_RELAY)
     petal_library(relay relay USES petal::filter petal::wire)
 endif()
 petal_library(keys keys USES petal::primitives petal::chain PRIVATE Threads::Threads HEADERS nlohmann_json::nlohmann_json)
+target_include_directories(petal_keys SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 petal_library(psbt psbt USES petal::keys petal::chain)
 petal_library(privacy privacy USES petal::filter)
 petal_library(wallet wallet USES petal::keys petal::privacy)

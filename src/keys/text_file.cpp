@@ -1,8 +1,11 @@
 #include "keys/text_file.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
 
 #include "base/text.hpp"
 
@@ -12,29 +15,35 @@ namespace {
 /// Stands for a character that no item can hold. Comments and JSON strings take it.
 constexpr std::uint8_t foreign_character = 0x7f;
 
-/// Nothing for a byte that is no part of the text: the zero half of a UTF-16 unit, a byte of a byte-order
-/// mark, or the first of a UTF-8 non-breaking space.
-std::optional<std::uint8_t> to_ascii(std::uint8_t byte) {
-    if (byte == 0 || byte == 0xef || byte == 0xbb || byte == 0xbf || byte == 0xc2 || byte >= 0xfe) {
-        return std::nullopt;
-    }
-    if (byte == '\t' || byte == 0xa0) return ' ';
-    return byte == '\r' || byte == '\n' || (byte >= ' ' && byte <= '~') ? byte : foreign_character;
+/// Every valid item is ASCII, so code units need no transcoding, and an 8-bit code page reads as UTF-8 does.
+/// Nothing for a unit that is no part of the text: a NUL, a byte-order mark where two files were joined, or
+/// the first byte of a UTF-8 non-breaking space.
+std::optional<std::uint8_t> to_ascii(std::uint32_t unit) {
+    constexpr std::array<std::uint32_t, 8> ignored{0, 0xfeff, 0xfe, 0xff, 0xef, 0xbb, 0xbf, 0xc2};
+    if (unit == '\r' || unit == '\n' || (unit >= ' ' && unit <= '~')) return static_cast<std::uint8_t>(unit);
+    if (unit == '\t' || unit == 0xa0) return ' ';
+    if (std::find(ignored.begin(), ignored.end(), unit) != ignored.end()) return std::nullopt;
+    return foreign_character;
 }
 
-/// The result never grows, so wiping it leaves no copy.
+/// RapidJSON's own stream gives `char`, which would widen with its sign.
+struct ByteStream : rapidjson::MemoryStream {
+    using MemoryStream::MemoryStream;
+    std::uint8_t Take() { return static_cast<std::uint8_t>(MemoryStream::Take()); }
+};
+
+/// The streams read in place and the result never grows, so wiping it leaves no copy.
 Bytes plain_text(std::string_view raw) {
-    // In UTF-16, half of a letter in a comment or a wallet's name can look like a line end or a quote.
-    const bool utf16 = raw.starts_with("\xff\xfe") || raw.starts_with("\xfe\xff");
-    const std::size_t high_half = raw.starts_with('\xff') ? 1 : 0;
+    // RapidJSON's transcoder is not used: after a letter of an 8-bit code page, it would swallow a line end.
+    ByteStream bytes(raw.data(), raw.size());
+    rapidjson::AutoUTFInputStream<std::uint32_t, ByteStream> units(bytes);
 
     Bytes text;
     text.reserve(raw.size());
     bool after_cr = false;
-    for (std::size_t i = utf16 ? 2 : 0; i < raw.size(); ++i) {
-        const std::size_t high = i - i % 2 + high_half;
-        const bool wide_letter = utf16 && high < raw.size() && raw[high] != 0;
-        const auto character = wide_letter ? foreign_character : to_ascii(static_cast<std::uint8_t>(raw[i]));
+    // The stream reads one unit ahead, and gives zeros past the end.
+    while (bytes.Tell() < raw.size() || units.Peek() != 0) {
+        const std::optional<std::uint8_t> character = to_ascii(units.Take());
         if (!character) continue;
         if (!(after_cr && *character == '\n')) text.push_back(*character == '\r' ? '\n' : *character);
         after_cr = *character == '\r';

@@ -9,8 +9,8 @@
 
 namespace petal::keys {
 
-/// Every valid item is ASCII, so one pass over the bytes reads UTF-8, UTF-16 and the 8-bit code pages alike.
-/// Lines come out ending in LF. The copy is wiped when this goes.
+/// UTF-8, UTF-16, UTF-32 or an 8-bit code page as ASCII, with lines that end in LF. The copy is wiped when
+/// this goes.
 class PlainText {
 public:
     explicit PlainText(std::string_view raw);
