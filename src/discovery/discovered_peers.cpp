@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/remedies.hpp"
+
 namespace petal::discovery {
 namespace {
 
@@ -343,7 +345,7 @@ std::string DiscoveredPeers::waiting_for() const {
                                       : "; no address answers, so this device may be offline";
     }
     if (!last_failure_.empty()) text += "; the last to fail was " + last_failure_;
-    if (exhausted_) text += "; name a peer with --connect HOST:PORT";
+    if (exhausted_) text += fmt::format("; {}", remedy::add_peer);
     return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/remedies.hpp"
 #include "crypto/ellswift.hpp"
 #include "crypto/random.hpp"
 #include "discovery/onion.hpp"
@@ -41,9 +42,8 @@ Result<Endpoint> check_onion(const Endpoint& peer, const SyncOptions& options) {
             fmt::format("'{}' is not a version 3 onion address; check it for typing errors", peer.host));
     }
     if (options.proxy || options.dialer) return peer;
-    return fail(
-        ErrorCode::invalid_argument,
-        fmt::format("{} is an onion address, which needs a Tor proxy (--proxy 127.0.0.1:9050)", peer.host));
+    return fail(ErrorCode::invalid_argument,
+                fmt::format("{} is an onion address, {}", peer.host, remedy::use_proxy));
 }
 
 }  // namespace

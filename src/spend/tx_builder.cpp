@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/remedies.hpp"
 #include "primitives/script.hpp"
 #include "psbt/sighash.hpp"
 #include "psbt/updater.hpp"
@@ -27,8 +28,7 @@ constexpr std::uint32_t replaceable_sequence = 0xfffffffd;
 constexpr std::uint32_t lasting_sequence = 0xfffffffe;
 
 tl::unexpected<Error> too_high(std::string_view why) {
-    return fail(ErrorCode::fee_too_high,
-                fmt::format("{}; if that is meant, allow it (--allow-high-fee)", why));
+    return fail(ErrorCode::fee_too_high, fmt::format("{}; {}", why, remedy::allow_high_fee));
 }
 
 Error too_heavy() {
@@ -219,9 +219,8 @@ Result<Spend> TxBuilder::finish(bool allow_high_fee) {
                     [&](const OwnCoin& coin) { return coin.height < unshared; })) {
         warnings.push_back(fmt::format(
             "every coin is from before block {}, where another chain split off that takes the same "
-            "signatures, "
-            "so anyone can repeat this payment there; to prevent that, name a newer coin as well (--coin)",
-            unshared));
+            "signatures, so anyone can repeat this payment there; to prevent that, {}",
+            unshared, remedy::name_newer_coin));
     }
     if (!context_.current_tip) {
         warnings.emplace_back(

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/codec.hpp"
+#include "base/remedies.hpp"
 #include "crypto/secret.hpp"
 
 namespace petal::wire {
@@ -161,8 +162,8 @@ Result<std::optional<Message>> V2Transport::read_message() {
 Result<bool> V2Transport::read_key() {
     if (initiating_ && starts_with(unread(), magic_))
         return fail(ErrorCode::unsupported,
-                    "it answered the encrypted handshake with an unencrypted message; such a peer needs "
-                    "--encryption off");
+                    fmt::format("it answered the encrypted handshake with an unencrypted message; {}",
+                                remedy::turn_encryption_off));
     if (unread().size() < sizeof(crypto::EllSwiftKey)) return false;
     const auto their_key = Reader(unread()).array<sizeof(crypto::EllSwiftKey)>();
     consumed_ += their_key.size();

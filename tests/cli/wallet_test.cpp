@@ -319,6 +319,24 @@ TEST_F(WalletCommands, AFailedSyncNamesTheCause) {
     EXPECT_EQ(petal(sync_with(stalled) + Words{"--timeout", "0.3", "--follow"}).exit_code, 1);
 }
 
+TEST_F(WalletCommands, ARefusalNamesTheFlagForItsRemedy) {
+    EXPECT_TRUE(refused(init({tpub}), 1, "what it pays to; add --type with pkh (legacy)"));
+    output_of(init({descriptor, "--privacy", "own-node"}));
+    EXPECT_TRUE(refused(petal({"sync"}), 1, "it goes only to peers that you name (--connect)\n"));
+    sync();
+    EXPECT_TRUE(
+        refused(petal({"send", "--to", address(script(0, 2)), "--amount", "5000", "--feerate", "2000"}), 1,
+                "; if that is meant, allow it (--allow-high-fee)\n"));
+}
+
+TEST_F(WalletCommands, AWaitNamesTheFlagForItsRemedy) {
+    const std::string remedy = "no DNS seeds; name a peer with --connect HOST:PORT";
+    output_of(init({descriptor}));
+    EXPECT_TRUE(refused(petal({"sync", "--timeout", "1"}), 1, remedy));
+    EXPECT_THAT(output_of(petal({"status"})), HasSubstr(remedy));
+    EXPECT_THAT(query({"status"}).at("waiting_for").get<std::string>(), HasSubstr(remedy));
+}
+
 TEST_F(WalletCommands, OnlyATerminalGetsAProgressBar) {
     output_of(init({descriptor}));
     const Server stalled = must(Server::start(chain, stalling()));

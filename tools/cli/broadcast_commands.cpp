@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "json_views.hpp"
+#include "remedy_flags.hpp"
 #include "sync_run.hpp"
 #include "views.hpp"
 
@@ -45,7 +46,8 @@ void broadcasts(const Arguments& arguments) {
     if (arguments.json()) return print_json_list(all);
     Table table("lll");
     table.add({"Transaction", "State", "Note"});
-    for (const Broadcast& one : all) table.add({one.txid.hex(), std::string(to_string(one.state)), one.note});
+    for (const Broadcast& one : all)
+        table.add({one.txid.hex(), std::string(to_string(one.state)), with_flags(one.note)});
     table.print();
 }
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "remedy_flags.hpp"
+
 namespace petal::cli {
 
 Json to_json(const FilterSummary& filter) {
@@ -84,7 +86,8 @@ Json joined(Json first, const Json& second) {
 }
 
 std::string json_line(const Json& value) {
-    return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+    // No phrase or flag holds a character that JSON escapes.
+    return with_flags(value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
 }
 
 void print_json(const Json& value) {

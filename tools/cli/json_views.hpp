@@ -36,7 +36,7 @@ using Json = nlohmann::ordered_json;
 /// The first object's fields, then the second's.
 [[nodiscard]] Json joined(Json first, const Json& second);
 
-/// One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
+/// One line of ASCII, with the flags for the library's remedies. Bytes that are not UTF-8 become U+FFFD.
 [[nodiscard]] std::string json_line(const Json& value);
 void print_json(const Json& value);
 void print_status_json(const Status& status);

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "command.hpp"
+#include "remedy_flags.hpp"
 
 namespace petal::cli {
 namespace {
@@ -78,7 +79,7 @@ void flush() {
 }
 
 void report(std::string_view line) {
-    std::fputs((without_private_keys(line) + '\n').c_str(), stderr);
+    std::fputs((without_private_keys(with_flags(std::string(line))) + '\n').c_str(), stderr);
 }
 
 void Table::add(std::vector<std::string> row) {

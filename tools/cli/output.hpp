@@ -17,6 +17,7 @@ void flush();
 
 /// Writes a line to standard error, with anything that looks like a private key hidden. A key typed in the
 /// wrong place would otherwise come back as an unknown option or a missing file, and end up in a log.
+/// The library's remedies get their flags.
 void report(std::string_view line);
 
 /// Text in aligned columns.

@@ -8,6 +8,7 @@
 
 #include "command.hpp"
 #include "os/terminal.hpp"
+#include "remedy_flags.hpp"
 #include "views.hpp"
 
 namespace petal::cli {
@@ -65,7 +66,7 @@ std::string ProgressDisplay::figures(const Progress& progress, Clock::time_point
         text += fmt::format(", {} blocks/s, {} left", format_count(std::llround(blocks / seconds)),
                             format_duration(std::llround(remaining * seconds / blocks)));
     } else if (!progress.waiting_for.empty()) {
-        text += ", waiting for " + progress.waiting_for;
+        text += ", waiting for " + with_flags(progress.waiting_for);
     }
     return text + ", " + format_count(progress.peers, "peer");
 }
@@ -78,7 +79,7 @@ void ProgressDisplay::tick() {
     const Progress& progress = *latest_;
     std::string line;
     if (progress.peers == 0) {
-        line = "Waiting for " + (progress.waiting_for.empty() ? "a peer" : progress.waiting_for);
+        line = "Waiting for " + (progress.waiting_for.empty() ? "a peer" : with_flags(progress.waiting_for));
     } else if (terminal_) {
         const auto filled = static_cast<std::size_t>(fraction_done(progress) * bar_cells);
         line = fmt::format("[{:.<{}}] {}", std::string(filled, '#'), bar_cells, figures(progress, now));

@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "json_views.hpp"
 #include "petal/client.hpp"
+#include "remedy_flags.hpp"
 #include "views.hpp"
 
 namespace petal::cli {
@@ -34,7 +35,7 @@ void status(const Arguments& arguments) {
     table.add({"Scanned height", std::to_string(now.scanned_height)});
     table.add({"Cross-checked", now.cross_checked ? "yes" : "no"});
     table.add({"Complete", now.complete ? "yes" : "no"});
-    if (!now.waiting_for.empty()) table.add({"Waiting for", now.waiting_for});
+    if (!now.waiting_for.empty()) table.add({"Waiting for", with_flags(now.waiting_for)});
     table.add({"Filter", describe(now.filter)});
     if (!now.encryption_available)
         table.add({"Encryption", "none: this build lacks BIP324, which needs libsecp256k1 0.4"});

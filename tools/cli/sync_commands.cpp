@@ -46,7 +46,7 @@ std::vector<Command> sync_commands() {
                   {"--follow", "", "Stay at the tip, see unconfirmed payments, and print each event"},
                   {"--until", "HEIGHT", "Succeed once this height is scanned"},
                   timeout_option(),
-                  {"--witnesses", "1|2", "Peers that must vouch for each block (default: 2)"}}),
+                  {"--witnesses", "1|2", "How many different peers to ask for each block (default: 2)"}}),
              sync}};
 }
 

@@ -14,6 +14,7 @@
 #include "net/socks5.hpp"
 #include "os/terminal.hpp"
 #include "progress.hpp"
+#include "remedy_flags.hpp"
 #include "views.hpp"
 
 namespace petal::cli {
@@ -130,7 +131,7 @@ private:
     void emit(const char* name, const Json& fields, const std::string& text, bool alert = false) {
         if (options_.follow || alert) display.erase();
         if (options_.follow) {
-            print_line(json_ ? json_line(joined(Json::object({{"event", name}}), fields)) : text);
+            print_line(json_ ? json_line(joined(Json::object({{"event", name}}), fields)) : with_flags(text));
             flush();
         }
         const bool on_screen = options_.follow && !json_ && os::is_terminal(os::Stream::output) &&

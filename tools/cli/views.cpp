@@ -6,6 +6,8 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "remedy_flags.hpp"
+
 namespace petal::cli {
 
 std::string format_amount(Amount amount) {
@@ -65,7 +67,7 @@ std::string describe(const Broadcast& broadcast) {
                                                      "seen from another peer", "confirmed", "conflicted"};
     return fmt::format("Broadcast {}: {}{}{}", broadcast.txid.hex(),
                        states.at(static_cast<std::size_t>(broadcast.state)),
-                       broadcast.note.empty() ? "" : "; ", broadcast.note);
+                       broadcast.note.empty() ? "" : "; ", with_flags(broadcast.note));
 }
 
 void print_history(const std::vector<HistoryEntry>& history, const Network& network,

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/remedies.hpp"
 #include "base/text.hpp"
 #include "chain/networks/other_networks.hpp"
 #include "keys/descriptor_tree.hpp"
@@ -85,10 +86,9 @@ Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType
     const std::uint32_t purpose = purpose_of(key.alternatives[0]);
     if (purpose == 45 || purpose == 48 || purpose == 87) return fail(cosigner_key_error());
     if (key.type && given && key.type != given) {
-        return invalid(
-            fmt::format("the key's prefix says that its type is {}, which --type contradicts; leave "
-                        "--type out",
-                        key.type == ScriptType::wpkh ? "wpkh" : "sh-wpkh"));
+        return invalid(fmt::format("the key's prefix says that its type is {}, which {}",
+                                   key.type == ScriptType::wpkh ? "wpkh" : "sh-wpkh",
+                                   remedy::omit_script_type));
     }
     if (key.type) return *key.type;
     if (given) return *given;
@@ -99,8 +99,9 @@ Result<ScriptType> script_type_of(const ParsedKey& key, std::optional<ScriptType
     // Without segwit, one key has only one kind of address.
     if (format.bech32_prefix.empty()) return ScriptType::pkh;
     return invalid(
-        "a bare xpub or tpub does not say what it pays to; add --type with pkh (legacy), sh-wpkh "
-        "(nested segwit), wpkh (native segwit) or tr (taproot), or give a descriptor");
+        fmt::format("a bare xpub or tpub does not say what it pays to; {} pkh (legacy), sh-wpkh "
+                    "(nested segwit), wpkh (native segwit) or tr (taproot), or give a descriptor",
+                    remedy::give_script_type));
 }
 
 /// The key's own chains if it has a wildcard; else the two below it, as an account's key.

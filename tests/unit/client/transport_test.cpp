@@ -293,7 +293,7 @@ TEST_F(Transport, NothingBypassesAProxyThatIsDown) {
 
 TEST_F(Transport, RefusesWhatWouldLeak) {
     const Dialer dialer = [](const Endpoint&) { return fail(ErrorCode::network, "it must not be called"); };
-    EXPECT_THAT(restore({.peers = {onion}}), HasSubstr("needs a Tor proxy"));
+    EXPECT_THAT(restore({.peers = {onion}}), testing::EndsWith("needs a Tor proxy"));
     EXPECT_THAT(restore({.peers = {"6hzph5hv6337r6p2.ONION."}}), HasSubstr("not a version 3 onion address"));
     EXPECT_THAT(restore({.proxy = "tor.test:9050"}), HasSubstr("would bypass the proxy"));
     EXPECT_THAT(restore({.proxy = ""}), HasSubstr("not a proxy's HOST:PORT"));

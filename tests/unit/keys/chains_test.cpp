@@ -91,7 +91,7 @@ TEST(LitecoinWatch, TakesItsOwnKeysAndBitcoinsVersions) {
          {account.public_text(mtub), xprv(account, mtpv), account.public_text(ypub)})
         EXPECT_EQ(watched("litecoin-mainnet", item), nested);
     for (const std::string& item : {account.public_text(ltub), xprv(account, ltpv), key}) {
-        EXPECT_THAT(error_of(read("litecoin-mainnet", item)), HasSubstr("--type"));
+        EXPECT_THAT(error_of(read("litecoin-mainnet", item)), HasSubstr("give its script type"));
         EXPECT_EQ(watched("litecoin-mainnet", item, ScriptType::sh_wpkh), nested);
         EXPECT_EQ(watched("litecoin-mainnet", "wpkh(" + item + "/0/*)"), Lines{"wpkh(" + chain + ")"});
     }

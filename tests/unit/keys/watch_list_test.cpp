@@ -103,10 +103,11 @@ TEST_F(WatchList, APrefixOrATypeSaysWhatAKeyPaysTo) {
 
 TEST_F(WatchList, NeverGuessesAType) {
     for (const std::string& item : {a, "[00000000/44h/0h/0h]" + a}) {
-        EXPECT_THAT(refusal({item}),
-                    AllOf(HasSubstr("--type"), HasSubstr("pkh"), HasSubstr("sh-wpkh"), HasSubstr(" tr ")));
+        EXPECT_THAT(refusal({item}), AllOf(HasSubstr("give its script type"), Not(HasSubstr("--")),
+                                           HasSubstr("pkh"), HasSubstr("sh-wpkh"), HasSubstr(" tr ")));
     }
-    EXPECT_THAT(refusal({account.public_text(zpub)}, ScriptType::pkh), HasSubstr("contradicts"));
+    EXPECT_THAT(refusal({account.public_text(zpub)}, ScriptType::pkh),
+                testing::EndsWith("contradicts; leave the script type out"));
     for (const std::string& item :
          {account.public_text(0x0295b43f), account.public_text(0x02aa7ed3), "[00000000/48h/0h/0h/2h]" + a}) {
         EXPECT_THAT(refusal({item}, ScriptType::wpkh), HasSubstr("multisig"));

@@ -246,7 +246,7 @@ TEST(Build, RefusesMistakes) {
     const std::vector<std::pair<SpendRequest, std::string>> cases{
         {{{}, {1'000}}, "no recipient"},
         {{{usual}, {0}}, "above 0"},
-        {{{usual}, {1'000'001}}, "limit of 1000 sat/vB"},
+        {{{usual}, {1'000'001}}, "limit of 1000 sat/vB; if that is meant, allow a high fee"},
         {{{{stranger_address, 5'000}}, {100'000}}, "more than the 5000 sat paid"},
         {{std::vector(400, Recipient{stranger_address, 1'000'000}), {900'000}}, "limit of 10000000 sat"},
         {{{usual, {encode_address(stranger, mainnet().addresses).value(), 1'000}}, {1'000}},

@@ -207,7 +207,9 @@ TEST(CashPolicy, ASpendOfCoinsFromBeforeASplitIsFlaggedUnlessANewerOneJoinsThem)
     view.network.payments = must(Network::named("bch-mainnet")).payments;
     view.receive(10'000);
     view.own.back().height = 661'647;
-    EXPECT_THAT(must(pay(view, std::nullopt)).warnings, ElementsAre(HasSubstr("repeat this payment")));
+    EXPECT_THAT(must(pay(view, std::nullopt)).warnings,
+                ElementsAre(testing::EndsWith(
+                    "repeat this payment there; to prevent that, name a newer coin as well")));
     view.receive(10'000);
     view.own.back().height = 661'648;
     EXPECT_THAT(must(pay(view, std::nullopt)).warnings, testing::IsEmpty());

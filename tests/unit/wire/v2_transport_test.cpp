@@ -308,7 +308,9 @@ TEST_F(V2, GivesBackTheMemoryOfALargeMessage) {
 TEST_F(V2, NamesAPeerOfAnotherNetworkOrFraming) {
     EXPECT_THAT(Ends(1, regtest, {regtest}).deliver(), ElementsAre(HasSubstr("its magic is fabfb5da")));
     Ends ends;
-    EXPECT_THAT(feed(ends.ours, v1_frame(mainnet, "verack", {})), ElementsAre(HasSubstr("unencrypted")));
+    EXPECT_THAT(
+        feed(ends.ours, v1_frame(mainnet, "verack", {})),
+        ElementsAre(testing::EndsWith("unencrypted message; such a peer needs encryption turned off")));
 }
 
 TEST_F(V2, TheResponderRecognisesV1) {
