@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "base/remedies.hpp"
 #include "privacy/base_filter.hpp"
 #include "scan/bloom/bloom_source.hpp"
 #include "scan/compact/compact_source.hpp"
@@ -34,9 +37,10 @@ bool serves(std::uint64_t services, ScanMode mode) {
 Result<ModePolicy> ModePolicy::create(const Network& network, const Settings& settings, Instant now) {
     const bool bloom = may_send_filter(settings.privacy, settings.trust);
     if (!bloom && !settings.privacy.compact_only) {
-        return fail(ErrorCode::invalid_argument,
-                    "at own-node, or any rate under 1e-6, the filter hides nothing, so it goes only to "
-                    "peers that you name (--connect)");
+        return fail(
+            ErrorCode::invalid_argument,
+            fmt::format("at own-node, or any rate under 1e-6, the filter hides nothing, so it goes {}",
+                        remedy::name_peers));
     }
     if (const Result<void> served = settings.privacy.validate_for(network); !served)
         return fail(served.error());
