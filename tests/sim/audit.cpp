@@ -276,15 +276,6 @@ void Audit::check_commit(store::Store& store) {
         ++paths_["payments ahead of spends"];
     }
     check_liars(store);
-    for (store::Query spends =
-             store.database().query("SELECT spent_by FROM coins WHERE dropped_at >= spent_at");
-         spends.step();) {
-        const Txid spend = spends.next<Txid>();
-        if (std::any_of(omissions_.begin(), omissions_.end(), [&](const Omission& omission) {
-                return omission.txid == spend && reported_.contains(omission.liar);
-            }))
-            ++paths_["liar hid the spend of a decoy that was trimmed later"];
-    }
 
     exact_ = false;
     if (!state_.complete) return;

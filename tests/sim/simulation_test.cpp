@@ -81,14 +81,6 @@ TEST(Simulation, NorWhereBlocksAreSortedAndAnswersOvertake) {
     play_all(setting("PETAL_SIM_FIRST", 1), setting("PETAL_SIM_SEEDS", usual_seeds / 3), sorted_network());
 }
 
-TEST(Simulation, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
-    for (const std::uint64_t seed : {12'398, 12'514, 21'946}) {
-        Paths paths;
-        EXPECT_EQ(play(seed, paths, {}), std::nullopt) << seed;
-        EXPECT_GT(paths["liar hid the spend of a decoy that was trimmed later"], 0) << seed;
-    }
-}
-
 /// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule.
 bool catches(const ScenarioOptions& planted) {
     const auto convicts = testing::Matches(testing::ContainsRegex("a complete wallet's|the rule is broken"));

@@ -236,6 +236,36 @@ TEST_F(BloomBlocks, LendTheirFilterToRelayOnlyWhileItHoldsEveryCoin) {
     EXPECT_THAT(filters.listening(peer.peer), testing::AllOf(Ne(0), Ne(first)));
 }
 
+TEST_F(BloomBlocks, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
+    // It pushes the same key hash as a script of the wallet's, so it matches the filter.
+    const Transaction decoy = loopback::payment(key_hash_script(0), 5'000, 1);
+    const Transaction spend = loopback::spend({{decoy.txid(), 0}}, {{4'000, loopback::stranger_script(1)}});
+    chain = Chain(regtest());
+    chain.mine({decoy});
+    chain.mine({spend});
+    chain.mine_empty(2);
+    context.goal.follow = true;
+    const ReadyPeer& liar = add_peer([&](const Transaction& tx) { return tx.txid() == spend.txid(); });
+    run();
+    // The wallet has no room for decoys, so the next filter trims the coin.
+    context.void_all_queues();
+    run();
+    const wallet::CoinState coin = wallet.store.find_coin({decoy.txid(), 0}).value();
+    ASSERT_EQ(coin.own_value, std::nullopt);
+    ASSERT_EQ(coin.spent_by, std::nullopt);
+    ASSERT_THAT(coin.dropped_at, testing::Optional(testing::Gt(2)));
+    ASSERT_TRUE(liar.peer.ready());
+
+    const ReadyPeer& honest = add_peer();
+    run();
+    ASSERT_FALSE(liar.peer.ready());
+    EXPECT_EQ(liar.peer.drop_reason().value().cause, p2p::DropCause::omitted_spend);
+    EXPECT_EQ(liar.peer.drop_reason().value().height, 2);
+    EXPECT_TRUE(honest.peer.ready());
+    EXPECT_TRUE(scanner.scanned());
+    EXPECT_EQ(wallet.holdings(), Holdings{});
+}
+
 TEST_F(CompactBlocks, FetchEachFilterOnceAndOnlyTheBlocksThatMatch) {
     chain = Chain(regtest());
     const std::uint64_t matching = 8;
