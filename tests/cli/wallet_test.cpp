@@ -431,12 +431,20 @@ TEST_F(WalletCommands, TheDemoFollowsATestNetwork) {
     EXPECT_THAT(result.err, HasSubstr("discarded"));
 }
 
-TEST_F(WalletCommands, TheExampleRestoresAWallet) {
+TEST_F(WalletCommands, TheExampleRestoresAWalletAndASecondRunGoesOnFromThere) {
     const Server server = must(Server::start(chain));
-    const std::string out =
-        output_of(run({PETAL_EXAMPLE, wallet, "regtest", descriptor, server.endpoint().text()}));
+    const auto example = [&](const std::string& directory, const std::string& birthday) {
+        return output_of(
+            run({PETAL_EXAMPLE, directory, "regtest", descriptor, birthday, server.endpoint().text()}));
+    };
+    const std::string out = example(wallet, "0");
     EXPECT_THAT(out, HasSubstr(funding.txid().hex() + " 150000001\n"));
     EXPECT_THAT(out, testing::EndsWith("balance: 99999001 satoshis\n"));
+    EXPECT_EQ(example(wallet, "0"), "balance: 99999001 satoshis\n");
+
+    const TempDirectory born_later;
+    EXPECT_THAT(example(born_later.path(), std::to_string(chain.height())),
+                testing::Not(HasSubstr(funding.txid().hex())));
 }
 
 /// What one script did, read from whole blocks with no filter.

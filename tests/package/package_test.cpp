@@ -80,11 +80,13 @@ protected:
         const Server server = must(Server::start(paying_chain(5)));
         const Holdings expected = holdings_on(server.chain());
         const TempDirectory wallet;
-        const std::string out =
-            output_of({app, wallet.path(), "regtest", descriptor(), server.endpoint().text()});
+        const Words command{app, wallet.path(), "regtest", descriptor(), "0", server.endpoint().text()};
+        const std::string out = output_of(command);
         for (const auto& [txid, entry] : expected.history)
             EXPECT_THAT(out, HasSubstr(txid.hex() + " " + std::to_string(entry.second) + "\n"));
-        EXPECT_THAT(out, testing::EndsWith("balance: " + std::to_string(expected.balance()) + " satoshis\n"));
+        const std::string balance = "balance: " + std::to_string(expected.balance()) + " satoshis\n";
+        EXPECT_THAT(out, testing::EndsWith(balance));
+        EXPECT_EQ(output_of(command), balance);
     }
 
     TempDirectory directory;

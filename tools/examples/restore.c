@@ -12,8 +12,17 @@ static void show(void* user_data, const petal_event* event) {
         printf("%s %" PRId64 "\n", event->entry->txid, event->entry->amount);
 }
 
+static petal_code open_or_create(const char* directory, const petal_wallet_options* wallet,
+                                 petal_client** out) {
+    const petal_code code = petal_client_open(directory, out);
+    return code == PETAL_NOT_FOUND ? petal_client_create(directory, wallet, out) : code;
+}
+
 int main(int argc, char** argv) {
-    if (argc < 4) return fputs("usage: restore DIRECTORY NETWORK DESCRIPTOR [PEER...]\n", stderr), 2;
+    if (argc < 5) {
+        fputs("usage: restore DIRECTORY NETWORK DESCRIPTOR BIRTHDAY [PEER...]\n", stderr);
+        return 1;
+    }
     petal_watch* watch = NULL;
     petal_wallet_options* wallet = NULL;
     petal_sync_options* sync = NULL;
@@ -22,9 +31,10 @@ int main(int argc, char** argv) {
 
     /* PETAL_OK is zero, so each chain ends at its first failure. */
     bool failed = petal_watch_create(&watch) || petal_watch_add(watch, argv[3]) ||
+                  petal_watch_set_birthday(watch, argv[4]) ||
                   petal_wallet_options_create(argv[2], watch, &wallet) || petal_sync_options_create(&sync);
-    for (int i = 4; i < argc && !failed; ++i) failed = petal_sync_options_add_peer(sync, argv[i]);
-    failed = failed || petal_client_create(argv[1], wallet, &client) ||
+    for (int i = 5; i < argc && !failed; ++i) failed = petal_sync_options_add_peer(sync, argv[i]);
+    failed = failed || open_or_create(argv[1], wallet, &client) ||
              petal_client_sync(client, sync, show, NULL) || petal_client_balance(client, &balance);
 
     if (failed) {

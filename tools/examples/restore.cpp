@@ -1,20 +1,44 @@
 #include <iostream>
+#include <stdexcept>
 
 #include <petal/client.hpp>
 
-int main(int argc, char** argv) {
-    if (argc < 4) return std::cerr << "usage: restore DIRECTORY NETWORK DESCRIPTOR [PEER...]\n", 2;
-    const auto show = [](const petal::Event& event) {
-        if (const auto* progress = std::get_if<petal::Progress>(&event))
-            std::cerr << "block " << progress->reached << " of " << progress->last << '\n';
-        if (const auto* changed = std::get_if<petal::TransactionChanged>(&event))
-            std::cout << changed->entry.txid.hex() << ' ' << changed->entry.amount << '\n';
-    };
-    auto client = petal::Network::named(argv[2]).and_then([&](const petal::Network& network) {
-        return petal::Client::create(argv[1], {.network = network, .watch = {.items = {argv[3]}}});
-    });
-    auto synced = client.and_then([&](auto& c) { return c.sync({.peers = {argv + 4, argv + argc}}, show); });
-    auto balance = synced.and_then([&](const petal::Status&) { return client->balance(); });
-    if (!balance) return std::cerr << balance.error().message << '\n', 1;
-    std::cout << "balance: " << balance->confirmed << " satoshis\n";
+template <typename T>
+T must(petal::Result<T> result) {
+    if (!result) throw std::runtime_error(result.error().message);
+    return std::move(*result);
+}
+
+petal::Client open_or_create(const char* directory, const petal::WalletOptions& wallet) {
+    petal::Result<petal::Client> opened = petal::Client::open(directory, wallet.network);
+    if (!opened && opened.error().code == petal::ErrorCode::not_found) {
+        return must(petal::Client::create(directory, wallet));
+    }
+    return must(std::move(opened));
+}
+
+void show(const petal::Event& event) {
+    if (const auto* changed = std::get_if<petal::TransactionChanged>(&event)) {
+        std::cout << changed->entry.txid.hex() << ' ' << changed->entry.amount << '\n';
+    }
+}
+
+int main(int argc, char** argv) try {
+    if (argc < 5) throw std::runtime_error("usage: restore DIRECTORY NETWORK DESCRIPTOR BIRTHDAY [PEER...]");
+
+    petal::WalletOptions wallet;
+    wallet.network = must(petal::Network::named(argv[2]));
+    wallet.watch.items = {argv[3]};
+    wallet.watch.birthday = must(petal::parse_birthday(argv[4]));  // A height, or a date such as 2026-01-01.
+    petal::Client client = open_or_create(argv[1], wallet);
+
+    petal::SyncOptions sync;
+    sync.peers.assign(argv + 5, argv + argc);  // With none, Petal finds its own.
+    must(client.sync(sync, show));
+
+    const petal::Balance balance = must(client.balance());
+    std::cout << "balance: " << balance.confirmed << " satoshis\n";
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
 }
