@@ -8,6 +8,10 @@ function(petal_configure target)
         target_compile_options(${target} PRIVATE
             -Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overread)
     endif()
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+        # It takes each source file of a unity build for a header.
+        target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+    endif()
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 

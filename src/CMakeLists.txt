@@ -8,8 +8,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/Secp256k1.cmake)
 petal_library(base base USES tl::expected)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS PETAL_VERSION="${PROJECT_VERSION}")
 petal_library(crypto crypto USES petal::base PRIVATE OpenSSL::Crypto petal::secp256k1)
+target_compile_definitions(petal_crypto PRIVATE OPENSSL_SUPPRESS_DEPRECATED) # Each use says why.
 petal_library(primitives primitives USES petal::crypto)
 petal_library(filter filter USES petal::primitives PRIVATE hwy::hwy)
+# Highway includes each of these again for every instruction set.
+set_source_files_properties(filter/bloom_kernels.cpp filter/siphash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(PETAL_FILTER_ONLY)
     return()
 endif()

@@ -3,7 +3,6 @@
 #include <new>
 
 // OpenSSL 3 deprecates its direct digest calls, but they hash a header in 60% of the time that EVP takes.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/ripemd.h>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#define OPENSSL_SUPPRESS_DEPRECATED  // Only the direct calls give the compression function.
+// Only the direct calls give the compression function.
 #include <openssl/sha.h>
 
 namespace petal::crypto {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 // Only the direct digest calls have a state that can be copied without allocating.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 

@@ -20,7 +20,7 @@ constexpr std::uint32_t rekey_interval = 224;
 /// In place of a packet's number, in the nonce that gives the next key.
 constexpr std::uint32_t rekey_marker = 0xffff'ffff;
 
-void expect_success(int result) {
+void expect_cipher_success(int result) {
     if (result != 1) throw std::runtime_error("OpenSSL cannot run ChaCha20-Poly1305");
 }
 
@@ -35,7 +35,8 @@ public:
     Context(const EVP_CIPHER* cipher, const Hash256& key, bool encrypting)
         : context_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free) {
         if (!context_) throw std::bad_alloc();
-        expect_success(EVP_CipherInit_ex2(get(), cipher, key.data(), nullptr, encrypting ? 1 : 0, nullptr));
+        expect_cipher_success(
+            EVP_CipherInit_ex2(get(), cipher, key.data(), nullptr, encrypting ? 1 : 0, nullptr));
     }
 
     [[nodiscard]] EVP_CIPHER_CTX* get() const { return context_.get(); }
@@ -55,13 +56,13 @@ public:
 private:
     void initialise(const std::uint8_t* key, const std::uint8_t* nonce) {
         constexpr int same_direction = -1;
-        expect_success(EVP_CipherInit_ex2(get(), nullptr, key, nonce, same_direction, nullptr));
+        expect_cipher_success(EVP_CipherInit_ex2(get(), nullptr, key, nonce, same_direction, nullptr));
     }
 
     void update(std::uint8_t* out, ByteView in) {
         if (in.empty()) return;
         int written = 0;
-        expect_success(EVP_CipherUpdate(get(), out, &written, in.data(), static_cast<int>(in.size())));
+        expect_cipher_success(EVP_CipherUpdate(get(), out, &written, in.data(), static_cast<int>(in.size())));
     }
 
     std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context_;
@@ -165,9 +166,9 @@ void PacketSealer::seal(std::span<std::uint8_t> packet, ByteView associated_data
 
     state_->begin_body(associated_data);
     state_->body.crypt(body);
-    expect_success(state_->end_body() ? 1 : 0);
-    expect_success(EVP_CIPHER_CTX_get_params(state_->body.get(),
-                                             tag_parameter(packet.last(packet_tag_size).data()).data()));
+    expect_cipher_success(state_->end_body() ? 1 : 0);
+    expect_cipher_success(EVP_CIPHER_CTX_get_params(
+        state_->body.get(), tag_parameter(packet.last(packet_tag_size).data()).data()));
     state_->next_packet();
 }
 
@@ -186,7 +187,8 @@ void PacketOpener::open(std::span<std::uint8_t> part) {
 
 bool PacketOpener::finish(std::span<const std::uint8_t, packet_tag_size> tag) {
     auto writable = Reader(tag).array<packet_tag_size>();
-    expect_success(EVP_CIPHER_CTX_set_params(state_->body.get(), tag_parameter(writable.data()).data()));
+    expect_cipher_success(
+        EVP_CIPHER_CTX_set_params(state_->body.get(), tag_parameter(writable.data()).data()));
     const bool genuine = state_->end_body();
     state_->next_packet();
     return genuine;

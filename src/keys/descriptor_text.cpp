@@ -6,13 +6,12 @@
 #include "base/text.hpp"
 #include "keys/descriptor.hpp"
 #include "keys/descriptor_tree.hpp"
+#include "keys/invalid.hpp"
 #include "primitives/address.hpp"
 #include "primitives/bech32.hpp"
 
 namespace petal::keys {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
 
 constexpr std::size_t max_bare_multisig_keys = 3;  // BIP383
 constexpr std::size_t max_multisig_keys = 20;      // BIP383
@@ -57,7 +56,8 @@ bool is_miniscript(std::string_view name) {
     constexpr std::array<std::string_view, 17> fragments{
         "pk_k",  "pk_h",  "older", "after", "sha256", "hash256", "ripemd160", "hash160", "andor",
         "and_v", "and_b", "and_n", "or_b",  "or_c",   "or_d",    "or_i",      "thresh"};
-    return name.find(':') != npos || std::count(fragments.begin(), fragments.end(), name) != 0;
+    return name.find(':') != std::string_view::npos ||
+           std::count(fragments.begin(), fragments.end(), name) != 0;
 }
 
 /// BIP380: the characters that a descriptor may hold, in the order that its checksum numbers them.
@@ -77,10 +77,6 @@ std::string checksum_of(std::string_view body) {
         checksum.add(groups);
     }
     return checksum.finish(1);
-}
-
-tl::unexpected<Error> invalid(std::string message) {
-    return fail(ErrorCode::invalid_argument, std::move(message));
 }
 
 tl::unexpected<Error> too_long() {
@@ -280,13 +276,13 @@ Result<std::string_view> checked_body(std::string_view text) {
     if (text.size() > Descriptor::max_length) return too_long();
     // The set has a blank, but no expression takes one.
     if (const std::size_t bad = std::min(text.find_first_not_of(character_set), text.find(' '));
-        bad != npos) {
+        bad != std::string_view::npos) {
         return invalid(
             fmt::format("character {} of the descriptor is a blank, or is not plain ASCII", bad + 1));
     }
     const std::size_t mark = text.find('#');
     const std::string_view body = text.substr(0, mark);
-    if (mark != npos && text.substr(mark + 1) != checksum_of(body)) {
+    if (mark != std::string_view::npos && text.substr(mark + 1) != checksum_of(body)) {
         return invalid(
             "the descriptor does not match the checksum after its '#'; copy it again from its source");
     }

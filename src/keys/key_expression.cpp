@@ -6,15 +6,10 @@
 
 #include "base/codec.hpp"
 #include "base/text.hpp"
+#include "keys/invalid.hpp"
 
 namespace petal::keys {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
-
-tl::unexpected<Error> invalid(std::string message) {
-    return fail(ErrorCode::invalid_argument, std::move(message));
-}
 
 /// Stops after `limit + 1` parts, which is enough to tell that there are too many.
 std::vector<std::string_view> split(std::string_view text, char separator, std::size_t limit) {
@@ -22,7 +17,7 @@ std::vector<std::string_view> split(std::string_view text, char separator, std::
     while (parts.size() <= limit) {
         const std::size_t end = text.find(separator);
         parts.push_back(text.substr(0, end));
-        if (end == npos) break;
+        if (end == std::string_view::npos) break;
         text.remove_prefix(end + 1);
     }
     return parts;
@@ -52,7 +47,7 @@ Result<KeyPath> parse_steps(std::span<const std::string_view> steps) {
 Result<std::optional<KeyOrigin>> take_origin(std::string_view& text) {
     if (!text.starts_with('[')) return std::optional<KeyOrigin>();
     const std::size_t close = text.find(']');
-    if (close == npos) return invalid("a key's origin lacks its closing ']'");
+    if (close == std::string_view::npos) return invalid("a key's origin lacks its closing ']'");
     const auto parts = split(text.substr(1, close - 1), '/', 1 + max_depth);
     text.remove_prefix(close + 1);
 

@@ -20,7 +20,7 @@ constexpr double candidate_risk = 1e-6;
 
 /// No block or mempool comes near this. It bounds the work that a peer's numbers can cause.
 constexpr std::uint64_t max_count = 1U << 25U;
-constexpr std::uint32_t max_fast_probes = 15;
+constexpr std::uint32_t max_planned_fast_probes = 15;
 constexpr double min_rate = 1e-12;
 
 /// Bytes of Bloom filter for each element and each factor of e in the rate.
@@ -48,7 +48,8 @@ double sane_rate(double rate) {
 FilterPlan filter_for(std::uint64_t elements, double rate, FilterKind kind) {
     const double n = as_double(std::max<std::uint64_t>(elements, 1));
     const double unused_bits = kind == FilterKind::fast ? 1 : 0;
-    const double max_probes = kind == FilterKind::fast ? max_fast_probes : BloomFilter::max_hash_functions;
+    const double max_probes =
+        kind == FilterKind::fast ? max_planned_fast_probes : BloomFilter::max_hash_functions;
     const auto with_probes = [&](double wanted) {
         const double probes = std::clamp(wanted, 1.0, max_probes);
         // A bit stays clear with chance (1 - 1/bits)^(n probes), and the rate is the fill to the power
@@ -158,7 +159,7 @@ FilterPlan plan_recovery_filter(const FailedRound& failed) {
     const double lacked = as_double(round.n - bound_candidates(round).true_positives);
     FilterPlan best;
     double best_cost = std::numeric_limits<double>::infinity();
-    for (int probes = 1; probes <= static_cast<int>(max_fast_probes); ++probes) {
+    for (int probes = 1; probes <= static_cast<int>(max_planned_fast_probes); ++probes) {
         const FilterPlan filter = filter_for(round.z, std::ldexp(1, -probes), FilterKind::fast);
         // A lacked transaction that passes the filter counts twice in the table, as it also hides a false
         // candidate from the sender's count. Any at all cost one more round trip.

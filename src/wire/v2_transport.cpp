@@ -22,7 +22,7 @@ constexpr std::uint8_t long_form = 0;
 /// The most of a body that comes before its payload.
 constexpr std::size_t max_head_size = packet_header_size + 1 + command_size;
 /// A body's buffer up to this size is kept for reuse: enough for a full `headers` message.
-constexpr std::size_t kept_capacity = 384 * 1024;
+constexpr std::size_t kept_body_capacity = 384 * 1024;
 
 /// From BIP324. A command's short ID is its index plus one.
 constexpr std::array<std::string_view, 28> short_commands{
@@ -154,7 +154,7 @@ Result<std::optional<Message>> V2Transport::read_message() {
         if ((body_.front() & decoy_bit) == 0) stage_ = Stage::messages;
         body_size_ = 0;
         body_.clear();
-        if (body_.capacity() > kept_capacity) body_ = Bytes();
+        if (body_.capacity() > kept_body_capacity) body_ = Bytes();
         if (!message || *message) return message;
     }
 }

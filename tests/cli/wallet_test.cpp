@@ -433,9 +433,9 @@ TEST_F(WalletCommands, TheDemoFollowsATestNetwork) {
 
 TEST_F(WalletCommands, TheExampleRestoresAWalletAndASecondRunGoesOnFromThere) {
     const Server server = must(Server::start(chain));
-    const auto example = [&](const std::string& directory, const std::string& birthday) {
+    const auto example = [&](const std::string& path, const std::string& birthday) {
         return output_of(
-            run({PETAL_EXAMPLE, directory, "regtest", descriptor, birthday, server.endpoint().text()}));
+            run({PETAL_EXAMPLE, path, "regtest", descriptor, birthday, server.endpoint().text()}));
     };
     const std::string out = example(wallet, "0");
     EXPECT_THAT(out, HasSubstr(funding.txid().hex() + " 150000001\n"));

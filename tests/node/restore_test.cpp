@@ -6,9 +6,9 @@
 namespace petal::test {
 namespace {
 
-class ScriptKind : public testing::TestWithParam<std::tuple<Kind, std::string>> {};
+class EachScriptKind : public testing::TestWithParam<std::tuple<Kind, std::string>> {};
 
-TEST_P(ScriptKind, KeepsUpWithTheNodesWalletAndRestoresIt) {
+TEST_P(EachScriptKind, KeepsUpWithTheNodesWalletAndRestoresIt) {
     const Kind kind = std::get<Kind>(GetParam());
     if (kind == Kind::tr && !RealNode::is_core()) GTEST_SKIP() << "Litecoin's wallet has no taproot";
     Fixture fixture({}, kind);
@@ -65,12 +65,12 @@ TEST_P(ScriptKind, KeepsUpWithTheNodesWalletAndRestoresIt) {
     EXPECT_EQ(proofs_of(restored.client()), owner.proofs());
 }
 
-std::string name_of(const testing::TestParamInfo<ScriptKind::ParamType>& test) {
+std::string name_of(const testing::TestParamInfo<EachScriptKind::ParamType>& test) {
     const Words kinds{"pk", "pkh", "sh_wpkh", "wpkh", "wsh_sortedmulti", "tr"};
     return kinds.at(static_cast<std::size_t>(std::get<Kind>(test.param))) + "_" + std::get<1>(test.param);
 }
 
-INSTANTIATE_TEST_SUITE_P(, ScriptKind,
+INSTANTIATE_TEST_SUITE_P(, EachScriptKind,
                          testing::Combine(testing::Values(Kind::pk, Kind::pkh, Kind::sh_wpkh, Kind::wpkh,
                                                           Kind::wsh_sortedmulti, Kind::tr),
                                           testing::ValuesIn(scan_modes())),

@@ -125,20 +125,20 @@ Restore restore(const Sample& sample) {
     return result;
 }
 
-Json to_json(const Sample& sample, const Restore& result) {
+Json story_json(const Sample& sample, const Restore& result) {
     std::vector<Json> history;
     history.reserve(result.history.size());
     for (std::size_t i = 0; i < result.history.size(); ++i) {
         const Json proof = Json::object({{"proof", to_hex(result.proofs[i].encode())}});
-        history.push_back(joined(cli::to_json(result.history[i]), proof));
+        history.push_back(joined(to_json(result.history[i]), proof));
     }
     return Json::object({{"descriptor", sample.descriptor},
                          {"blocks", sample.chain.height()},
                          {"transactions", sample.transactions},
-                         {"status", cli::to_json(result.status)},
+                         {"status", to_json(result.status)},
                          {"history", history},
-                         {"false_positives", cli::to_json(result.false_positives)},
-                         {"balance", cli::to_json(result.balance)},
+                         {"false_positives", to_json(result.false_positives)},
+                         {"balance", to_json(result.balance)},
                          {"bytes_received", result.totals.bytes_received},
                          {"seconds", result.seconds}});
 }
@@ -189,7 +189,7 @@ void demo(const Arguments& arguments) {
     }
     const Sample sample = mine_sample();
     const Restore result = restore(sample);
-    if (arguments.json()) return print_json(to_json(sample, result));
+    if (arguments.json()) return print_json(story_json(sample, result));
     print_story(sample, result);
 }
 

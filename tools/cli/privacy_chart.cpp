@@ -17,8 +17,8 @@ constexpr std::string_view blue = "#0b62c4";
 constexpr std::string_view green = "#17753a";
 constexpr std::string_view orange = "#b84a00";
 
-constexpr double left = 96;
-constexpr double right = 680;
+constexpr double plot_left = 96;
+constexpr double plot_right = 680;
 /// The scale of decoys lies between two rows that are off it: no filter above, and no decoy below.
 constexpr double no_filter_row = 100;
 constexpr double top = 140;
@@ -27,7 +27,7 @@ constexpr double no_decoy_row = 365;
 constexpr double axis_row = 385;
 
 double x_of(double megabytes) {
-    return std::lerp(left, right, std::log(megabytes / 0.4) / std::log(1000 / 0.4));
+    return std::lerp(plot_left, plot_right, std::log(megabytes / 0.4) / std::log(1000 / 0.4));
 }
 
 double y_of(double decoys) {
@@ -86,15 +86,15 @@ void draw_axes(Canvas& canvas) {
         canvas.text(x_of(megabytes), axis_row + 16, format_count(megabytes), faint, centred);
     }
     const auto row = [&](double y, std::string_view label) {
-        canvas.line(left, y, right, y, grid);
-        canvas.text(left - 8, y + 4, label, faint, flush_right);
+        canvas.line(plot_left, y, plot_right, y, grid);
+        canvas.text(plot_left - 8, y + 4, label, faint, flush_right);
     };
     for (const std::uint32_t decoys : {100U, 1000U, 10'000U, 100'000U})
         row(y_of(decoys), format_count(decoys));
     row(no_filter_row, "no filter");
     row(no_decoy_row, "under 100");
-    canvas.line(left, axis_row, right, axis_row, faint);
-    canvas.text((left + right) / 2, axis_row + 34, "Cost: MB a month from one peer", ink, centred);
+    canvas.line(plot_left, axis_row, plot_right, axis_row, faint);
+    canvas.text((plot_left + plot_right) / 2, axis_row + 34, "Cost: MB a month from one peer", ink, centred);
     canvas.text(-(top + bottom) / 2, 22, "Cover: decoy scripts after a year", ink,
                 R"svg(text-anchor="middle" transform="rotate(-90)")svg");
 }

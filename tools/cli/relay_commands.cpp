@@ -19,7 +19,7 @@ namespace {
 using namespace relay_trial;
 
 /// A Bitcoin Cash block can have 32 MB, and twice that in hex.
-constexpr std::size_t max_block_file_megabytes = 66;
+constexpr std::size_t max_relayed_block_file_megabytes = 66;
 constexpr std::size_t max_mempool = 1'000'000;
 constexpr std::size_t max_trials = 1'000'000;
 constexpr std::size_t default_trials = 100;
@@ -185,7 +185,7 @@ void print_as_text(const Block& block, const Comparison& comparison) {
 
 void compare(const Arguments& arguments) {
     Comparison comparison = read_numbers(arguments);
-    const Block block = read_block(arguments.text("BLOCKFILE"), max_block_file_megabytes);
+    const Block block = read_block(arguments.text("BLOCKFILE"), max_relayed_block_file_megabytes);
     run_trials(block, comparison);
     if (arguments.json()) return print_as_json(comparison);
     print_as_text(block, comparison);

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "keys/import/watch_list.hpp"
+#include "keys/invalid.hpp"
 
 namespace petal::keys {
 namespace {
@@ -16,10 +17,6 @@ using nlohmann::json;
 
 /// A whole RPC reply nests five deep.
 constexpr int max_nesting = 8;
-
-tl::unexpected<Error> invalid(std::string message) {
-    return fail(ErrorCode::invalid_argument, std::move(message));
-}
 
 /// Checked before parsing, since each open bracket costs the parser tens of bytes.
 bool nests_too_deep(std::string_view text) {

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "chain/networks/other_networks.hpp"
 #include "keys/descriptor_tree.hpp"
+#include "keys/invalid.hpp"
 #include "petal/token.hpp"
 #include "primitives/address.hpp"
 #include "primitives/script.hpp"
@@ -17,16 +18,11 @@ namespace {
 
 using Descriptors = std::vector<Descriptor>;
 
-constexpr std::size_t npos = std::string_view::npos;
 /// BIP173's limit. Every extended key is longer.
 constexpr std::size_t max_address_length = 90;
 constexpr std::size_t min_seed_words = 12;
 constexpr std::uint32_t receive_chain = 0;
 constexpr std::uint32_t change_chain = 1;
-
-tl::unexpected<Error> invalid(std::string message) {
-    return fail(ErrorCode::invalid_argument, std::move(message));
-}
 
 tl::unexpected<Error> lone_key_error() {
     return invalid(
@@ -145,7 +141,7 @@ Result<Descriptors> parse_bare_key(std::string_view text, std::optional<ScriptTy
 
 tl::unexpected<Error> several_words_error(std::string_view item) {
     const std::size_t blanks = std::count(item.begin(), item.end(), ' ');
-    if (blanks + 1 >= min_seed_words && item.find('(') == npos) {
+    if (blanks + 1 >= min_seed_words && item.find('(') == std::string_view::npos) {
         return invalid(
             "this looks like a seed phrase, which Petal never takes; export the wallet's descriptor "
             "or account xpub instead");
@@ -156,9 +152,9 @@ tl::unexpected<Error> several_words_error(std::string_view item) {
 Result<Descriptors> parse_any_form(std::string_view item, std::optional<ScriptType> type,
                                    const AddressFormat& format) {
     // Before the test for a URI, whose parameters would swallow a second item.
-    if (item.find(' ') != npos) return several_words_error(item);
+    if (item.find(' ') != std::string_view::npos) return several_words_error(item);
     if (is_uri(item)) return parse_uri(item, format);
-    if (item.find('(') != npos) return Descriptor::parse(item, format);
+    if (item.find('(') != std::string_view::npos) return Descriptor::parse(item, format);
 
     Result<Descriptors> address = parse_address(item, format);
     if (address || address.error().code != ErrorCode::invalid_argument) return address;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t coin_count = 1200;
 constexpr Amount coin_value = 4'000'000;
-constexpr Amount fee = 10'000;
+constexpr Amount faucet_fee = 10'000;
 constexpr std::uint32_t replaceable = 0xfffffffd;
 
 /// One push that is true. It is long enough to bring any spend to 100 bytes, Bitcoin Unlimited's least.
@@ -44,7 +44,7 @@ Faucet::Faucet(RealNode& node) : segwit_(node.program().network().payments.segwi
 
 Transaction Faucet::pay(std::vector<TxOutput> outputs) {
     if (next_ == coin_count) throw std::runtime_error("the faucet is dry");
-    Amount change = coin_value - fee;
+    Amount change = coin_value - faucet_fee;
     for (const TxOutput& output : outputs) change -= output.value;
     outputs.push_back({change, stranger(next_)});
     return {{input_of({source_, next_++}, segwit_)}, std::move(outputs)};
@@ -61,7 +61,7 @@ Transactions Faucet::pay_strangers(std::size_t count) {
 }
 
 Transaction Faucet::double_spend(const Transaction& payment) {
-    return {payment.inputs(), {{coin_value - 3 * fee, faucet_script(payment.has_witness())}}};
+    return {payment.inputs(), {{coin_value - 3 * faucet_fee, faucet_script(payment.has_witness())}}};
 }
 
 Bytes Faucet::stranger(std::uint64_t seed) const {

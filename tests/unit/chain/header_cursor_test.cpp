@@ -36,8 +36,8 @@ protected:
     }
 
     /// Ends the first period `span` seconds after it began, and gives the next one's bits.
-    std::uint32_t bits_after(std::int64_t span, std::uint32_t start_bits = easy_start_bits) {
-        start_at(0, start_bits);
+    std::uint32_t bits_after(std::int64_t span, std::uint32_t first_bits = easy_start_bits) {
+        start_at(0, first_bits);
         mine(18, 1);
         mine(1, span - 18);
         const std::uint32_t bits = draft(cursor, 1).bits;

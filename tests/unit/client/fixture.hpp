@@ -12,6 +12,7 @@
 #include "loopback/server.hpp"
 #include "petal/client.hpp"
 #include "support/data.hpp"
+#include "support/regtest.hpp"
 
 namespace petal::test {
 
@@ -23,11 +24,6 @@ using testing::HasSubstr;
 inline const std::string account_key =
     "tpubD6NzVbkrYhZ4XgiXtGrdW5XDAPFCL9h7we1vwNCpn8tGbBcgfVYjXyhWo4E1xkh56hjod1RhGjxbaTLV3X4FyWuejifB9jusQ46Q"
     "zG87VKp";
-
-inline const Network& regtest() {
-    static const Network network = must(Network::named("regtest"));
-    return network;
-}
 
 inline std::string descriptor(int branch = 0) {
     return "wpkh(" + account_key + "/" + std::to_string(branch) + "/*)";

@@ -5,14 +5,12 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "unit/discovery/world.hpp"
+
 namespace petal::discovery {
 namespace {
 
 constexpr UnixTime today{std::chrono::seconds(1'800'000'000)};
-
-Address ip(const std::string& host, std::uint16_t port = 8333) {
-    return Address::from_endpoint({host, port}).value();
-}
 
 /// Each number gives a routable address in a group of its own.
 Address nth(unsigned n) {

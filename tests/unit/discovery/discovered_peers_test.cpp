@@ -19,10 +19,6 @@ World::Names spread(int first, int count) {
     return names;
 }
 
-Address ip(const std::string& host, std::uint16_t port = 8333) {
-    return Address::from_endpoint({host, port}).value();
-}
-
 wire::NetAddress gossip(Bytes v4, std::uint64_t services = bloom_services) {
     return {0, services, wire::network_id::ipv4, std::move(v4), 8333};
 }

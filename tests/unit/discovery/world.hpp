@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 
+#include "discovery/address.hpp"
 #include "discovery/peer_source.hpp"
 
 namespace petal::discovery {
@@ -13,6 +14,10 @@ namespace petal::discovery {
 using namespace std::chrono_literals;
 
 inline constexpr std::uint64_t bloom_services = 0x5;
+
+inline Address ip(const std::string& host, std::uint16_t port = 8333) {
+    return Address::from_endpoint({host, port}).value();
+}
 
 struct World {
     using Names = std::vector<std::string>;

@@ -7,6 +7,7 @@
 #include <hwy/targets.h>
 
 #include "support/data.hpp"
+#include "unit/filter/random_bytes.hpp"
 #include "unit/filter/reference.hpp"
 
 namespace petal {
@@ -19,12 +20,6 @@ using testing::HasSubstr;
 
 BloomFilter make_filter(BloomSize size, BloomUpdate update = BloomUpdate::all, std::uint32_t tweak = 7) {
     return must(BloomFilter::create(size, tweak, update));
-}
-
-Bytes random_bytes(std::mt19937& random, std::size_t size) {
-    Bytes bytes(size);
-    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
-    return bytes;
 }
 
 /// Runs of one size, long and short, so that a batch takes each of its paths.

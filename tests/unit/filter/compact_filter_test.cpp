@@ -12,6 +12,7 @@
 #include "filter/siphash.hpp"
 #include "support/data.hpp"
 #include "unit/filter/compact_reference.hpp"
+#include "unit/filter/random_bytes.hpp"
 
 namespace petal {
 namespace {
@@ -25,12 +26,6 @@ using test::error_of;
 using test::hex;
 using test::must;
 using testing::HasSubstr;
-
-Bytes random_bytes(std::mt19937& random, std::size_t size) {
-    Bytes bytes(size);
-    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
-    return bytes;
-}
 
 /// Mostly of the standard sizes, with some of every other, past 255 too.
 Scripts random_scripts(std::mt19937& random, std::size_t count) {

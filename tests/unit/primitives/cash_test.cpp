@@ -26,11 +26,11 @@ constexpr PaymentRules with_tokens{.tokens = true};
 const std::string key_address = "qpm2qsznhks23z7629mms6s4cwef74vcwvy22gdx6a";
 const std::string key_hash = "76a04053bda0a88bda5177b86a15c3b29f559873";
 
-json vectors(const std::string& name) {
+json cash_vectors(const std::string& name) {
     return json::parse(test::read_file(test::data_path("altchains/" + name)));
 }
 
-AddressFormat format_of(std::string_view network) {
+AddressFormat addresses_of(std::string_view network) {
     return must(Network::named(network)).addresses;
 }
 
@@ -40,7 +40,7 @@ std::string upper(std::string text) {
 }
 
 TEST(CashAddr, IsReadInEveryFormAndWrittenInOne) {
-    const AddressFormat format = format_of("bch-mainnet");
+    const AddressFormat format = addresses_of("bch-mainnet");
     const Bytes script = hex("76a914" + key_hash + "88ac");
     const std::string usual = "bitcoincash:" + key_address;
     const std::string token_aware =
@@ -56,15 +56,15 @@ TEST(CashAddr, IsReadInEveryFormAndWrittenInOne) {
 
 TEST(CashAddr, ALongScriptHashHasAnAddressOnlyWhereItExists) {
     const Bytes script = hex("aa20" + std::string(64, '7') + "87");
-    const std::string address = encode_address(script, format_of("bch-regtest")).value_or("");
+    const std::string address = encode_address(script, addresses_of("bch-regtest")).value_or("");
     EXPECT_THAT(address, testing::StartsWith("bchreg:p"));
-    EXPECT_EQ(must(decode_address(address, format_of("bch-regtest"))), script);
-    EXPECT_FALSE(encode_address(script, format_of("regtest")));
-    EXPECT_FALSE(encode_address(hex("0014" + key_hash), format_of("bch-regtest")));
+    EXPECT_EQ(must(decode_address(address, addresses_of("bch-regtest"))), script);
+    EXPECT_FALSE(encode_address(script, addresses_of("regtest")));
+    EXPECT_FALSE(encode_address(hex("0014" + key_hash), addresses_of("bch-regtest")));
 }
 
 TEST(CashAddr, RefusesEverySlipOfOneCharacterAndWhatStandsForNoScript) {
-    const AddressFormat format = format_of("bch-mainnet");
+    const AddressFormat format = addresses_of("bch-mainnet");
     for (std::size_t i = 0; i < key_address.size(); ++i) {
         for (const char other : bech32::alphabet) {
             std::string slip = key_address;
@@ -86,7 +86,7 @@ TEST(CashAddr, RefusesEverySlipOfOneCharacterAndWhatStandsForNoScript) {
 
 TEST(CashAddr, PublishedVectors) {
     PETAL_REQUIRE_DATA();
-    const json rows = vectors("cashaddr.json");
+    const json rows = cash_vectors("cashaddr.json");
     ASSERT_EQ(rows.size(), 67U);
     for (const json& row : rows) {
         const auto text = row.at("cashaddr").get<std::string>();
@@ -139,7 +139,7 @@ TEST(TokenPrefix, AMalformedOneIsPartOfTheScript) {
 
 TEST(TokenPrefix, PublishedVectors) {
     PETAL_REQUIRE_DATA();
-    const json valid = vectors("cashtoken-prefix-valid.json");
+    const json valid = cash_vectors("cashtoken-prefix-valid.json");
     ASSERT_EQ(valid.size(), 62U);
     for (const json& row : valid) {
         const Bytes prefix = hex(row.at("prefix").get<std::string>());
@@ -153,7 +153,7 @@ TEST(TokenPrefix, PublishedVectors) {
         EXPECT_EQ(token.prefix(), prefix);
         EXPECT_TRUE(locking_script(prefix, with_tokens).empty());
     }
-    const json invalid = vectors("cashtoken-prefix-invalid.json");
+    const json invalid = cash_vectors("cashtoken-prefix-invalid.json");
     ASSERT_EQ(invalid.size(), 55U);
     for (const json& row : invalid)
         EXPECT_FALSE(token_in(hex(row.at("prefix").get<std::string>()), with_tokens)) << row.dump();

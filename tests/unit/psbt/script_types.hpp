@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/regtest.hpp"
 #include "unit/keys/sample_keys.hpp"
 
 namespace petal::test {
@@ -57,11 +58,6 @@ inline const std::vector<ScriptKind> script_kinds{
     {"tr_tree", "tr(A,{pk(B),multi_a(2,B,C)})"},
     {"rawtr", "rawtr(A)"},
 };
-
-inline const Network& regtest() {
-    static const Network network = must(Network::named("regtest"));
-    return network;
-}
 
 /// As a wallet keeps them: one for each chain, with no private key.
 inline std::vector<keys::Descriptor> watched(const std::string& text) {
