@@ -184,7 +184,7 @@ void BroadcastAttempt::on_reject(p2p::Peer& peer, const PeerState& state, const 
     if (state.stage != Stage::sent || reject.command != "tx" ||
         !std::equal(ours.begin(), ours.end(), reject.subject.begin(), reject.subject.end()))
         return;
-    // One code covers both a conflicting transaction and the transaction itself, as in
+    // One reject code covers both a conflict and a transaction that the node already has, as in
     // "txn-already-in-mempool".
     const bool has_it = reject.reason.find("already have") != std::string::npos ||
                         reject.reason.find("already-") != std::string::npos ||

@@ -83,7 +83,7 @@ Result<SpendingCondition> Verifier::condition(std::size_t index, const Input& in
         return fail(ErrorCode::unsupported,
                     "its coin is a segwit one, which takes no signature with a fork ID");
     }
-    // Such a signature does not cover the amount, so only the previous transaction can vouch for the fee.
+    // Such a signature does not cover the amount, so only the previous transaction can prove the fee.
     if (found->rules == SpendingCondition::Rules::legacy && !input.has(In::previous_tx)) {
         return fail(ErrorCode::not_found,
                     "the PSBT lacks its previous transaction, which a pre-segwit input needs");

@@ -25,7 +25,7 @@ public:
         return (ids_[0] != p2p::no_endpoint ? 1 : 0) + (ids_[1] != p2p::no_endpoint ? 1 : 0);
     }
     [[nodiscard]] bool has(p2p::EndpointId id) const { return ids_[0] == id || ids_[1] == id; }
-    /// Whether this peer's word would bring the count nearer to `wanted`.
+    /// Whether this peer's attestation would bring the count nearer to `wanted`.
     [[nodiscard]] bool needs(p2p::EndpointId id, std::uint32_t wanted) const {
         return size() < wanted && !has(id);
     }
@@ -87,7 +87,7 @@ public:
         return beyond;
     }
 
-    /// The first height from `start` that lacks an attester to its payments, or this many to both kinds.
+    /// The first height from `start` whose payments lack an attester, or that lacks this many for both kinds.
     [[nodiscard]] Height payments_end(Height start) const;
     [[nodiscard]] Height end(Height start, std::uint32_t attesters) const;
 

@@ -13,7 +13,7 @@ struct Job {
 struct Demand {
     /// From the birthday to the tip.
     Range blocks;
-    /// The first block with no attester to its payments. Spends can be sought up to here, this one included.
+    /// The first block whose payments have no attester. Spends can be sought up to here, this one included.
     Height frontier = 0;
     std::uint32_t payment_attesters = 1;
     std::uint32_t spend_attesters = 1;
@@ -21,7 +21,7 @@ struct Demand {
     bool parallel = false;
     /// Whether running ahead goes before a second look for spends. That look can be shared out at any time,
     /// while a frontier that moves late leaves most peers idle at the end. But fewer blocks then get by with
-    /// two passes.
+    /// being served twice.
     bool frontier_first = false;
 };
 
@@ -35,7 +35,7 @@ struct Worker {
 struct Needs {
     /// The blocks that are to be scanned and that the peer can serve.
     [[nodiscard]] Range reach() const;
-    /// Whether a block with these attestations needs the peer's, to its payments or to its spends.
+    /// Whether a block with these attestations needs this peer to attest its payments, or its spends.
     [[nodiscard]] bool payments(const Attestations& attestations) const;
     [[nodiscard]] bool spends(const Attestations& attestations) const;
     /// From the start of its reach: the first block that lacks a first attester, and the first that needs

@@ -66,7 +66,7 @@ void ScanState::change_mode(ScanMode mode) {
     } else {
         compact_from = coverage.end(start, 1);
         coverage.forget_from(*compact_from);
-        coverage.forget_names_below(Coverage::beyond);  // No filter hash can be compared with their word.
+        coverage.forget_names_below(Coverage::beyond);  // Those attesters gave no filter hash to compare.
     }
 }
 

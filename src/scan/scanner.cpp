@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Three passes among three peers take as long as two scans in order, and cost more.
+/// Three kinds of request among three peers take as long as two scans in order, and cost more.
 constexpr std::size_t parallel_peers = 4;
 constexpr int max_gaps = 3;
 constexpr Duration rest_after_gap = 500ms;

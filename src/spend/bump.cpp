@@ -86,11 +86,15 @@ private:
     /// The original, then all that spend its outputs, directly or not.
     [[nodiscard]] std::vector<const Transaction*> evicted() const {
         wallet::TxGraph graph;
-        for (const Pending& other : context_.pending) graph.add(other.tx);
+        std::map<Txid, const Transaction*> by_txid;
+        for (const Pending& other : context_.pending) {
+            graph.add(other.tx);
+            by_txid.emplace(other.tx.txid(), &other.tx);
+        }
         std::set<Txid> found;
         std::vector<const Transaction*> transactions;
         for (const Txid& txid : graph.collect_descendants(original_.tx.txid(), found))
-            transactions.push_back(&context_.find_pending(txid)->tx);
+            transactions.push_back(by_txid.at(txid));
         return transactions;
     }
 

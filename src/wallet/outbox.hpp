@@ -44,8 +44,8 @@ public:
     /// once. What peers relay loses any conflict with a live broadcast.
     [[nodiscard]] std::vector<HistoryEntry> unconfirmed_history(WalletStorage& storage) const;
 
-    /// Takes a transaction of the wallet's that has just confirmed, and stores it as the conflicting
-    /// transaction of broadcasts with which it shares somebody else's coin. Returns whether there were any.
+    /// Takes a transaction of the wallet's that has just confirmed, and records the conflict in each
+    /// broadcast with which it shares somebody else's coin. Returns whether there were any.
     bool note_conflict(const Txid& confirmed, WalletStorage& storage) const;
 
 private:

@@ -217,6 +217,7 @@ TEST_F(Lossy, PrunedBloomPeersGiveWayToAFullOneWithCompactFilters) {
     app.start_with_policy({.route = {internet.endpoints()}});
     ASSERT_TRUE(app.run_until([&] { return !all<ModeChanged>().empty(); }, 1s));
     EXPECT_EQ(all<ModeChanged>().front().mode, ScanMode::compact);
+    EXPECT_THAT(all<ModeChanged>().front().reason, testing::HasSubstr("pruned"));
     EXPECT_FALSE(app.balance().complete);
     must(finish());
     EXPECT_EQ(app.balance(), complete_balance(5000));

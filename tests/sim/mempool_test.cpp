@@ -175,8 +175,14 @@ TEST(UnconfirmedSpend, ThatConfirmsAsSomeoneElsesIsReportedGone) {
 }
 
 /// Each message that peers get, and when, over one eventful run, by a wallet that watches these scripts.
-/// Nothing if coins were trimmed, which is allowed to depend on whose they are.
-std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
+struct Transcript {
+    /// Empty if coins were trimmed, which is allowed to depend on whose they are.
+    std::vector<std::string> sent;
+    /// A reorg undid a transaction of this wallet's, and a peer then offered it again.
+    bool fetched_undone = false;
+};
+
+Transcript transcript(const Keyring& watched, const Keyring& paid, std::uint64_t seed) {
     SimFixture fixture(watched);
     fixture.file.store.database().execute(
         "CREATE TEMP TABLE trims (height); CREATE TEMP TRIGGER note_trim AFTER UPDATE OF dropped_at ON coins "
@@ -186,11 +192,18 @@ std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid,
     generator.mine(25);
     for (int count = rng.between(1, 6); count > 0; --count)
         fixture.internet.add_node(generator.view()).latency = 1ms * rng.between(1, 50);
-    std::vector<std::string> sent;
+    Transcript made;
     fixture.internet.on_request = [&](const Node& node, PeerId, const wire::Message& message) {
-        sent.push_back(fmt::format("{} {} {} {}", fixture.internet.seconds(), node.endpoint.host,
-                                   wire::command_of(message),
-                                   to_hex(crypto::sha256(wire::encode_payload(message)))));
+        if (const auto* request = std::get_if<wire::GetData>(&message)) {
+            for (const Reorg& reorg : fixture.all<Reorg>()) {
+                for (const Txid& txid : reorg.undone)
+                    made.fetched_undone |= std::count(request->items.begin(), request->items.end(),
+                                                      wire::InvItem{wire::InvType::tx, txid.bytes}) > 0;
+            }
+        }
+        made.sent.push_back(fmt::format("{} {} {} {}", fixture.internet.seconds(), node.endpoint.host,
+                                        wire::command_of(message),
+                                        to_hex(crypto::sha256(wire::encode_payload(message)))));
     };
 
     const sync::EngineOptions options{.route = {fixture.internet.endpoints()},
@@ -213,7 +226,7 @@ std::vector<std::string> transcript(const Keyring& watched, const Keyring& paid,
         for (Node& node : fixture.internet.nodes) fixture.internet.show(node, generator.view());
     }
     if (fixture.file.store.database().query("SELECT 1 FROM trims").step()) return {};
-    return sent;
+    return made;
 }
 
 TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
@@ -224,18 +237,20 @@ TEST(Privacy, TwinsThatOwnDifferentMatchesSendTheSameBytes) {
         decoys.push_back(decoy_of(first.scripts(i)[0], 1));
     const Keyring second = Keyring::of_scripts(decoys);
     int compared = 0;
-    // In the first, a reorg undoes a transaction that only one twin has whole, and a peer offers it again.
+    int undone_fetched = 0;
     for (std::uint64_t seed = 709; seed < 709 + 40; ++seed) {
-        const std::vector<std::string> one = transcript(first, first, seed);
-        const std::vector<std::string> other = transcript(second, first, seed);
+        const auto [one, one_fetched_undone] = transcript(first, first, seed);
+        const auto [other, other_fetched_undone] = transcript(second, first, seed);
         if (one.empty() || other.empty()) continue;
         ++compared;
+        undone_fetched += one_fetched_undone != other_fetched_undone ? 1 : 0;
         const auto parting = std::mismatch(one.begin(), one.end(), other.begin(), other.end());
         EXPECT_EQ(parting.first == one.end() ? "" : *parting.first,
                   parting.second == other.end() ? "" : *parting.second)
             << "seed " << seed;
     }
     EXPECT_GE(compared, 30);
+    EXPECT_GT(undone_fetched, 0) << "no reorg undid a transaction that only one twin has whole";
 }
 
 TEST(Privacy, EveryPeerGetsTheSameBase) {

@@ -19,7 +19,7 @@ struct PeerFaults {
     bool dependable = true;
 };
 
-/// Makes the node behave so, as the faults change. Both it and the rng must outlive the node's use.
+/// Gives the node these faults, and follows any change to them. They and `rng` must outlive the node's use.
 void apply_faults(const PeerFaults& faults, Node& node, SeededRandom& rng);
 
 }  // namespace petal::sim

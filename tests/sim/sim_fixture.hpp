@@ -17,7 +17,7 @@ public:
     }
 
     [[nodiscard]] const Bytes& own_script() const { return file.keyring.scripts(0)[0]; }
-    /// A payment to the wallet that is no conflicting transaction of any other.
+    /// A payment to the wallet that conflicts with no other.
     [[nodiscard]] Transaction payment(Amount value) {
         return loopback::payment(own_script(), value, ++payments_);
     }

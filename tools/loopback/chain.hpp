@@ -48,8 +48,8 @@ public:
     /// The height of the block's last active ancestor, itself included. Nothing if it is unknown.
     [[nodiscard]] std::optional<Height> fork_height(const BlockHash& hash) const;
 
-    /// Takes a child of the tip, or the start's own block. Its transactions, and their conflicting
-    /// transactions, leave the mempool. Fails for any other block, and for one with no transaction.
+    /// Takes a child of the tip, or the start's own block. Its transactions, and any that conflict with
+    /// them, leave the mempool. Fails for any other block, and for one with no transaction.
     [[nodiscard]] Result<void> add(BlockPtr block);
     [[nodiscard]] Result<void> add(Block block);
 

@@ -1,4 +1,4 @@
-// A loopback node's unconfirmed transactions. There is no policy: the newest of two conflicting transactions
+// A loopback node's unconfirmed transactions. There is no policy: the newer of two conflicting transactions
 // always wins.
 #pragma once
 
@@ -15,8 +15,8 @@ public:
     void add(Transaction tx);
     /// Evicts it and its descendants, if it is here.
     void remove(const Txid& txid);
-    /// The block's transactions leave, and their children stay. Their conflicting transactions are evicted,
-    /// with descendants.
+    /// The block's transactions leave, and their children stay. Those that conflict with them are
+    /// evicted, with their descendants.
     void confirm(const Block& block);
 
     /// Null if it is not here. The pointer lives until the transaction leaves.

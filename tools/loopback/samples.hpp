@@ -14,8 +14,7 @@ namespace petal::loopback {
 /// An output of a transaction that does not exist. Each seed gives another.
 [[nodiscard]] OutPoint made_up_outpoint(std::uint64_t seed);
 
-/// Pays the script, in output 0, from `made_up_outpoint(seed)`. Two payments with one seed are conflicting
-/// transactions.
+/// Pays the script, in output 0, from `made_up_outpoint(seed)`. Two payments with one seed conflict.
 [[nodiscard]] Transaction payment(const Bytes& script, Amount value, std::uint64_t seed);
 /// Spends with empty input scripts, as segwit does, so that only an outpoint can match an input.
 [[nodiscard]] Transaction spend(const std::vector<OutPoint>& coins, std::vector<TxOutput> outputs);

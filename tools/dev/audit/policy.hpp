@@ -33,7 +33,7 @@ public:
     [[nodiscard]] virtual bool reloads(Height /*height*/, double /*rate*/) { return false; }
 };
 
-// The wallet and the rng outlive the policy.
+// The wallet and `rng` outlive the policy.
 
 /// Built from the library's own base filter, secret and trim.
 [[nodiscard]] std::unique_ptr<Policy> petal_policy(const Wallet& wallet, SeededRandom& rng,
