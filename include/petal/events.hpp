@@ -15,17 +15,19 @@ namespace petal {
 
 /// Counts since the run began, or since it last paused or changed mode.
 struct ScanTotals {
-    /// Filtered blocks whose proofs verified, or compact filters. A block counts once for each time a peer
-    /// served it.
+    /// Filtered blocks whose proofs verified, compact filters, or whole blocks. A block counts once for each
+    /// time a peer served it.
     std::uint64_t blocks = 0;
     /// Transactions in those proofs, and how many of them were not the wallet's.
     std::uint64_t matches = 0;
     std::uint64_t false_positives = 0;
     std::uint64_t filters_sent = 0;
-    /// Fetched because their compact filters matched.
+    /// Fetched because their compact filters matched, or because the mode is `blocks`.
     std::uint64_t whole_blocks = 0;
     std::uint64_t bytes_received = 0;
     std::uint64_t bytes_sent = 0;
+    /// Unconfirmed transactions that were fetched, whoever's they were.
+    std::uint64_t relayed_transactions = 0;
 };
 
 /// A newer one replaces any that is still unread.
@@ -77,7 +79,8 @@ struct Reorg {
     std::vector<Txid> undone;
 };
 
-/// The run goes on in the other mode, as no peer serves the first or the wallet has outgrown it.
+/// The run goes on in another mode: no peer serves the last, a peer serves a better one, or the wallet has
+/// outgrown its Bloom filter.
 struct ModeChanged {
     ScanMode mode = ScanMode::compact;
     std::string reason;

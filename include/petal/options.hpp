@@ -41,6 +41,15 @@ enum class Encryption {
 /// after the client was destroyed, returns at once.
 using Executor = std::function<void(std::function<void()> job)>;
 
+/// When a sync looks for transactions that are in no block yet.
+enum class Unconfirmed {
+    while_following,
+    /// Also fetches what is already in the peers' mempools, and does not end before it has. Where no filter
+    /// may be sent, that is the whole mempool.
+    fetch,
+    off,
+};
+
 struct SyncOptions {
     /// `HOST` or `HOST:PORT`: use these peers and no others. If empty, peers are found through DNS seeds,
     /// gossip and the stored address book.
@@ -62,6 +71,16 @@ struct SyncOptions {
     std::optional<std::string> proxy;
     /// Called once, inside `Client::start`. Empty means a thread of the client's own.
     Executor executor;
+    /// `HOST` or `HOST:PORT`: peers to try first, even on a private address. They are strangers, like those
+    /// that are discovered, and they leave discovery on.
+    std::vector<std::string> added_peers;
+    Unconfirmed unconfirmed = Unconfirmed::while_following;
+    /// Ends the run with `ErrorCode::data_limit`, and its progress kept, before it has sent and received this
+    /// many bytes. Without it, a run stops before it fetches over 1 GB of whole blocks from strangers.
+    std::optional<std::uint64_t> max_data;
 };
+
+/// A size such as `200MB` or `1.5 GB`, in bytes. The units are B, kB, MB, GB and TB, or KiB to TiB.
+[[nodiscard]] Result<std::uint64_t> parse_data_size(std::string_view text);
 
 }  // namespace petal

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "petal/bytes.hpp"
+#include "petal/types.hpp"
 
 namespace petal {
 
@@ -17,24 +18,31 @@ struct Network;
 
 enum class ScanMode {
     bloom,    ///< BIP37: peers match blocks against the wallet's filter.
-    compact,  ///< BIP157: the wallet matches each block's filter, and sends none. It sees no unconfirmed
-              ///< payments.
+    compact,  ///< BIP157: the wallet matches each block's filter, and sends none.
+    blocks,   ///< The wallet reads every block whole, and sends no filter.
 };
 
-/// The default value is the `balanced` preset.
+/// `bloom`, `compact` or `blocks`.
+[[nodiscard]] std::string_view to_string(ScanMode mode);
+
+/// The default value is the `auto` preset: only peers that the app names may be sent a Bloom filter. Giving
+/// `rate` any value is the decision to send a filter of that rate to any peer.
 struct Privacy {
+    /// Stands in `rate` while none has been chosen.
+    static constexpr double unchosen = -1;
+
     /// The false-positive rate that the base filter is padded to, at most 0.1. Zero means no padding, and is
     /// allowed only with peers that the app names.
-    double rate = 1e-4;
+    double rate = unchosen;
     /// The most coins that a filter carries, decoys included. The wallet's own are carried even past it.
     std::uint32_t coin_cap = 2000;
     /// The `max` preset: never send a filter. The other two fields are then zero.
     bool compact_only = false;
 
-    /// `own-node`, `frugal`, `balanced`, `wide`, `max`, a rate such as `5e-5` or `0.01%`, or a budget such as
-    /// `50MB`.
+    /// `auto`, `own-node`, `frugal`, `balanced`, `wide`, `max`, a rate such as `5e-5` or `0.01%`, or a budget
+    /// such as `50MB`.
     [[nodiscard]] static Result<Privacy> parse(std::string_view setting);
-    /// The same for a wallet on this network. A budget needs Bitcoin's traffic, and `max` compact filters.
+    /// The same for a wallet on this network. A budget needs Bitcoin's traffic.
     [[nodiscard]] static Result<Privacy> parse_for(std::string_view setting, const Network& network);
     /// The rate whose blocks cost about this much from one peer, in the model of `PrivacyEstimate`. A second
     /// witness doubles the cost. It goes no higher than `wide`, beyond which `max` is cheaper by far.
@@ -42,8 +50,12 @@ struct Privacy {
 
     /// Checks a value that an app filled in.
     [[nodiscard]] Result<void> validate() const;
-    /// The same, and that the network's nodes can serve it.
+    /// The same. Every setting works on every network.
     [[nodiscard]] Result<void> validate_for(const Network& network) const;
+    /// Whether this is `auto`.
+    [[nodiscard]] constexpr bool automatic() const { return rate == unchosen; }
+    /// `rate`, or under `auto` that of `balanced`.
+    [[nodiscard]] constexpr double filter_rate() const { return automatic() ? 1e-4 : rate; }
     /// The name of the preset that it equals, or `custom`.
     [[nodiscard]] std::string_view preset() const;
 
@@ -102,6 +114,22 @@ struct ExposedScript {
     std::vector<ExposureCause> causes;
 };
 
+/// What one peer has been told that depends on the wallet.
+struct Disclosure {
+    /// `HOST:PORT`. Empty for peers that are not on record: those that a wallet met before it kept this list,
+    /// and the oldest of a very long list.
+    std::string peer;
+    /// The user or the app chose it. Any other peer is a stranger.
+    bool named = false;
+    /// The lowest rate of the Bloom filters that it was sent. Unset if it was sent none.
+    std::optional<double> filter_rate;
+    /// Blocks that it was asked for because their compact filters matched.
+    std::uint64_t matched_blocks = 0;
+    UnixTime last_told;
+
+    friend bool operator==(const Disclosure&, const Disclosure&) = default;
+};
+
 /// This wallet's own figures, from the confirmed blocks that it has scanned.
 struct PrivacyReport {
     Privacy setting;
@@ -135,6 +163,8 @@ struct PrivacyReport {
     std::vector<ExposedScript> exposed;
     /// What these figures mean for this wallet, in sentences for the user.
     std::vector<std::string> advice;
+    /// Who has been told what, the most recent first.
+    std::vector<Disclosure> disclosures;
 };
 
 }  // namespace petal

@@ -29,6 +29,7 @@ enum class ErrorCode {
     unsupported,
     insufficient_funds,
     fee_too_high,  ///< The fee looks like a mistake. The caller may allow it.
+    data_limit,    ///< Going on would use more data than is allowed. What was scanned is kept.
 };
 
 struct Error {

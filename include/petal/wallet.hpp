@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "petal/privacy.hpp"
@@ -53,8 +54,16 @@ struct HistoryEntry {
     Amount amount = 0;
     /// Known when every input is the wallet's.
     std::optional<Amount> fee;
+    /// For one that is not confirmed: when a peer last offered it, or a reorg undid it. No event announces a
+    /// change in this alone, and `==` leaves it out.
+    std::optional<UnixTime> last_seen;
 
-    friend bool operator==(const HistoryEntry&, const HistoryEntry&) = default;
+    friend bool operator==(const HistoryEntry& a, const HistoryEntry& b) {
+        const auto facts = [](const HistoryEntry& e) {
+            return std::tie(e.txid, e.state, e.height, e.time, e.confirmations, e.amount, e.fee);
+        };
+        return facts(a) == facts(b);
+    }
 };
 
 struct HistoryPage {
@@ -88,7 +97,7 @@ struct ReceiveAddress {
     std::uint32_t index = 0;
 };
 
-/// The base filter: what every peer is sent, before any coin is added.
+/// The base filter: what a peer that may hold a filter is sent, before any coin is added.
 struct FilterSummary {
     std::uint32_t bytes = 0;
     std::uint32_t hash_functions = 0;
@@ -115,6 +124,11 @@ struct Status {
     FilterSummary filter;
     /// Whether this build of the library can encrypt connections.
     bool encryption_available = false;
+    /// When a sync last found the wallet complete. Unset if none has.
+    std::optional<UnixTime> last_synced;
+    /// The traffic of the sync that is running, as of its last commit, or else of the last one.
+    std::uint64_t bytes_received = 0;
+    std::uint64_t bytes_sent = 0;
 };
 
 }  // namespace petal

@@ -8,6 +8,9 @@ namespace petal::remedy {
 
 inline constexpr std::string_view add_peer = "name a peer to connect to";
 inline constexpr std::string_view name_peers = "only to peers that you name";
+inline constexpr std::string_view name_own_node = "name a node of your own";
+inline constexpr std::string_view choose_rate = "choose a Bloom filter's rate";
+inline constexpr std::string_view raise_data_limit = "raise the limit on data";
 inline constexpr std::string_view use_proxy = "which needs a Tor proxy";
 inline constexpr std::string_view turn_encryption_off = "such a peer needs encryption turned off";
 inline constexpr std::string_view allow_high_fee = "if that is meant, allow a high fee";

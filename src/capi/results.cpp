@@ -103,7 +103,7 @@ public:
     }
     const petal_privacy_report* add(const PrivacyReport& report) {
         return keep<petal_privacy_report>({.preset = add(report.setting.preset()),
-                                           .setting_rate = report.setting.rate,
+                                           .setting_rate = report.setting.filter_rate(),
                                            .rate = report.rate,
                                            .wire_rate = report.wire_rate,
                                            .lowest_rate_sent = report.lowest_rate_sent.value_or(PETAL_NONE),

@@ -24,7 +24,7 @@ Result<void> check(const WalletOptions& options) {
         return fail(ErrorCode::invalid_argument,
                     fmt::format("the gap limit must be from 1 to {}", max_gap_limit));
     }
-    return options.privacy.validate_for(options.network).and_then([&] { return options.network.validate(); });
+    return options.privacy.validate().and_then([&] { return options.network.validate(); });
 }
 
 Result<void> check(const std::optional<Birthday>& birthday) {
@@ -211,7 +211,7 @@ Result<void> Client::rescan(std::optional<Height> from) {
 }
 
 Result<PrivacyChange> Client::set_privacy(const Privacy& setting) {
-    if (const Result<void> valid = setting.validate_for(impl_->network); !valid) return fail(valid.error());
+    if (const Result<void> valid = setting.validate(); !valid) return fail(valid.error());
     PrivacyChange change;
     const Result<Privacy> current =
         impl_->read([](Store& store) -> Result<Privacy> { return store.settings().privacy; });

@@ -61,8 +61,7 @@ PrivacyReport privacy_report(store::Store& store, const Network& network) {
                                  [&](ByteView script) { return shared.cover(script); });
     for (ExposedScript& exposed : report.exposed)
         exposed.address = encode_address(exposed.script, network.addresses);
-    report.advice = privacy::advice(report, state.compact_from ? ScanMode::compact : ScanMode::bloom,
-                                    state.complete, network);
+    report.advice = privacy::advice(report, state.mode, state.complete, network);
     return report;
 }
 

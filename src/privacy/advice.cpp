@@ -76,11 +76,11 @@ std::string filter_is_kept(double lowest_rate_sent) {
 
 /// Nothing if the filter has the rate that was asked for.
 std::optional<std::string> excess(const Privacy& setting, double rate) {
-    if (setting.rate == 0 || !clearly_below(setting.rate, rate)) return std::nullopt;
+    if (setting.filter_rate() == 0 || !clearly_below(setting.filter_rate(), rate)) return std::nullopt;
     return fmt::format(
         "The filter's true rate is {:.3g}, above the {:.3g} that is set, because of how much the "
         "wallet watches. That costs more data, and no payment is missed.",
-        rate, setting.rate);
+        rate, setting.filter_rate());
 }
 
 void warn_of_new_filter(const Position& before, const Position& after, std::optional<double> lowest,
@@ -90,7 +90,7 @@ void warn_of_new_filter(const Position& before, const Position& after, std::opti
             "Leaving max: the next sync sends peers a Bloom filter with a rate of {:.3g}. With it they can "
             "recognise this wallet and find the addresses that its spends link, past and future.",
             after.rate));
-    } else if (after.rate < before.rate || after.setting.rate < before.setting.rate) {
+    } else if (after.rate < before.rate || after.setting.filter_rate() < before.setting.filter_rate()) {
         warnings.push_back(
             fmt::format("The new setting is lower: the filter's rate goes from {:.3g} to {:.3g}. A "
                         "lower rate leaves fewer decoys to hide among, and a filter that has "
@@ -158,7 +158,7 @@ std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
     }
     if (hides_nothing(setting)) lines.push_back(no_cover());
     if (std::optional<std::string> note = excess(setting, report.rate)) lines.push_back(std::move(*note));
-    if (!network.protocol.bitcoin_traffic && setting.rate > 0) {
+    if (!network.protocol.bitcoin_traffic && setting.filter_rate() > 0) {
         lines.push_back(fmt::format(
             "The presets' rates were chosen for Bitcoin. Decoys are other people's payments, so on a quieter "
             "chain the same rate gives far fewer. On {}, go by the decoys counted for this wallet.",
@@ -170,7 +170,7 @@ std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
         lines.emplace_back("Decoys are not counted in blocks that are scanned by compact filters.");
     } else if (!scan_complete) {
         lines.emplace_back("The scan is not complete, so not all decoys have been counted.");
-    } else if (setting.rate > 0 && report.decoy_scripts == 0) {
+    } else if (setting.filter_rate() > 0 && report.decoy_scripts == 0) {
         lines.emplace_back(
             "No decoy has been paid since the birthday, so the filter hides nothing yet. Cover "
             "comes from other people's payments, and a quiet network has few.");

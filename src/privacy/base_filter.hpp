@@ -20,7 +20,7 @@ inline constexpr double max_rate = 0.1;
 
 /// Whether the filter has so little padding that it must go only to peers that the user names.
 [[nodiscard]] constexpr bool hides_nothing(const Privacy& setting) {
-    return !setting.compact_only && setting.rate < 1e-6;
+    return !setting.compact_only && setting.filter_rate() < 1e-6;
 }
 
 /// Keys the tweak, the padding and the order in which decoys are dropped.

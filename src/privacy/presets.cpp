@@ -17,7 +17,7 @@ namespace {
 constexpr std::array<PrivacyPreset, 5> presets{{
     {"own-node", {0, 0}, {0.62, 0, 0}},
     {"frugal", {2e-5, 1000}, {7.6, 2700, 240}},
-    {"balanced", {}, {54, 11'400, 650}},
+    {"balanced", {1e-4, 2000}, {54, 11'400, 650}},
     {"wide", {5e-4, 4000}, {320, 37'800, 1330}},
     {"max", {0, 0, true}, {96, 0, 0}},
 }};
@@ -53,12 +53,17 @@ Privacy with_rate(double rate) {
 
 }  // namespace
 
+std::string_view to_string(ScanMode mode) {
+    return mode == ScanMode::bloom ? "bloom" : mode == ScanMode::compact ? "compact" : "blocks";
+}
+
 std::span<const PrivacyPreset> privacy_presets() {
     return presets;
 }
 
 Result<Privacy> Privacy::parse(std::string_view setting) {
     const std::string lower = to_lower(trim(setting));
+    if (lower == "auto") return Privacy{};
     for (const PrivacyPreset& preset : presets) {
         if (lower == preset.name) return preset.privacy;
     }
@@ -71,7 +76,7 @@ Result<Privacy> Privacy::parse(std::string_view setting) {
     if (rate > 0 && rate <= privacy::max_rate) return with_rate(rate);
     return fail(
         ErrorCode::invalid_argument,
-        fmt::format("'{}' is not a privacy setting: give own-node, frugal, balanced, wide, max, a rate "
+        fmt::format("'{}' is not a privacy setting: give auto, own-node, frugal, balanced, wide, max, a rate "
                     "above 0 and at most {}, or a monthly budget such as 50MB",
                     printable(setting), privacy::max_rate));
 }
@@ -82,8 +87,7 @@ Result<Privacy> Privacy::parse_for(std::string_view setting, const Network& netw
                                                         "it means nothing on {}; give a preset or a rate",
                                                         printable(network.name)));
     }
-    return parse(setting).and_then(
-        [&](const Privacy& parsed) { return parsed.validate_for(network).map([&] { return parsed; }); });
+    return parse(setting);
 }
 
 Result<Privacy> Privacy::for_budget(double megabytes_a_month) {
@@ -100,7 +104,7 @@ Result<Privacy> Privacy::for_budget(double megabytes_a_month) {
 }
 
 Result<void> Privacy::validate() const {
-    if (!(rate >= 0 && rate <= privacy::max_rate)) {
+    if (!(filter_rate() >= 0 && filter_rate() <= privacy::max_rate)) {
         return fail(ErrorCode::invalid_argument,
                     fmt::format("the false-positive rate must be from 0 to {}", privacy::max_rate));
     }
@@ -110,15 +114,12 @@ Result<void> Privacy::validate() const {
     return {};
 }
 
-Result<void> Privacy::validate_for(const Network& network) const {
-    if (!compact_only || network.protocol.compact_filters) return validate();
-    return fail(ErrorCode::unsupported,
-                fmt::format("max needs compact filters (BIP157), which the nodes of {} do not serve; to show "
-                            "strangers no filter, use own-node with a node of your own",
-                            printable(network.name)));
+Result<void> Privacy::validate_for(const Network&) const {
+    return validate();
 }
 
 std::string_view Privacy::preset() const {
+    if (automatic()) return "auto";
     for (const PrivacyPreset& preset : presets) {
         if (preset.privacy == *this || (compact_only && preset.privacy.compact_only)) return preset.name;
     }

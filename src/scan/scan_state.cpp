@@ -50,7 +50,9 @@ void ScanState::restart_at(const Anchor& new_anchor) {
              .start = std::max(first_scannable(new_anchor), origin.time ? 0 : origin.height.value_or(0)),
              .exposure = exposure,
              .tip = {new_anchor.height, new_anchor.hash},
-             .tip_time = UnixTime(std::chrono::seconds(new_anchor.time))};
+             .tip_time = UnixTime(std::chrono::seconds(new_anchor.time)),
+             .last_synced = last_synced,
+             .traffic = traffic};
 }
 
 void ScanState::attest(Height height, RequestKind kind, p2p::EndpointId attester) {
@@ -58,14 +60,15 @@ void ScanState::attest(Height height, RequestKind kind, p2p::EndpointId attester
     coverage.add({height, height}, kind, attester);
 }
 
-void ScanState::change_mode(ScanMode mode) {
-    if (compact_from.has_value() == (mode == ScanMode::compact)) return;
-    if (compact_from) {
+void ScanState::change_mode(ScanMode new_mode) {
+    mode = new_mode;
+    if (unfiltered_from.has_value() == (mode != ScanMode::bloom)) return;
+    if (unfiltered_from) {
         // Those blocks gave no decoys, so in a Bloom filter the coins found in them would stand alone.
-        coverage.forget_from(*std::exchange(compact_from, std::nullopt));
+        coverage.forget_from(*std::exchange(unfiltered_from, std::nullopt));
     } else {
-        compact_from = coverage.end(start, 1);
-        coverage.forget_from(*compact_from);
+        unfiltered_from = coverage.end(start, 1);
+        coverage.forget_from(*unfiltered_from);
         coverage.forget_names_below(Coverage::beyond);  // Those attesters gave no filter hash to compare.
     }
 }

@@ -38,6 +38,15 @@ struct Exposure {
     friend bool operator==(const Exposure&, const Exposure&) = default;
 };
 
+struct Traffic {
+    std::uint64_t received = 0;
+    std::uint64_t sent = 0;
+
+    [[nodiscard]] std::uint64_t total() const { return received + sent; }
+
+    friend bool operator==(const Traffic&, const Traffic&) = default;
+};
+
 struct ScanState {
     Anchor anchor;
     Origin origin;
@@ -47,8 +56,10 @@ struct ScanState {
     /// The watched range grew during this pass, so its attestations show only where to look for further
     /// growth.
     bool rescan_due = false;
-    /// The lowest block that may have been scanned by compact filters, while that is the mode.
-    std::optional<Height> compact_from;
+    /// How the newest blocks were scanned.
+    ScanMode mode = ScanMode::bloom;
+    /// Unless that was by Bloom filter: the lowest block that may have been scanned without one.
+    std::optional<Height> unfiltered_from;
     Exposure exposure;
 
     // What the last sync concluded, for queries that run no sync.
@@ -56,6 +67,9 @@ struct ScanState {
     UnixTime tip_time;
     bool complete = false;
     std::string waiting_for;
+    std::optional<UnixTime> last_synced;
+    /// Of the last run.
+    Traffic traffic;
 
     /// The last height up to which each block has this many attesters.
     [[nodiscard]] Height attested_height(std::uint32_t attesters) const {
@@ -68,8 +82,9 @@ struct ScanState {
 
     void attest(Height height, RequestKind kind, p2p::EndpointId attester);
     /// Gives up what the new mode cannot build on.
-    void change_mode(ScanMode mode);
-    /// Keeps the origin and the exposure, and starts again with no header above this anchor.
+    void change_mode(ScanMode new_mode);
+    /// Keeps the origin, the exposure and the record of the last run, and starts again with no header above
+    /// this anchor.
     void restart_at(const Anchor& new_anchor);
     void note_tip(const chain::HeaderChain& chain);
 

@@ -22,9 +22,12 @@ namespace petal::scan {
             .cross_checked = state.cross_checked(),
             .complete = state.complete && tip_is_fresh(network, state.tip_time, now),
             .waiting_for = state.waiting_for,
-            .mode = state.compact_from ? ScanMode::compact : ScanMode::bloom,
+            .mode = state.mode,
             .filter = {base.size().bytes, base.size().hash_functions, scripts, base.rate()},
-            .encryption_available = crypto::has_ellswift()};
+            .encryption_available = crypto::has_ellswift(),
+            .last_synced = state.last_synced,
+            .bytes_received = state.traffic.received,
+            .bytes_sent = state.traffic.sent};
 }
 
 }  // namespace petal::scan

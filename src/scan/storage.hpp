@@ -17,6 +17,9 @@ public:
     [[nodiscard]] virtual std::optional<std::int64_t> filter_digest(Height height) = 0;
     virtual void put_filter_digest(Height height, std::int64_t digest) = 0;
 
+    /// Adds to what that peer has been told: the lower rate stands, and the blocks add up.
+    virtual void add_disclosure(const Disclosure& told) = 0;
+
     [[nodiscard]] virtual Bytes address_book() = 0;
     virtual void put_address_book(ByteView book) = 0;
 

@@ -113,7 +113,7 @@ scan::ScanState Store::scan_state() {
         .query("SELECT * FROM scan")
         .row()
         .read_all(state.start, state.rescan_due, state.tip.height, state.tip.hash, state.tip_time,
-                  state.complete, state.waiting_for, state.compact_from, state.exposure.bytes,
+                  state.complete, state.waiting_for, state.unfiltered_from, state.exposure.bytes,
                   state.exposure.blocks, coverage);
     Reader reader(coverage);
     state.coverage = scan::Coverage::read(reader);
@@ -137,7 +137,7 @@ void Store::put_scan_state(const scan::ScanState& state) {
     database().run("DELETE FROM scan");
     database().run("INSERT INTO scan VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", state.start, state.rescan_due,
                    state.tip.height, state.tip.hash, state.tip_time, state.complete, state.waiting_for,
-                   state.compact_from, state.exposure.bytes, state.exposure.blocks, coverage);
+                   state.unfiltered_from, state.exposure.bytes, state.exposure.blocks, coverage);
 }
 
 std::optional<std::int64_t> Store::filter_digest(Height height) {
@@ -148,6 +148,8 @@ std::optional<std::int64_t> Store::filter_digest(Height height) {
 void Store::put_filter_digest(Height height, std::int64_t digest) {
     database().run("REPLACE INTO filter_digests VALUES (?, ?)", height, digest);
 }
+
+void Store::add_disclosure(const Disclosure&) {}
 
 Bytes Store::address_book() {
     Query row = database().query("SELECT book FROM address_book");

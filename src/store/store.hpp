@@ -59,6 +59,7 @@ public:
     void put_scan_state(const scan::ScanState& state) override;
     std::optional<std::int64_t> filter_digest(Height height) override;
     void put_filter_digest(Height height, std::int64_t digest) override;
+    void add_disclosure(const Disclosure& told) override;
     Bytes address_book() override;
     void put_address_book(ByteView book) override;
     [[nodiscard]] bool in_transaction() const override { return database_.in_transaction(); }

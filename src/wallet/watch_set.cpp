@@ -90,14 +90,14 @@ privacy::BaseFilter fill(std::span<const keys::WatchEntry> entries, std::vector<
         }
     }
     if (ranged.empty()) {
-        base.pad_to(settings.privacy.rate, settings.secret);
+        base.pad_to(settings.privacy.filter_rate(), settings.secret);
         return base;
     }
 
     const auto share =
-        static_cast<std::uint32_t>(privacy::elements_for(settings.privacy.rate) / ranged.size());
+        static_cast<std::uint32_t>(privacy::elements_for(settings.privacy.filter_rate()) / ranged.size());
     const auto least_rounds = static_cast<std::uint32_t>(least_size(0, settings.gap_limit));
-    for (std::uint32_t round = 0; round < least_rounds || base.filter.rate() < settings.privacy.rate;
+    for (std::uint32_t round = 0; round < least_rounds || base.filter.rate() < settings.privacy.filter_rate();
          ++round) {
         for (const std::size_t entry : ranged) take_next(entry, std::max(share, least_rounds));
     }
@@ -232,7 +232,8 @@ void WatchSet::add_scripts(std::vector<WatchedScript> scripts) {
 }
 
 void WatchSet::begin_step() {
-    if (!growing_ && settings_.privacy.rate > 0) record_.goal_rate = privacy::rate_after_step(base().rate());
+    if (!growing_ && settings_.privacy.filter_rate() > 0)
+        record_.goal_rate = privacy::rate_after_step(base().rate());
     growing_ = true;
 }
 

@@ -359,7 +359,7 @@ void Audit::clear_suspicions() {
 
 void Audit::check_liars(store::Store& store) {
     // A filter can hold a hidden script for another transaction's sake, so only Bloom omissions are listed.
-    if (state_.rescan_due || state_.compact_from) return clear_suspicions();
+    if (state_.rescan_due || state_.unfiltered_from) return clear_suspicions();
     // A lone attester whose name is gone is replaced rather than checked.
     const bool all_named = state_.coverage.find(0, [](const scan::Attestations& attestations) {
         return attestations.payments.has(p2p::forgotten_endpoint);

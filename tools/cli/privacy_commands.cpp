@@ -58,7 +58,7 @@ Json report_json(const PrivacyReport& report, const Network& network) {
                          {"decoy_scripts", report.decoy_scripts},
                          {"decoy_coins", report.decoy_coins},
                          {"exposed_scripts", report.exposed.size()},
-                         {"requested_rate", report.setting.rate},
+                         {"requested_rate", report.setting.filter_rate()},
                          {"wire_rate", report.wire_rate},
                          {"bytes_a_day", report.bytes_a_day},
                          {"measured_blocks", report.measured_blocks},

@@ -15,6 +15,9 @@ namespace petal::cli {
     constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
         {remedy::add_peer, "name a peer with --connect HOST:PORT"},
         {remedy::name_peers, "only to peers that you name (--connect)"},
+        {remedy::name_own_node, "name a node of your own (--connect HOST:PORT)"},
+        {remedy::choose_rate, "choose a Bloom filter's rate (privacy --set balanced)"},
+        {remedy::raise_data_limit, "raise the limit on data (--max-data)"},
         {remedy::use_proxy, "which needs a Tor proxy (--proxy 127.0.0.1:9050)"},
         {remedy::turn_encryption_off, "such a peer needs --encryption off"},
         {remedy::allow_high_fee, "if that is meant, allow it (--allow-high-fee)"},

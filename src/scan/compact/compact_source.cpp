@@ -162,7 +162,7 @@ void CompactSource::on_claim(PeerDownloadState& download, Height height, const H
 
 void CompactSource::attest(Height height, p2p::EndpointId attester) {
     scan_.state.attest(height, RequestKind::filters, attester);
-    scan_.state.compact_from = std::min(scan_.state.compact_from.value_or(height), height);
+    scan_.state.unfiltered_from = std::min(scan_.state.unfiltered_from.value_or(height), height);
 }
 
 void CompactSource::open_dispute(Height height, p2p::EndpointId challenger, FilterClaim challenge) {

@@ -21,7 +21,7 @@ public:
             for (const Key& key : chain) base_.add(script::pay_to_witness(0, key.hash));
         }
         // It sets bits just as a longer lookahead would, with no key to derive.
-        base_.pad_to(privacy.rate, secret_);
+        base_.pad_to(privacy.filter_rate(), secret_);
     }
 
     BloomFilter load(Height height) override {
