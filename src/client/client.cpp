@@ -47,7 +47,9 @@ Result<sync::EngineOptions> engine_options(const SyncOptions& options, const Net
     }
     if (options.until && *options.until < 0)
         return fail(ErrorCode::invalid_argument, "a height cannot be negative");
-    sync::EngineOptions engine{.goal = {options.until, options.witnesses, options.follow}};
+    if (options.max_data == 0U) return fail(ErrorCode::invalid_argument, "the limit on data must be above 0");
+    sync::EngineOptions engine{
+        .goal = {options.until, options.witnesses, options.follow, options.unconfirmed, options.max_data}};
     Result<p2p::Route> route = peer_scan::route_for(options, network);
     if (!route) return fail(route.error());
     engine.route = std::move(*route);

@@ -91,6 +91,7 @@ Result<void> Runner::run_sessions(Run& run, Lock& lock) {
         const Instant began = net::Driver::now().steady;
         Result<void> outcome = session.run();
         if (run.engine.timeout) *run.engine.timeout -= net::Driver::now().steady - began;
+        run.engine.data_used = session.data_used();
 
         lock.lock();
         session_ = nullptr;

@@ -61,12 +61,7 @@ Result<void> SyncSession::run_engine() {
         store::Store store = directory_.open(store::Access::write);
         const Instant began = net::Driver::now().steady;
         Result<sync::ModePolicy> policy =
-            sync::ModePolicy::create(network_,
-                                     {.privacy = store.settings().privacy,
-                                      .filter_rate = store.filter().base.filter.rate(),
-                                      .trust = options_.route.trust(),
-                                      .follow = options_.goal.follow},
-                                     began);
+            sync::ModePolicy::create(network_, sync::policy_settings(options_, store), began);
         if (!policy) return fail(policy.error());
 
         while (true) {
@@ -78,6 +73,7 @@ Result<void> SyncSession::run_engine() {
                 [&](Event event) { events_.push(std::move(event)); }, now);
             driver_.run(engine);
             Result<void> outcome = engine.close(net::Driver::now());
+            options_.data_used = engine.data_used();
             if (!engine.mode_changed()) return outcome;
         }
     });

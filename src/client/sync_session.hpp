@@ -26,6 +26,8 @@ public:
     /// Makes `run` commit and return soon, or give up a check or a repair. Any thread may call it.
     void interrupt();
     [[nodiscard]] bool interrupted() const { return interrupted_; }
+    /// By the whole run, once `run` has returned.
+    [[nodiscard]] const scan::Traffic& data_used() const { return options_.data_used; }
 
 private:
     [[nodiscard]] Result<void> run_engine();

@@ -157,8 +157,8 @@ AddressBook AddressBook::decode(ByteView bytes, const Random& random) {
         // Times within 2^62 of the epoch can be subtracted from one another without overflow.
         constexpr std::chrono::seconds time_range{std::int64_t{1} << 62};
         const bool sound = (address.routable() || address.loopback()) && address.port != 0 &&
-                           entry.status <= AddressStatus::misbehaved && entry.since > UnixTime(-time_range) &&
-                           entry.since < UnixTime(time_range);
+                           entry.status <= AddressStatus::lacked_service &&
+                           entry.since > UnixTime(-time_range) && entry.since < UnixTime(time_range);
         if (sound && !book.entries_.contains(address)) book.insert(address, entry);
     }
     if (!reader.finished()) return AddressBook(random);

@@ -14,7 +14,15 @@
 
 namespace petal::discovery {
 
-enum class AddressStatus : std::uint8_t { heard_of, served, unsuitable, misbehaved };
+/// The numbers are stored.
+enum class AddressStatus : std::uint8_t {
+    heard_of,
+    served,
+    unsuitable,
+    misbehaved,
+    /// It answered, but lacked a service that was then required. It may do for another mode.
+    lacked_service,
+};
 
 class AddressBook {
 public:

@@ -27,6 +27,8 @@ constexpr Duration dial_interval = 125ms;
 constexpr Duration offline_dial_interval = 1s;
 constexpr int offline_after_unreachable = 128;
 
+constexpr Duration seek_interval = 10s;
+
 // Bitcoin Core's MAX_ADDR_PROCESSING_TOKEN_BUCKET and MAX_ADDR_RATE_PER_SECOND.
 constexpr int gossip_burst = 1000;
 constexpr auto gossip_interval = 10s;
@@ -55,9 +57,11 @@ void rename(Map& map, PeerId from, PeerId to) {
 }  // namespace
 
 DiscoveredPeers::DiscoveredPeers(const Network& network, AddressBook& book, std::uint64_t required_services,
-                                 const Random& random, Reachability reachability)
+                                 const Random& random, Reachability reachability,
+                                 std::uint64_t sought_services)
     : book_(&book),
       required_services_(required_services),
+      sought_services_(sought_services),
       chain_services_(network.protocol.chain_services),
       reachability_(reachability),
       default_port_(network.port),
@@ -65,6 +69,7 @@ DiscoveredPeers::DiscoveredPeers(const Network& network, AddressBook& book, std:
       generator_(random()),
       seeds_(network, required_services, reachability.proxied),
       dials_(dial_burst),
+      added_gossip_(gossip_burst),
       exhausted_(network.dns_seeds.empty() && book.entries().empty()) {}
 
 std::size_t DiscoveredPeers::count(Stage stage) const {
@@ -90,7 +95,11 @@ DiscoveredPeers::Prospect DiscoveredPeers::prospect_of(const AddressBook::Entry&
         if (entry.failures == 0) return Prospect::proven;
         if (entry.failures <= forgiven_failures) return Prospect::once_proven;
     }
-    if (entry.status == AddressStatus::unsuitable && within(unsuitable_memory, entry.since, now)) {
+    const bool lacked_service = entry.status == AddressStatus::lacked_service;
+    if (lacked_service && offers_required(entry.services))
+        return entry.failures == 0 ? Prospect::once_proven : Prospect::failed;
+    if ((lacked_service || entry.status == AddressStatus::unsuitable) &&
+        within(unsuitable_memory, entry.since, now)) {
         return Prospect::unsuitable;
     }
     if (entry.status != AddressStatus::heard_of || entry.failures > 0) return Prospect::failed;
@@ -172,11 +181,36 @@ void DiscoveredPeers::probe(std::vector<Candidate> candidates, Instant now, std:
         }
         std::erase_if(candidates, [&](const Candidate& other) { return other.group == best.group; });
         ++from_source[best.source];
-        dials_.spend(seems_offline() ? offline_dial_interval : dial_interval, now);
-        const PeerId id{++last_id_};
-        connections_.emplace(id, Connection{best, now, RateLimit(gossip_burst)});
-        actions.emplace_back(action::Dial{id, best.address.endpoint()});
+        dial(best, now, actions);
     }
+}
+
+DiscoveredPeers::Connection& DiscoveredPeers::dial(const Candidate& candidate, Instant now,
+                                                   std::vector<Action>& actions) {
+    dials_.spend(seems_offline() ? offline_dial_interval : dial_interval, now);
+    const PeerId id{++last_id_};
+    actions.emplace_back(action::Dial{id, candidate.address.endpoint()});
+    return connections_.emplace(id, Connection{candidate, now, RateLimit(gossip_burst)}).first->second;
+}
+
+void DiscoveredPeers::seek(Now now, std::vector<Action>& actions) {
+    if (now.steady >= seeks_at_) {
+        seeks_at_ = now.steady + seek_interval;
+        std::vector<Candidate> candidates = survey(now).due;
+        const auto services_of = [&](const Candidate& candidate) {
+            return book_->entries().at(candidate.address).services;
+        };
+        std::erase_if(candidates, [&](const Candidate& candidate) {
+            return services_of(candidate) != 0 && !offers_sought(services_of(candidate));
+        });
+        const auto rank = [&](const Candidate& candidate) {
+            return std::tuple(candidate.failures, services_of(candidate) == 0, candidate.ticket);
+        };
+        const auto best = std::min_element(candidates.begin(), candidates.end(),
+                                           [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+        if (best != candidates.end()) dial(*best, now.steady, actions).seeking = true;
+    }
+    wake_at(seeks_at_, now.steady);
 }
 
 void DiscoveredPeers::ask_seeds(Instant now, std::vector<Action>& actions) {
@@ -204,6 +238,8 @@ std::vector<Action> DiscoveredPeers::advance(Now now) {
         Survey found = survey(now);
         hopeful = found.hopeful;
         probe(std::move(found.due), now.steady, actions);
+    } else if (sought_services_ != 0) {
+        seek(now, actions);
     }
     ask_seeds(now.steady, actions);
     for (const auto& [id, connection] : connections_) {
@@ -238,7 +274,9 @@ void DiscoveredPeers::on_resolved(const std::string& name, const Result<std::vec
 void DiscoveredPeers::on_ready(PeerId id, std::uint64_t services, Now now) {
     const auto found = connections_.find(id);
     if (found == connections_.end() || found->second.stage != Stage::probing) return;
-    found->second.stage = count(Stage::ready) < wanted() + spare_peers ? Stage::ready : Stage::surplus;
+    const std::size_t room = wanted() + (found->second.seeking ? 0 : spare_peers);
+    const bool sought = offers_sought(services) && count(Stage::ready) < most_peers + spare_peers;
+    found->second.stage = count(Stage::ready) < room || sought ? Stage::ready : Stage::surplus;
     book_->judge(found->second.peer.address, AddressStatus::served, services, now.wall);
     unreachable_in_a_row_ = 0;
     exhausted_ = false;
@@ -273,7 +311,10 @@ void DiscoveredPeers::on_ended(PeerId id, Outcome outcome, std::uint64_t service
     if (outcome == Outcome::misbehaved) {
         book_->judge(address, AddressStatus::misbehaved, services, now.wall);
     } else if (outcome == Outcome::unsuitable) {
-        book_->judge(address, AddressStatus::unsuitable, services, now.wall);
+        const bool lacked_service =
+            services != 0 && !offers_required(services) && (services & chain_services_) == chain_services_;
+        book_->judge(address, lacked_service ? AddressStatus::lacked_service : AddressStatus::unsuitable,
+                     services, now.wall);
     } else if (!did_well) {
         book_->note_failure(address);
     }
@@ -302,6 +343,8 @@ void DiscoveredPeers::on_addresses(PeerId from, std::span<const wire::NetAddress
         fetch->second.answered |= answers_getaddr(addresses);
         hear(addresses, SeedLookups::group_of(fetch->second.seed), fetch->second.gossip, now);
         unreachable_in_a_row_ = 0;
+    } else if (from == added_peer) {
+        hear(addresses, Group{}, added_gossip_, now);
     }
 }
 
@@ -321,7 +364,7 @@ void DiscoveredPeers::hear(std::span<const wire::NetAddress> addresses, Group so
 bool DiscoveredPeers::wants_addresses() const {
     const auto promising = [&](const auto& known) {
         return reachable(known.first) && known.second.status <= AddressStatus::served &&
-               known.second.failures == 0;
+               known.second.failures == 0 && (sought_services_ == 0 || offers_sought(known.second.services));
     };
     return std::count_if(book_->entries().begin(), book_->entries().end(), promising) < enough_addresses;
 }

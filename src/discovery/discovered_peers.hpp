@@ -29,8 +29,9 @@ public:
     static constexpr std::size_t spare_peers = 2;
     static constexpr std::size_t most_probes = 16;
 
+    /// Once it has its peers, it goes on probing, one address at a time, for one with `sought_services` too.
     DiscoveredPeers(const Network& network, AddressBook& book, std::uint64_t required_services,
-                    const Random& random, Reachability reachability = {});
+                    const Random& random, Reachability reachability = {}, std::uint64_t sought_services = 0);
 
     /// Returns at once if nothing has happened and no deadline has come.
     [[nodiscard]] std::vector<Action> advance(Now now) override;
@@ -76,6 +77,8 @@ private:
         RateLimit gossip;
         Stage stage = Stage::probing;
         bool useful = false;
+        /// It is kept only if it has the sought services.
+        bool seeking = false;
     };
 
     /// A connection to a DNS seed's name, in place of a lookup.
@@ -97,6 +100,9 @@ private:
     [[nodiscard]] bool starved() const { return another_wanted_ || count(Stage::ready) == 0; }
     [[nodiscard]] bool seems_offline() const;
     [[nodiscard]] bool offers_required(std::uint64_t services) const;
+    [[nodiscard]] bool offers_sought(std::uint64_t services) const {
+        return sought_services_ != 0 && (services & sought_services_) == sought_services_;
+    }
     [[nodiscard]] bool reachable(const Address& address) const {
         return reachability_.proxied || !address.onion;
     }
@@ -107,6 +113,8 @@ private:
 
     [[nodiscard]] Survey survey(Now now);
     void probe(std::vector<Candidate> candidates, Instant now, std::vector<Action>& actions);
+    void seek(Now now, std::vector<Action>& actions);
+    Connection& dial(const Candidate& candidate, Instant now, std::vector<Action>& actions);
     void ask_seeds(Instant now, std::vector<Action>& actions);
     void hear(std::span<const wire::NetAddress> addresses, Group source, RateLimit& limit, Now now);
     void wake_at(Instant when, Instant now);
@@ -114,6 +122,7 @@ private:
 
     AddressBook* book_;
     std::uint64_t required_services_;
+    std::uint64_t sought_services_;
     std::uint64_t chain_services_;
     Reachability reachability_;
     std::uint16_t default_port_;
@@ -126,6 +135,8 @@ private:
     std::map<PeerId, Fetch> fetches_;
     std::map<Address, Backoff> backoffs_;
     RateLimit dials_;
+    RateLimit added_gossip_;
+    Instant seeks_at_;
     std::uint64_t last_id_ = 0;
     int unreachable_in_a_row_ = 0;
     std::string last_failure_;

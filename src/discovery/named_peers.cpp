@@ -20,7 +20,7 @@ Endpoint canonical(Endpoint endpoint) {
 
 }  // namespace
 
-NamedPeers::NamedPeers(std::vector<Endpoint> endpoints) {
+NamedPeers::NamedPeers(std::vector<Endpoint> endpoints, std::uint64_t ids_above) : last_id_(ids_above) {
     std::set<Endpoint> seen;
     for (Endpoint& endpoint : endpoints) {
         if (seen.insert(canonical(endpoint)).second) peers_.push_back({std::move(endpoint)});

@@ -16,7 +16,7 @@ namespace petal::discovery {
 class NamedPeers final : public PeerSource {
 public:
     /// Two spellings of one name or one address count as one peer.
-    explicit NamedPeers(std::vector<Endpoint> endpoints);
+    explicit NamedPeers(std::vector<Endpoint> endpoints, std::uint64_t ids_above = 0);
 
     [[nodiscard]] std::vector<Action> advance(Now now) override;
     [[nodiscard]] Instant next_deadline() const override;
@@ -50,7 +50,7 @@ private:
     [[nodiscard]] Peer* find(PeerId id);
 
     std::vector<Peer> peers_;
-    std::uint64_t last_id_ = 0;
+    std::uint64_t last_id_;
     bool another_wanted_ = false;
 };
 

@@ -42,6 +42,9 @@ struct DialInfo {
     return addresses.size() > 1;
 }
 
+/// As the sender of addresses, it stands for any peer that the user added.
+inline constexpr PeerId added_peer{0};
+
 /// Does no I/O and reads no clock. Inputs that name an unknown peer or lookup are ignored.
 class PeerSource {
 public:

@@ -7,73 +7,126 @@ namespace petal::mempool {
 namespace {
 
 using namespace std::chrono_literals;
+using Choice = Announcements::Choice;
 
 constexpr Duration round_interval = 10min;
-/// A node answers `mempool` on a random timer that averages 5 s, and says nothing if nothing matches.
-/// A round asks twice before anything expires, as a message may be lost.
-constexpr Duration answer_wait = 30s;
-constexpr Duration request_timeout = 15s;
-constexpr int max_repeats = 2;
-constexpr std::size_t max_requested = 250;
-constexpr std::size_t max_announced = 20'000;
-/// Where no peer can be asked again, a transaction lapses by age.
-constexpr std::chrono::hours unasked_lifetime{24};
+/// How long one peer has to send a transaction before another that announced it is asked too.
+constexpr Duration first_peers_turn = 4s;
 
 }  // namespace
 
+void MempoolSync::add(p2p::Peer& peer) {
+    for (const std::unique_ptr<MempoolSource>& source : sources_) {
+        if (!source->add(peer)) continue;
+        states_[peer.id()] = {.peer = &peer, .source = source.get()};
+        return;
+    }
+}
+
 void MempoolSync::remove(const p2p::Peer& peer) {
-    source_->on_peer_ended(peer.id());
-    states_.erase(peer.id());
+    if (const auto state = states_.extract(peer.id())) state.mapped().source->remove(peer.id());
 }
 
 void MempoolSync::on_synced(Now now) {
-    if (!source_->can_ask_again()) pool_.expire(now.wall - unasked_lifetime);
+    pool_.expire(now.wall - unasked_lifetime);
+    synced_ = true;
+    review_fetch(true);
 }
 
-void MempoolSync::on_announced(const p2p::Peer& peer, const Txid& txid, Now now) {
-    State& state = states_.at(peer.id());
-    if (!source_->has_asked(peer) || pool_.note_offer(txid, now.wall)) return;
-    if (state.announced.size() == max_announced) state.announced.pop_front();
-    state.announced.push_back(txid);
-}
-
-void MempoolSync::on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now) {
-    State& state = states_.at(peer.id());
-    if (state.requested.erase(tx.txid()) == 0) return;
-    ++state.fetched_in_round;
-    source_->on_fetched(peer, tx);
-    source_->watch_for_conflicts(pool_.add(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall));
+void MempoolSync::on_inv(State& state, const wire::Inv& inv, Now now) {
+    if (!state.source->listens_to(*state.peer)) return;
+    const bool answering = state.answer && !state.answer->done();
+    std::size_t count = 0;
+    for (const wire::InvItem& item : inv.items) {
+        if (item.type != wire::InvType::tx) continue;
+        ++count;
+        // A round must hear of an offer at once, however many wait to be fetched.
+        if (state.source->filtered() && state.source->has(Txid{item.hash}, now)) continue;
+        state.announced.add(Txid{item.hash},
+                            answering ? Announcements::max_waiting_of_mempool : Announcements::max_waiting);
+    }
+    if (answering) state.answer->on_announced(count, state.announced);
 }
 
 void MempoolSync::on_message(const p2p::Peer& peer, const wire::Message& message, Now now) {
+    const auto found = states_.find(peer.id());
+    if (found == states_.end()) return;
+    State& state = found->second;
     if (const auto* inv = std::get_if<wire::Inv>(&message)) {
-        for (const wire::InvItem& item : inv->items) {
-            if (item.type == wire::InvType::tx) on_announced(peer, Txid{item.hash}, now);
-        }
+        on_inv(state, *inv, now);
     } else if (const auto* sent = std::get_if<wire::Tx>(&message)) {
-        on_transaction(peer, sent->tx, now);
+        if (!state.announced.on_answer(sent->tx.txid())) return;
+        ++state.fetched_in_round;
+        ++reports_.totals.relayed_transactions;
+        if (state.answer && !state.answer->done()) state.peer->excuse_traffic();
+        state.source->on_fetched(peer, sent->tx, now);
     } else if (const auto* missing = std::get_if<wire::NotFound>(&message)) {
-        for (const wire::InvItem& item : missing->items)
-            states_.at(peer.id()).requested.erase(Txid{item.hash});
+        for (const wire::InvItem& item : missing->items) state.announced.on_answer(Txid{item.hash});
+    } else if (const auto* pong = std::get_if<wire::Pong>(&message); pong != nullptr && state.answer) {
+        state.answer->on_pong(pong->nonce);
     }
 }
 
 void MempoolSync::advance(Now now, bool scanned) {
+    for (const std::unique_ptr<MempoolSource>& source : sources_) source->advance(now.steady);
     run_rounds(now, scanned);
+    retry_at_ = never;
     for (auto& [id, state] : states_) {
-        fetch(state, now.steady);
-        const bool digested =
-            state.requested.empty() && state.fetched_in_round <= wallet::UnconfirmedPool::max_entries;
-        if (scanned) source_->ask(*state.peer, digested);
+        fetch(state, now);
+        if (scanned) poll(state, now.steady);
+        if (state.answer) state.answer->advance(state.announced, now.steady);
     }
+    review_fetch(scanned);
+}
+
+void MempoolSync::fetch(State& state, Now now) {
+    state.announced.request(*state.peer, now.steady, [&](const Txid& txid) {
+        if (state.source->filtered()) return Choice::fetch;
+        if (state.source->has(txid, now)) return Choice::skip;
+        for (const auto& [id, other] : states_) {
+            if (&other == &state || other.source != state.source) continue;
+            const std::optional<Instant> asked_at = other.announced.requested_at(txid);
+            if (!asked_at || now.steady >= *asked_at + first_peers_turn) continue;
+            retry_at_ = std::min(retry_at_, *asked_at + first_peers_turn);
+            return Choice::wait;
+        }
+        return Choice::fetch;
+    });
+    while (const std::optional<Txid> txid = state.announced.take_skipped())
+        state.source->on_offered_again(*state.peer, *txid, now);
+}
+
+void MempoolSync::poll(State& state, Instant now) {
+    if (fetching_ && !state.answer && state.source->polls(*state.peer)) state.answer.emplace(now);
+    const bool digested =
+        !state.announced.awaits_any() && state.fetched_in_round <= wallet::UnconfirmedPool::max_entries;
+    if (!state.source->poll(*state.peer, digested)) return;
+    if (state.answer) state.answer->on_asking(*state.peer, now);
+    state.peer->send(wire::Mempool{});
+}
+
+void MempoolSync::review_fetch(bool scanned) {
+    if (!fetching_ || !scanned || !synced_) return;
+    bool asked = false;
+    for (const auto& [id, state] : states_) {
+        if (state.answer && !state.answer->done()) return;
+        asked |= state.answer.has_value();
+    }
+    fetching_ = false;
+    if (asked) return;
+    reports_.ready.emplace_back(
+        Warning{"no peer lists its mempool, which takes a node with -peerbloomfilters=1; a transaction that "
+                "is already "
+                "waiting is seen once it confirms"});
 }
 
 void MempoolSync::run_rounds(Now now, bool scanned) {
+    // A round asks twice before anything expires, as a message may be lost.
     if (now.steady >= round_ends_ && !std::exchange(asked_twice_, true) &&
         pool_.any_not_offered_since(round_began_)) {
-        round_ends_ = now.steady + answer_wait;
+        round_ends_ = now.steady + MempoolAnswer::longest_wait;
         for (auto& [id, state] : states_) {
-            if (state.in_round) source_->ask_again(*state.peer);
+            if (state.in_round) state.source->ask_again(*state.peer);
         }
     }
     if (now.steady >= round_ends_) {
@@ -89,44 +142,28 @@ void MempoolSync::run_rounds(Now now, bool scanned) {
         }
     }
 
-    can_poll_ = scanned && source_->hears_all(now.steady);
+    can_poll_ = scanned && std::any_of(sources_.begin(), sources_.end(),
+                                       [&](const auto& source) { return source->hears_all(now.steady); });
     if (!can_poll_ || now.steady < next_round_) return;
     round_began_ = now.wall;
-    round_ends_ = now.steady + answer_wait;
+    round_ends_ = now.steady + MempoolAnswer::longest_wait;
     asked_twice_ = false;
     next_round_ = now.steady + round_interval;
     for (auto& [id, state] : states_) {
-        state.in_round = source_->can_ask(*state.peer);
-        if (state.in_round) source_->ask_again(*state.peer);
+        state.in_round = state.source->can_ask_again(*state.peer);
+        if (state.in_round) state.source->ask_again(*state.peer);
         state.fetched_in_round = 0;
     }
 }
 
-void MempoolSync::fetch(State& state, Instant now) {
-    wire::GetData request;
-    for (auto it = state.requested.begin(); now >= state.lapses_at && it != state.requested.end();) {
-        Request& pending = it->second;
-        if (now >= pending.lapses_at && pending.repeats < max_repeats) {
-            pending = {now + request_timeout, pending.repeats + 1};
-            request.items.push_back({wire::InvType::tx, it->first.bytes});
-        }
-        it = now >= pending.lapses_at ? state.requested.erase(it) : std::next(it);
-    }
-    while (!state.announced.empty() && state.requested.size() < max_requested) {
-        const Txid txid = state.announced.front();
-        state.announced.pop_front();
-        if (state.requested.emplace(txid, Request{now + request_timeout}).second)
-            request.items.push_back({wire::InvType::tx, txid.bytes});
-    }
-    if (!request.items.empty()) state.peer->send(std::move(request));
-    state.lapses_at = never;
-    for (const auto& [txid, pending] : state.requested)
-        state.lapses_at = std::min(state.lapses_at, pending.lapses_at);
-}
-
 Instant MempoolSync::next_deadline() const {
-    Instant deadline = std::min(round_ends_, can_poll_ ? next_round_ : never);
-    for (const auto& [id, state] : states_) deadline = std::min(deadline, state.lapses_at);
+    Instant deadline = std::min({round_ends_, can_poll_ ? next_round_ : never, retry_at_});
+    for (const std::unique_ptr<MempoolSource>& source : sources_)
+        deadline = std::min(deadline, source->next_deadline());
+    for (const auto& [id, state] : states_) {
+        deadline = std::min({deadline, state.announced.next_deadline(),
+                             state.answer ? state.answer->next_deadline() : never});
+    }
     return deadline;
 }
 

@@ -1,61 +1,71 @@
-// Follows unconfirmed transactions: fetches what its `MempoolSource` has peers announce.
+// Follows unconfirmed transactions: fetches what its sources have peers announce.
 //
-// A node never reports that a transaction has left its mempool. So every peer is asked again in rounds, and
-// what none of them offers in a round expires. Every announcement is fetched alike, whether or not it turns
-// out to be ours.
+// A node never reports that a transaction has left its mempool. So the peers that can be asked again are
+// asked in rounds, and what none of them offers in a round expires. Where none can be asked, silence shows
+// nothing, and a transaction lasts as long as a mempool would keep it.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 
+#include "mempool/mempool_answer.hpp"
 #include "mempool/mempool_source.hpp"
+#include "scan/reports.hpp"
 #include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::mempool {
 
+using MempoolSources = std::vector<std::unique_ptr<MempoolSource>>;
+
 class MempoolSync {
 public:
-    MempoolSync(wallet::UnconfirmedPool& pool, std::unique_ptr<MempoolSource> source)
-        : pool_(pool), source_(std::move(source)) {}
+    /// Bitcoin Core's DEFAULT_MEMPOOL_EXPIRY_HOURS.
+    static constexpr std::chrono::days unasked_lifetime{14};
 
-    void add(p2p::Peer& peer) { states_[peer.id()] = State{.peer = &peer}; }
+    /// Each peer goes to the first source that takes it. With `fetch`, it tracks the answers to `mempool`.
+    MempoolSync(wallet::UnconfirmedPool& pool, scan::Reports& reports, MempoolSources sources, bool fetch)
+        : pool_(pool), reports_(reports), sources_(std::move(sources)), fetching_(fetch) {}
+
+    void add(p2p::Peer& peer);
     void remove(const p2p::Peer& peer);
 
     /// Takes any message. Ignores transactions that were not asked for.
     void on_message(const p2p::Peer& peer, const wire::Message& message, Now now);
 
-    /// `scanned` says that the scan is at the tip. Until then no peer is asked, and nothing expires.
+    /// `scanned` says that the scan is at the tip. Until then no peer is sent `mempool`, and nothing expires.
     void advance(Now now, bool scanned);
-    /// The wallet is in step with a new tip.
+    /// The wallet is in step with the tip, and every peer that was coming has come.
     void on_synced(Now now);
     [[nodiscard]] Instant next_deadline() const;
+    /// Whether what was in the peers' mempools was asked for, and has yet to be fetched.
+    [[nodiscard]] bool fetching() const { return fetching_; }
 
 private:
-    struct Request {
-        Instant lapses_at;
-        int repeats = 0;
-    };
-
     struct State {
         p2p::Peer* peer = nullptr;
+        MempoolSource* source = nullptr;
+        Announcements announced;
+        std::optional<MempoolAnswer> answer;
         bool in_round = false;
         std::size_t fetched_in_round = 0;
-        /// In the order announced, which puts parents first.
-        std::deque<Txid> announced;
-        std::map<Txid, Request> requested;
-        /// When the oldest request lapses.
-        Instant lapses_at = never;
     };
 
-    void on_announced(const p2p::Peer& peer, const Txid& txid, Now now);
-    void on_transaction(const p2p::Peer& peer, const Transaction& tx, Now now);
+    void on_inv(State& state, const wire::Inv& inv, Now now);
+    void fetch(State& state, Now now);
+    void poll(State& state, Instant now);
     void run_rounds(Now now, bool scanned);
-    static void fetch(State& state, Instant now);
+    void review_fetch(bool scanned);
 
     wallet::UnconfirmedPool& pool_;
-    std::unique_ptr<MempoolSource> source_;
+    scan::Reports& reports_;
+    MempoolSources sources_;
     std::map<PeerId, State> states_;
+    /// When a transaction that another peer was asked for is to be asked of a second.
+    Instant retry_at_ = never;
+
+    bool fetching_;
+    bool synced_ = false;
+
     Instant round_ends_ = never;
     bool asked_twice_ = false;
     UnixTime round_began_;

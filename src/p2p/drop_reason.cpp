@@ -50,6 +50,8 @@ constexpr Entry entry_for(DropCause cause) {
             return {dropped, "enough peers are connected"};
         case addresses_received:
             return {dropped, "it has given the addresses that it was dialled for"};
+        case may_not_hold_filter:
+            return {unsuitable, "it is a stranger, and so is sent no Bloom filter"};
 
         case other_network:
             return {unsuitable, "it is on another network: {detail}, not {network}"};

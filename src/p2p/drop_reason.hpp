@@ -30,6 +30,7 @@ enum class DropCause {
     duplicate,  ///< detail: the name of the other connection to it
     surplus,
     addresses_received,
+    may_not_hold_filter,
 
     // What it says of itself.
     other_network,          ///< detail: the built-in networks that fit

@@ -46,11 +46,14 @@ std::uint64_t known_services(std::uint64_t services, const PeerProtocol& protoco
     return services;
 }
 
-std::optional<DropCause> unmet_requirement(const Requirements& requirements, const wire::Version& version) {
+std::optional<DropCause> unmet_requirement(const Requirements& requirements, const wire::Version& version,
+                                           const Link& link) {
     const std::uint64_t lacking = requirements.services & ~version.services;
     const bool serves_blocks =
         (version.services & (wire::service::network | wire::service::network_limited)) != 0;
     if (requirements.relay && !version.relay) return DropCause::takes_no_transactions;
+    if ((requirements.services & wire::service::bloom) != 0 && !link.may_hold_filter())
+        return DropCause::may_not_hold_filter;
     if ((lacking & wire::service::bloom) != 0) return DropCause::lacks_bloom_filters;
     if ((lacking & wire::service::compact_filters) != 0) return DropCause::lacks_compact_filters;
     if (requirements.blocks && !serves_blocks) return DropCause::lacks_blocks;
@@ -105,14 +108,15 @@ void Peer::on_connected(const Endpoint& remote, std::uint64_t nonce, Now now) {
     }
     transport_->set_dialect({network_->protocol});
     // btcd takes witness transactions only from peers that set the bit.
-    send(wire::Version{.services = network_->payments.segwit ? wire::service::witness : 0,
-                       .time = now.wall.time_since_epoch().count(),
-                       .nonce = nonce,
-                       .user_agent = fmt::format("/Petal:{}/", petal::version()),
-                       .relay = requirements_.relay && !link_.addresses_only});
+    send(wire::Version{
+        .services = network_->payments.segwit ? wire::service::witness : 0,
+        .time = now.wall.time_since_epoch().count(),
+        .nonce = nonce,
+        .user_agent = fmt::format("/Petal:{}/", petal::version()),
+        .relay = (requirements_.relay || requirements_.announcements) && !link_.addresses_only});
 }
 
-void Peer::send(const wire::Message& message) {
+void Peer::queue(const wire::Message& message) {
     if (asks_for_whole_block(message)) transport_->set_dialect({network_->protocol, true});
     if (network_->protocol.answers_in_order) return transport_->send(message);
     sequencer_.push(message);
@@ -194,7 +198,7 @@ void Peer::on_version(const wire::Version& version, Instant now) {
         return drop({.cause = DropCause::old_protocol, .number = version.protocol});
     if (const std::uint64_t lacking = network_->protocol.chain_services & ~version.services; lacking != 0)
         return drop({.cause = DropCause::lacks_chain_services, .number = static_cast<std::int64_t>(lacking)});
-    if (const std::optional<DropCause> unmet = unmet_requirement(requirements_, version_);
+    if (const std::optional<DropCause> unmet = unmet_requirement(requirements_, version_, link_);
         unmet && !link_.addresses_only)
         return drop({*unmet});
     if (version.protocol >= wire::protocol_version) send(wire::SendAddrV2{});

@@ -5,6 +5,7 @@
 // be slow.
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,6 +35,9 @@ struct Link {
     bool addresses_only = false;
     /// For the key and the garbage of an encrypted link.
     Random random;
+    FilterRecipients filter_recipients = FilterRecipients::nobody;
+
+    [[nodiscard]] bool may_hold_filter() const { return includes(filter_recipients, trust); }
 };
 
 /// What a peer must offer to be kept.
@@ -44,7 +48,15 @@ struct Requirements {
     bool blocks = false;
     /// It must take transactions, and is asked to announce them from the start.
     bool relay = false;
+    /// It is asked to announce them, but need not take them. Without BIP37, this cannot be asked later.
+    bool announcements = false;
 };
+
+/// One kind of message that holds no Bloom filter. The variant of all messages is not one.
+template <typename Kind>
+concept FilterFree = std::convertible_to<Kind, wire::Message> && !std::same_as<Kind, wire::Message> &&
+                     !std::same_as<Kind, wire::FilterLoad> && !std::same_as<Kind, wire::FilterAdd> &&
+                     !std::same_as<Kind, wire::Unknown>;
 
 class Peer {
 public:
@@ -61,8 +73,12 @@ public:
     /// that completes the handshake is passed on.
     [[nodiscard]] std::optional<wire::Message> next(Instant now);
 
-    /// The node deals with messages in the order given here, on any chain.
-    void send(const wire::Message& message);
+    /// The node deals with messages in the order given here, on any chain. A filter goes through a
+    /// `FilterChannel`.
+    template <FilterFree Kind>
+    void send(Kind message) {
+        queue(std::move(message));
+    }
     [[nodiscard]] Bytes take_output();
 
     /// The first reason stands.
@@ -76,6 +92,8 @@ public:
     /// The clock runs from when it first owed anything.
     void set_awaited(Awaited what, Instant now);
     void note_progress(Instant now);
+    /// What it has sent so far was asked for, and is no flood. Unlike progress, this excuses no delay.
+    void excuse_traffic() { idle_bytes_ = 0; }
     /// Drops it if its time is up. Less patience is needed when others can do its work.
     void check_time(Instant now, bool others_serving);
     [[nodiscard]] Instant next_deadline(Instant now, bool others_serving) const;
@@ -99,6 +117,8 @@ public:
     [[nodiscard]] const Network& network() const { return *network_; }
     /// The most of one block that is taken from it.
     [[nodiscard]] std::size_t held_bytes() const { return transport_->dialect().held_bytes(); }
+    /// Bytes of a message that has yet to arrive whole.
+    [[nodiscard]] std::size_t buffered() const { return transport_->buffered(); }
     [[nodiscard]] const Endpoint& dialled() const { return dialled_; }
     [[nodiscard]] Trust trust() const { return link_.trust; }
     [[nodiscard]] bool named() const { return trust() == Trust::named; }
@@ -118,6 +138,9 @@ public:
     Height known_height = -1;
 
 private:
+    friend class FilterChannel;
+
+    void queue(const wire::Message& message);
     void on_bad_frame(const Error& error);
     void on_version(const wire::Version& version, Instant now);
     [[nodiscard]] bool take_addresses(const wire::Message& message);

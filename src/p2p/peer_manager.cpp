@@ -1,5 +1,6 @@
 #include "p2p/peer_manager.hpp"
 
+#include "discovery/added_peers.hpp"
 #include "discovery/discovered_peers.hpp"
 #include "discovery/named_peers.hpp"
 
@@ -11,16 +12,20 @@ PeerManager::PeerManager(const Network& network, const Options& options, const R
       route_(options.route),
       requirements_(options.requirements),
       impatient_(options.impatient),
+      filter_recipients_(options.filter_recipients),
       random_(random),
       listener_(listener) {
     if (route_.discovers_peers()) {
         source_ = std::make_unique<discovery::DiscoveredPeers>(
             network, book_.emplace(options.load_address_book()),
             wire::service::network | requirements_.services, random,
-            discovery::Reachability{route_.proxied, route_.encryption == Encryption::require});
+            discovery::Reachability{route_.proxied, route_.encryption == Encryption::require},
+            options.sought_services);
     } else {
         source_ = std::make_unique<discovery::NamedPeers>(route_.named_peers);
     }
+    if (!route_.added_peers.empty())
+        source_ = std::make_unique<discovery::AddedPeers>(route_.added_peers, std::move(source_));
 }
 
 void PeerManager::dial(std::vector<Action>& actions, Now now) {
@@ -40,7 +45,8 @@ void PeerManager::open(action::Dial request, bool may_encrypt, std::vector<Actio
                            (route_.encryption == Encryption::prefer && may_encrypt && info.may_encrypt),
               .proxied = route_.proxied,
               .addresses_only = info.addresses_only,
-              .random = [this] { return random_(); }};
+              .random = [this] { return random_(); },
+              .filter_recipients = filter_recipients_};
     peers_.try_emplace(request.peer, request.peer, request.endpoint, network_, requirements_, now,
                        std::move(link));
     actions.emplace_back(std::move(request));

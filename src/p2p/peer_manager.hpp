@@ -49,6 +49,9 @@ public:
         std::function<discovery::AddressBook()> load_address_book;
         /// A silent peer is usually given longer if no other is serving. With this, it never is.
         bool impatient = false;
+        FilterRecipients filter_recipients = FilterRecipients::nobody;
+        /// Discovery goes on looking, slowly, for a peer that has these services too.
+        std::uint64_t sought_services = 0;
     };
 
     /// What it refers to must outlive it. It calls no listener until it is given an input.
@@ -113,6 +116,7 @@ private:
     Route route_;
     Requirements requirements_;
     bool impatient_;
+    FilterRecipients filter_recipients_;
     const Random& random_;
     PeerListener& listener_;
 

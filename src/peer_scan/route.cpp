@@ -54,12 +54,16 @@ Result<p2p::Route> route_for(const SyncOptions& options, const Network& network)
                                        ? options.encryption
                                        : Encryption::off,
                      .proxied = options.proxy.has_value()};
-    for (const std::string& peer : options.peers) {
-        Result<Endpoint> endpoint = Endpoint::parse(peer, network.port).and_then([&](const Endpoint& parsed) {
-            return check_onion(parsed, options);
-        });
-        if (!endpoint) return fail(endpoint.error());
-        route.named_peers.push_back(std::move(*endpoint));
+    for (const auto& [texts, endpoints] : {std::pair(&options.peers, &route.named_peers),
+                                           std::pair(&options.added_peers, &route.added_peers)}) {
+        for (const std::string& text : *texts) {
+            Result<Endpoint> endpoint =
+                Endpoint::parse(text, network.port).and_then([&](const Endpoint& parsed) {
+                    return check_onion(parsed, options);
+                });
+            if (!endpoint) return fail(endpoint.error());
+            endpoints->push_back(std::move(*endpoint));
+        }
     }
     return route;
 }

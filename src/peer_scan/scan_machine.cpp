@@ -39,7 +39,11 @@ ScanMachine::ScanMachine(const Network& network, chain::HeaderChain& chain, Bloo
       task_(std::move(task)),
       app_(app),
       random_(std::move(random)),
-      peers_(network, {task_.route, {.services = wire::service::bloom, .blocks = true}}, random_, *this),
+      peers_(network,
+             {.route = task_.route,
+              .requirements = {.services = wire::service::bloom, .blocks = true},
+              .filter_recipients = p2p::FilterRecipients::named_peers},
+             random_, *this),
       headers_(chain, *this),
       next_(task_.first),
       unasked_(task_.first),
@@ -133,12 +137,13 @@ void ScanMachine::take_changes() {
 void ScanMachine::request(Height last, Now now) {
     if (!queue_ || queue_->is_void()) {
         if (queue_ && !queue_->drained()) return;
+        const p2p::FilterChannel channel = p2p::FilterChannel::open(*peer_).value();
         if (std::exchange(must_load_, false)) {
-            peer_->send(wire::FilterLoad{filter_});
+            channel.load(filter_);
             unsent_.clear();
         }
-        for (Bytes& element : std::exchange(unsent_, {})) peer_->send(wire::FilterAdd{std::move(element)});
-        queue_ = std::make_unique<OrderedRequestQueue>(*peer_, chain_, filter_);
+        for (const Bytes& element : std::exchange(unsent_, {})) channel.add(element);
+        queue_ = std::make_unique<OrderedRequestQueue>(channel, chain_, filter_);
         if (ambiguous_ == next_) queue_->take_whole_block();
         unasked_ = next_;
         window_ = min_window;

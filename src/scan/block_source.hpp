@@ -23,6 +23,12 @@ public:
     [[nodiscard]] virtual std::uint32_t attesters() const = 0;
     /// Whether a second attester costs about as much as the first, so that progress has to count it.
     [[nodiscard]] virtual bool second_attester_is_slow() const = 0;
+    /// About the most that one block's answer takes. It keeps what is in flight within a limit on data.
+    [[nodiscard]] virtual std::uint64_t most_bytes_per_block() const = 0;
+    /// About how many bytes are left to fetch, if it asks for none because that is more than it may.
+    [[nodiscard]] virtual std::optional<std::uint64_t> refused_download(Instant /*now*/) const {
+        return std::nullopt;
+    }
 
     /// The first peer is ready. Gives up what another source scanned and this one cannot build on.
     virtual void begin() = 0;

@@ -28,8 +28,14 @@ void Attesters::remove(p2p::EndpointId id) {
     if (ids_[1] == id) ids_[1] = p2p::no_endpoint;
 }
 
+Attesters Attesters::two_unnamed() {
+    Attesters both;
+    both.ids_ = {p2p::other_forgotten_endpoint, p2p::forgotten_endpoint};
+    return both;
+}
+
 void Attesters::forget_names() {
-    if (size() == 2) ids_ = {p2p::other_forgotten_endpoint, p2p::forgotten_endpoint};
+    if (size() == 2) *this = two_unnamed();
     if (size() == 1) ids_ = {p2p::forgotten_endpoint, p2p::no_endpoint};
 }
 
@@ -82,6 +88,12 @@ void Coverage::add(Range range, RequestKind kind, p2p::EndpointId attester) {
     update(range, [&](Attestations& attestations) {
         if (sees_payments(kind)) attestations.payments.add(attester);
         if (sees_spends(kind)) attestations.spends.add(attester);
+    });
+}
+
+void Coverage::add_proven(Range range) {
+    update(range, [](Attestations& attestations) {
+        attestations = {Attesters::two_unnamed(), Attesters::two_unnamed()};
     });
 }
 

@@ -34,6 +34,7 @@ public:
     void add(p2p::EndpointId id);
     void remove(p2p::EndpointId id);
     void forget_names();
+    [[nodiscard]] static Attesters two_unnamed();
 
     void write(Writer& writer) const;
     [[nodiscard]] static Attesters read(Reader& reader);
@@ -62,6 +63,7 @@ enum class RequestKind {
     filters,        ///< Compact filters: payments and spends, in any order.
     filter_hashes,  ///< Their hashes alone, which second another peer's filters.
     whole_blocks,   ///< Blocks whose filters matched. They attest nothing further.
+    blocks,         ///< Whole blocks in place of any filter: payments and spends, read in order.
 };
 
 [[nodiscard]] constexpr bool sees_payments(RequestKind kind) {
@@ -92,6 +94,9 @@ public:
     [[nodiscard]] Height end(Height start, std::uint32_t attesters) const;
 
     void add(Range range, RequestKind kind, p2p::EndpointId attester);
+    /// These blocks were read whole. The Merkle root shows that nothing was left out, which is worth two
+    /// attesters, and no peer can be blamed for them.
+    void add_proven(Range range);
     void forget(Range range);
     void forget_from(Height height) { forget({height, beyond}); }
     /// Takes back all that a liar attested, and the spends that then rest on no one's payments.

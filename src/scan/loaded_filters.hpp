@@ -1,17 +1,31 @@
-// The Bloom filters that a scan has loaded, as those who follow relay need to know them. A connection holds
-// one filter, so relay has to borrow it.
+// The Bloom filters that peers hold, as those who follow relay need to know them. A connection holds one
+// filter, so during a Bloom scan relay has to borrow the scan's.
 #pragma once
 
 #include <vector>
 
 #include "p2p/peer.hpp"
+#include "wallet/unconfirmed_pool.hpp"
 
 namespace petal::scan {
+
+/// The base, these coins, and the inputs that are watched for conflicts.
+[[nodiscard]] inline BloomFilter full_filter(const wallet::WatchSet& watch_set,
+                                             const wallet::UnconfirmedPool& pool,
+                                             const std::vector<OutPoint>& coins) {
+    BloomFilter filter = watch_set.base();
+    for (const OutPoint& coin : coins) filter.insert(coin);
+    for (const OutPoint& input : pool.watched_inputs()) filter.insert(input);
+    return filter;
+}
 
 class LoadedFilters {
 public:
     virtual ~LoadedFilters() = default;
 
+    /// Called in each turn while the scan is at the tip, for each peer that relay is followed from.
+    virtual void keep_loaded(p2p::Peer& /*peer*/) {}
+    virtual void forget(PeerId /*peer*/) {}
     /// A peer listens while its filter holds the base and the carry set. This differs for each such filter
     /// that it has been sent, and is 0 while it does not listen.
     [[nodiscard]] virtual std::uint64_t listening(const p2p::Peer& peer) const = 0;

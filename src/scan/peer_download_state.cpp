@@ -36,8 +36,9 @@ void PeerDownloadState::pace_for(RequestKind kind) {
 
 bool PeerDownloadState::request(Job job, Instant now) {
     Range& range = job.range;
-    const Height batch = std::clamp(window / 4, 1, max_batch);
-    for (Height room = window - queue->in_flight(job.kind);
+    const Height most = std::min(window, allowance);
+    const Height batch = std::clamp(most / 4, 1, max_batch);
+    for (Height room = most - queue->in_flight(job.kind);
          !range.empty() && room >= std::min(batch, range.size());) {
         const Height count = std::min(batch, range.size());
         ask({job.kind, {range.first, range.first + count - 1}}, now);

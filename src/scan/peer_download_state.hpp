@@ -23,6 +23,10 @@ struct ScanTuning {
     /// Matching a compact filter hashes every script. Hashing this many takes as long as fetching and reading
     /// what one of its elements stands for: about a hundred bytes of the block.
     std::size_t scripts_per_element = 4000;
+    /// The most bytes of whole blocks that strangers are asked for, unless the user allows more.
+    std::uint64_t large_download = 1'000'000'000;
+    /// The most bytes of whole blocks that wait for earlier ones.
+    std::size_t waiting_block_bytes = 16'000'000;
 };
 
 /// Whether each block of such a request comes in a message of its own, paced by the window.
@@ -62,12 +66,16 @@ struct PeerDownloadState {
     Job reserved;
 
     Height window;
+    /// A limit on the window, for this turn: what the data that is left, or the memory, allows.
+    Height allowance = Coverage::beyond;
     std::uint64_t served = 0;
     /// Outputs matched per block, lately.
     double density = 0;
     /// The window and the density to go back to, while it serves by coins alone.
     std::optional<std::pair<Height, double>> base_pace;
     std::uint64_t next_nonce = 1;
+    /// The rate of the filter that it is on record as holding.
+    std::optional<double> disclosed_rate;
 
     /// Gaps since it last served a block, and the pause that lets others try first.
     int gaps = 0;

@@ -7,6 +7,12 @@
 
 namespace petal::scan {
 
+std::size_t stripped_size_of(const Block& block) {
+    std::size_t bytes = BlockHeader::size;
+    for (const Transaction& tx : block.transactions) bytes += tx.stripped_size();
+    return bytes;
+}
+
 void RequestQueue::request(const Batch& batch) {
     send_request(batch.kind, batch.blocks);
     peer_.send(wire::Ping{batch.nonce});

@@ -12,6 +12,9 @@
 
 namespace petal::scan {
 
+/// About what a block takes on the wire, as Petal asks for it.
+[[nodiscard]] std::size_t stripped_size_of(const Block& block);
+
 class RequestQueue {
 public:
     struct Batch {

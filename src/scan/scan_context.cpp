@@ -1,6 +1,7 @@
 #include "scan/scan_context.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -26,6 +27,11 @@ Coverage ScanContext::planned_for(const PeerDownloadState& asking, Instant now,
     return planned;
 }
 
+Height ScanContext::affordable(std::uint64_t bytes_each) const {
+    if (!data_left) return Coverage::beyond;
+    return static_cast<Height>(std::clamp<std::uint64_t>(*data_left / bytes_each, 1, Coverage::beyond));
+}
+
 PeerDownloadState* ScanContext::download_of(p2p::EndpointId attester) {
     for (auto& [id, download] : downloads) {
         if (download.peer.ready() && download.peer.endpoint_id() == attester) return &download;
@@ -39,6 +45,16 @@ void ScanContext::report(const wallet::MatchedBlock& block, const wallet::Findin
     reports.totals.false_positives += block.transactions.size() - findings.own_transactions;
     for (const HistoryEntry& entry : findings.changed)
         reports.after_commit.emplace_back(TransactionChanged{entry});
+}
+
+void ScanContext::note_filter_sent(const p2p::Peer& peer) {
+    ++reports.totals.filters_sent;
+    const double rate = watch_set.note_sent();
+    if (std::exchange(downloads.at(peer.id()).disclosed_rate, rate) == rate) return;
+    state.exposure.lowest_rate_sent = std::min(state.exposure.lowest_rate_sent.value_or(rate), rate);
+    storage.add_disclosure(
+        {.peer = peer.name(), .named = peer.named(), .filter_rate = rate, .last_told = wall});
+    reports.commit_before_sending = true;
 }
 
 void ScanContext::punish(const Lie& lie) {

@@ -16,6 +16,12 @@ struct ScanGoal {
     std::optional<Height> until;
     std::uint32_t attesters = 2;
     bool follow = false;
+    Unconfirmed unconfirmed = Unconfirmed::while_following;
+    std::optional<std::uint64_t> max_data;
+
+    [[nodiscard]] bool seeks_unconfirmed() const {
+        return unconfirmed == Unconfirmed::fetch || (follow && unconfirmed != Unconfirmed::off);
+    }
 };
 
 /// What it refers to must outlive it.
@@ -29,11 +35,15 @@ struct ScanContext {
     /// aside. A peer that is overdue does not count, nor one that is over `outpaced_by` times slower.
     [[nodiscard]] Coverage planned_for(const PeerDownloadState& asking, Instant now,
                                        std::optional<Height> outpaced_by = {}) const;
+    /// How many answers of this size fit in the data that is left. At least one.
+    [[nodiscard]] Height affordable(std::uint64_t bytes_each) const;
     /// Null unless it is connected.
     [[nodiscard]] PeerDownloadState* download_of(p2p::EndpointId attester);
 
     /// Tells the app what a block changed.
     void report(const wallet::MatchedBlock& block, const wallet::Findings& findings);
+    /// Puts it on record, before it is sent, that this peer gets the base filter.
+    void note_filter_sent(const p2p::Peer& peer);
     /// Drops the liar, or warns if it has gone.
     void punish(const Lie& lie);
     /// No answer to an earlier request will count.
@@ -56,6 +66,9 @@ struct ScanContext {
     std::map<PeerId, PeerDownloadState> downloads;
     /// An address may have come into use, so the watched range may have to grow.
     bool growth_check_due = true;
+    /// As of this turn: the date, and the bytes that the run may still use, if there is a limit.
+    UnixTime wall;
+    std::optional<std::uint64_t> data_left;
 };
 
 }  // namespace petal::scan

@@ -23,6 +23,8 @@ struct Demand {
     /// while a frontier that moves late leaves most peers idle at the end. But fewer blocks then get by with
     /// being served twice.
     bool frontier_first = false;
+    /// Whether `blocks` ends where the chain does, as far as any peer knows.
+    bool headers_settled = false;
 };
 
 struct Worker {

@@ -60,6 +60,12 @@ void ScanState::attest(Height height, RequestKind kind, p2p::EndpointId attester
     coverage.add({height, height}, kind, attester);
 }
 
+void ScanState::prove(Height height) {
+    ++exposure.blocks;
+    coverage.add_proven({height, height});
+    unfiltered_from = std::min(unfiltered_from.value_or(height), height);
+}
+
 void ScanState::change_mode(ScanMode new_mode) {
     mode = new_mode;
     if (unfiltered_from.has_value() == (mode != ScanMode::bloom)) return;

@@ -81,6 +81,8 @@ struct ScanState {
     }
 
     void attest(Height height, RequestKind kind, p2p::EndpointId attester);
+    /// The block has been read whole, after all before it.
+    void prove(Height height);
     /// Gives up what the new mode cannot build on.
     void change_mode(ScanMode new_mode);
     /// Keeps the origin, the exposure and the record of the last run, and starts again with no header above

@@ -94,6 +94,7 @@ Result<void> Scanner::grow() {
 }
 
 Result<void> Scanner::advance(Now now, bool headers_settled) {
+    scan_.wall = now.wall;
     source_->prepare(now);
     if (Result<void> grown = grow(); !grown || scan_.growth_check_due) return grown;
 
@@ -109,9 +110,11 @@ Result<void> Scanner::advance(Now now, bool headers_settled) {
             forget_from(*first);
     }
 
-    const Demand wanted = demand(now.steady);
+    Demand wanted = demand(now.steady);
+    wanted.headers_settled = headers_settled;
     went_parallel_ = wanted.parallel;
     for (auto& [id, download] : scan_.downloads) {
+        download.allowance = scan_.affordable(source_->most_bytes_per_block() * scan_.downloads.size());
         const bool draining = download.queue && !download.queue->open() && !download.queue->drained();
         // A node answers in order, so blocks asked of the peer that brings the headers would starve the rest.
         const bool brings_headers = wanted.parallel && !headers_settled &&

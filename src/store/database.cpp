@@ -186,7 +186,7 @@ void Database::lay_out_pages() {
 
 void Database::check(int code) {
     if (code == SQLITE_OK) return;
-    const int write_error = take_write_error();
+    const int write_errno = take_write_error();
     if (code == SQLITE_IOERR_DATA) throw damage("it fails its checksums");
     const std::string detail = printable(sqlite3_errmsg(handle_.get()));
     // In a salvage, SQLite passes over any part of the schema that it cannot read.
@@ -205,7 +205,7 @@ void Database::check(int code) {
         default:
             break;
     }
-    const int system_error = write_error != 0 ? write_error : sqlite3_system_errno(handle_.get());
+    const int system_error = write_errno != 0 ? write_errno : sqlite3_system_errno(handle_.get());
     const bool from_system =
         system_error != 0 && ((code & 0xff) == SQLITE_IOERR || (code & 0xff) == SQLITE_CANTOPEN);
     throw Failure(ErrorCode::storage,

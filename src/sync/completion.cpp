@@ -51,6 +51,8 @@ CompletionState Completion::judge(Now now) {
     }
 
     const std::optional<Height> until = scan_.goal.until;
+    if (const std::optional<std::uint64_t> bytes = scanner_.source().refused_download(now.steady))
+        return {Kind::too_large, {.cause = WaitCause::large_download, .bytes = *bytes}};
     if (scanner_.has_work(now.steady))
         return {Kind::working, {scanner_.scanned() ? WaitCause::second_copy : WaitCause::blocks}};
     if (!headers_.settled(until, now.steady)) return {Kind::working, {WaitCause::headers}};

@@ -23,6 +23,8 @@ struct CompletionState {
         dead_end,
         /// The same, because every peer is pruned.
         pruned,
+        /// The peers would serve it, but it is more than the user has allowed.
+        too_large,
     };
 
     Kind kind = Kind::working;

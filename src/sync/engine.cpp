@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/data_size.hpp"
+#include "base/remedies.hpp"
 #include "scan/status.hpp"
 
 namespace petal::sync {
@@ -24,7 +26,20 @@ std::string note_on_silence(const p2p::PeerManager& peers) {
                              : fmt::format("; {} has not answered the encrypted handshake", silent->name());
 }
 
+ModePolicy::PeerFacts facts_of(const p2p::Peer& peer) {
+    return {peer.endpoint_id(), peer.trust(), peer.version().services};
+}
+
 }  // namespace
+
+ModePolicy::Settings policy_settings(const EngineOptions& options, wallet::WalletStorage& storage) {
+    return {.privacy = storage.settings().privacy,
+            .filter_rate = storage.filter().base.filter.rate(),
+            .named_peers = !options.route.named_peers.empty(),
+            .strangers = options.route.has_strangers(),
+            .follow = options.goal.follow,
+            .unconfirmed = options.goal.seeks_unconfirmed()};
+}
 
 Engine::Engine(const Network& network, scan::Storage& storage, ModePolicy& policy, EngineOptions options,
                Random random, EventSink sink, Now now)
@@ -42,12 +57,14 @@ Engine::Engine(const Network& network, scan::Storage& storage, ModePolicy& polic
             pool_,   state_,  reports_, options_.goal, options_.tuning},
       sources_(make_sources(policy.mode(), scan_)),
       scanner_(scan_, std::move(sources_.blocks)),
-      mempool_(pool_, std::move(sources_.mempool)),
+      mempool_(pool_, reports_, std::move(sources_.mempool), options_.goal.unconfirmed == Unconfirmed::fetch),
       peers_(network,
              {.route = options_.route,
-              .requirements = scanner_.source().requirements(),
+              .requirements = sources_.requirements,
               .load_address_book =
-                  [this] { return discovery::AddressBook::decode(storage_.address_book(), random_); }},
+                  [this] { return discovery::AddressBook::decode(storage_.address_book(), random_); },
+              .filter_recipients = policy.mode().filter_recipients,
+              .sought_services = policy.mode().sought_services},
              random_, *this),
       headers_(chain_, scanner_),
       completion_(scan_, scanner_, peers_, headers_),
@@ -55,6 +72,7 @@ Engine::Engine(const Network& network, scan::Storage& storage, ModePolicy& polic
                    {options_.route, options_.goal.follow && !options_.goal.until, options_.shared_wallet},
                    random_, reports_, now),
       commits_(storage, state_, pool_, peers_.address_book(), reports_, std::move(sink), broadcaster_),
+      meter_(options_.data_used, options_.goal.max_data),
       times_out_at_(options_.timeout ? now.steady + *options_.timeout : never),
       last_useful_(now.steady),
       blocks_recorded_(state_.exposure.blocks) {}
@@ -65,7 +83,9 @@ void Engine::on_connected(PeerId peer, const Endpoint& remote, Now now) {
 }
 
 void Engine::on_bytes(PeerId id, ByteView bytes, Now now) {
-    if (broadcast::Broadcaster::owns(id)) return broadcaster_.on_bytes(id, bytes, now);
+    const bool broadcasts = broadcast::Broadcaster::owns(id);
+    meter_.on_received(bytes.size(), broadcasts ? 0 : peers_.all().at(id).buffered());
+    if (broadcasts) return broadcaster_.on_bytes(id, bytes, now);
     reports_.totals.bytes_received += bytes.size();
     peers_.on_bytes(id, bytes, now);
 }
@@ -83,7 +103,7 @@ void Engine::on_resolved(const std::string& name, const Result<std::vector<std::
 
 void Engine::on_ready(p2p::Peer& peer, Now now) {
     peers_.ask_for_addresses(peer);
-    policy_.on_ready(peer.id(), peer.version().services);
+    policy_.on_ready(peer.id(), facts_of(peer), now.steady);
     completion_.on_ready(peer);
     headers_.add(peer, now);
     scanner_.add(peer);
@@ -124,7 +144,11 @@ void Engine::on_hang_up(p2p::Peer& peer, const std::string& how) {
 
 void Engine::on_ended(const p2p::Peer& peer, const p2p::Ending& ending) {
     completion_.on_ended(peer, ending.outcome);
-    if (!peer.link().addresses_only) policy_.on_ended(peer.id(), peer.trust(), peer.version().services);
+    ModePolicy::PeerFacts facts = facts_of(peer);
+    // A node sets the bit while it is still building its index.
+    if (ending.reason.cause == p2p::DropCause::withheld_filter)
+        facts.services &= ~wire::service::compact_filters;
+    if (!peer.link().addresses_only) policy_.on_ended(peer.id(), facts, now_);
     headers_.remove(peer);
     scanner_.remove(peer);
     mempool_.remove(peer);
@@ -134,8 +158,10 @@ void Engine::on_ended(const p2p::Peer& peer, const p2p::Ending& ending) {
 
 std::vector<Action> Engine::advance(Now now) {
     std::vector<Action> actions;
+    now_ = now.steady;
     peers_.close_ended(actions, now);
     headers_.advance(now);
+    scan_.data_left = meter_.left();
     if (Result<void> going = scanner_.advance(now, headers_.settled(options_.goal.until, now.steady));
         !going) {
         outcome_ = going;
@@ -161,6 +187,11 @@ std::vector<Action> Engine::advance(Now now) {
     broadcaster_.advance(actions, completion.kind == Kind::done, now);
     consult_policy(completion, now);
     decide_outcome(completion, now);
+    for (const Action& action : actions) {
+        if (const auto* send = std::get_if<action::Send>(&action)) meter_.on_sent(send->bytes.size());
+    }
+    // Only along with other changes, so that an idle wallet writes nothing.
+    if (commits_.next_deadline() != never) state_.traffic = meter_.used();
     commits_.advance(now.steady, scanner_.scanned());
     set_deadline(now.steady);
     return actions;
@@ -168,7 +199,11 @@ std::vector<Action> Engine::advance(Now now) {
 
 void Engine::record(const CompletionState& completion, Now now) {
     const bool done = completion.kind == Kind::done;
-    state_.waiting_for = describe(completion.waiting_for, network_);
+    done_ = done;
+    state_.waiting_for = describe(
+        done && mempool_.fetching() ? WaitReason{WaitCause::mempool} : completion.waiting_for, network_);
+    if (completion.kind == Kind::too_large && options_.goal.follow && !std::exchange(warned_of_size_, true))
+        reports_.ready.emplace_back(Warning{"the sync is waiting for " + state_.waiting_for});
     if (state_.rescan_due || state_.scanned_height() < chain_.height() || headers_.held_back(now.steady)) {
         state_.complete = false;
     } else if (done) {
@@ -194,26 +229,40 @@ void Engine::record(const CompletionState& completion, Now now) {
         if (peer.serving(now.steady)) note_useful(peer, now);
     }
     mempool_.on_synced(now);
+    if (!mempool_.fetching()) state_.waiting_for.clear();
+    note_run(now);
     commits_.flush(now.steady);
     reports_.ready.emplace_back(
         Synced{scan::status_of(network_, state_, watch_set_.base(), storage_.script_count(), now.wall)});
 }
 
+void Engine::note_run(Now now) {
+    state_.traffic = meter_.used();
+    if (done_ && state_.complete) state_.last_synced = now.wall;
+}
+
 void Engine::consult_policy(const CompletionState& completion, Now now) {
     ModePolicy::Situation situation{.unserved = completion.unserved(), .peers_exhausted = peers_.exhausted()};
-    if (watch_set_.version() != 0 && !watch_set_.growing())
-        situation.grown_filter_rate = watch_set_.base().rate();
+    if (watch_set_.version() != 0 && !watch_set_.growing()) {
+        if (grown_rate_.first != watch_set_.version())
+            grown_rate_ = {watch_set_.version(), watch_set_.base().rate()};
+        situation.grown_filter_rate = grown_rate_.second;
+    }
+    if (!scanner_.scanned() || !synced_tip_) situation.stuck_since = last_useful_;
+    // A run that has reached its goal has no use for a better mode.
+    if (outcome_ || (completion.kind == Kind::done && !options_.goal.follow)) return;
     const std::optional<ChangeReason> reason = policy_.advance(situation, now.steady);
     if (!reason) return;
 
-    reports_.after_commit.emplace_back(
-        ModeChanged{policy_.mode().blocks,
-                    *reason == ChangeReason::unserved
-                        ? state_.waiting_for
-                        : fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}",
-                                      watch_set_.base().rate())});
+    std::string why = state_.waiting_for;
+    if (*reason == ChangeReason::compact_filters_found) why = "a peer serves compact filters";
+    if (*reason == ChangeReason::filter_overfull)
+        why = fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}",
+                          grown_rate_.second);
+    commits_.flush(now.steady);
+    reports_.ready.emplace_back(ModeChanged{policy_.mode().blocks, std::move(why)});
     mode_changed_ = true;
-    if (!outcome_) outcome_.emplace();
+    outcome_.emplace();
 }
 
 void Engine::decide_outcome(const CompletionState& completion, Now now) {
@@ -223,15 +272,28 @@ void Engine::decide_outcome(const CompletionState& completion, Now now) {
     const bool needs_a_peer = completion.unserved() || completion.kind == Kind::dead_end;
     const bool idle = needs_a_peer || completion.kind == Kind::lacking;
     gives_up_at_ = idle && !goal.follow && !options_.timeout ? last_useful_ + longest_wait : never;
+    // Another mode is worth the wait.
+    if (gives_up_at_ < policy_.next_deadline() && policy_.next_deadline() != never) gives_up_at_ = never;
 
-    if (done && (!goal.follow || goal.until)) {
-        if (!broadcaster_.busy() || now.steady >= times_out_at_) outcome_.emplace();
+    const bool reached = done && (!goal.follow || goal.until) && !mempool_.fetching();
+    if (reached && (!broadcaster_.busy() || now.steady >= times_out_at_)) {
+        outcome_.emplace();
+    } else if (meter_.spent(peers_.all().size())) {
+        outcome_ = fail(
+            ErrorCode::data_limit,
+            fmt::format("stopped after {}, so as not to pass the limit of {}; what was scanned is kept, so "
+                        "sync again or {}",
+                        format_data_size(meter_.used().total()), format_data_size(goal.max_data.value_or(0)),
+                        remedy::raise_data_limit));
+    } else if (completion.kind == Kind::too_large && !goal.follow) {
+        outcome_ = fail(ErrorCode::data_limit, "stopped for lack of " + state_.waiting_for);
     } else if (now.steady >= gives_up_at_ || (needs_a_peer && !goal.follow && peers_.exhausted())) {
         outcome_ = fail(ErrorCode::network, "gave up waiting for " + state_.waiting_for);
     } else if (now.steady >= times_out_at_) {
         outcome_ = fail(ErrorCode::timed_out,
-                        done ? "the time is up"
-                             : "timed out waiting for " + state_.waiting_for + note_on_silence(peers_));
+                        done && !mempool_.fetching()
+                            ? "the time is up"
+                            : "timed out waiting for " + state_.waiting_for + note_on_silence(peers_));
     }
 }
 
@@ -254,11 +316,13 @@ void Engine::report_progress(Now now) {
 void Engine::set_deadline(Instant now) {
     deadline_ = std::min({commits_.next_deadline(), broadcaster_.next_deadline(), progress_due_,
                           times_out_at_, gives_up_at_, peers_.next_deadline(now), headers_.next_deadline(),
-                          scanner_.next_deadline(now), mempool_.next_deadline(), policy_.next_deadline(),
+                          scanner_.next_deadline(now), mempool_.next_deadline(),
+                          policy_.next_deadline() > now ? policy_.next_deadline() : never,
                           completion_.next_deadline()});
 }
 
 Result<void> Engine::close(Now now) {
+    note_run(now);
     commits_.flush(now.steady);
     return outcome_.value_or(Result<void>{});
 }

@@ -6,6 +6,7 @@
 #include "petal/options.hpp"
 #include "sync/commit_scheduler.hpp"
 #include "sync/completion.hpp"
+#include "sync/data_meter.hpp"
 #include "sync/sources.hpp"
 
 namespace petal::sync {
@@ -17,7 +18,13 @@ struct EngineOptions {
     scan::ScanTuning tuning;
     /// Other clients may store broadcasts meanwhile.
     bool shared_wallet = false;
+    /// By earlier engines of the same run.
+    scan::Traffic data_used;
 };
+
+/// What a `ModePolicy` for such a run must be told.
+[[nodiscard]] ModePolicy::Settings policy_settings(const EngineOptions& options,
+                                                   wallet::WalletStorage& storage);
 
 /// Any call may throw what the storage throws, after which the engine may only be destroyed.
 class Engine final : public Machine, private p2p::PeerListener {
@@ -39,6 +46,8 @@ public:
     [[nodiscard]] Result<void> close(Now now);
     /// Whether it ended because the policy changed the mode, so that another engine is to go on.
     [[nodiscard]] bool mode_changed() const { return mode_changed_; }
+    /// By the whole run.
+    [[nodiscard]] const scan::Traffic& data_used() const { return meter_.used(); }
 
 private:
     void on_ready(p2p::Peer& peer, Now now) override;
@@ -49,6 +58,7 @@ private:
     void note_useful(const p2p::Peer& peer, Now now);
 
     void record(const CompletionState& completion, Now now);
+    void note_run(Now now);
     void decide_outcome(const CompletionState& completion, Now now);
     void consult_policy(const CompletionState& completion, Now now);
     void report_progress(Now now);
@@ -68,7 +78,7 @@ private:
     wallet::UnconfirmedPool pool_;
 
     scan::ScanContext scan_;
-    /// Empty once the two that follow have been made.
+    /// The two that follow take the sources themselves.
     Sources sources_;
     scan::Scanner scanner_;
     mempool::MempoolSync mempool_;
@@ -77,9 +87,12 @@ private:
     Completion completion_;
     broadcast::Broadcaster broadcaster_;
     CommitScheduler commits_;
+    DataMeter meter_;
 
     /// The tip that `Synced` was last sent for.
     std::optional<BlockHash> synced_tip_;
+    /// Of the turn that is under way.
+    Instant now_;
     Instant times_out_at_;
     /// When a peer last brought a header or a block.
     Instant last_useful_;
@@ -89,6 +102,10 @@ private:
     Instant deadline_ = never;
     std::optional<Result<void>> outcome_;
     bool mode_changed_ = false;
+    bool done_ = false;
+    bool warned_of_size_ = false;
+    /// The version of the watch set, and its filter's rate at that version.
+    std::pair<std::uint64_t, double> grown_rate_;
     /// The bytes, and the blocks with a first attester, that the exposure last took in.
     std::uint64_t bytes_recorded_ = 0;
     std::uint64_t blocks_recorded_ = 0;

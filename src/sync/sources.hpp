@@ -1,9 +1,9 @@
-// Makes the two sources that a mode names.
+// Makes the sources that a mode names.
 #pragma once
 
 #include <memory>
 
-#include "mempool/mempool_source.hpp"
+#include "mempool/mempool_sync.hpp"
 #include "scan/block_source.hpp"
 #include "scan/scan_context.hpp"
 #include "sync/mode_policy.hpp"
@@ -12,8 +12,10 @@ namespace petal::sync {
 
 struct Sources {
     std::unique_ptr<scan::BlockSource> blocks;
-    /// It may refer to `blocks`.
-    std::unique_ptr<mempool::MempoolSource> mempool;
+    /// They may refer to `blocks`.
+    mempool::MempoolSources mempool;
+    /// What both kinds need of a peer.
+    p2p::Requirements requirements;
 };
 
 [[nodiscard]] Sources make_sources(const Mode& mode, scan::ScanContext& scan);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/data_size.hpp"
+#include "base/remedies.hpp"
+
 namespace petal::sync {
 
 std::string describe(const WaitReason& reason, const Network& network) {
@@ -12,7 +15,7 @@ std::string describe(const WaitReason& reason, const Network& network) {
         case headers:
             return "headers";
         case blocks:
-            return "filtered blocks";
+            return "blocks";
         case second_copy:
             return "a second peer's copy of the blocks";
         case derivation:
@@ -21,6 +24,14 @@ std::string describe(const WaitReason& reason, const Network& network) {
             return "a second peer to cross-check with";
         case connecting_peers:
             return "peers that are still connecting";
+        case mempool:
+            return "the peers' mempools";
+        case large_download:
+            return fmt::format(
+                "a peer that serves compact filters: without one, about {} of whole blocks must be fetched "
+                "from strangers; {}, {}, or {}",
+                format_data_size(reason.bytes), remedy::name_own_node, remedy::choose_rate,
+                remedy::raise_data_limit);
         case no_peers:
             return reason.detail;
         case silent_peer:

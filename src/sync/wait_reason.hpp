@@ -18,10 +18,12 @@ enum class WaitCause {
     derivation,
     second_peer,
     connecting_peers,
+    mempool,
 
-    no_peers,     ///< detail: whom it is trying
-    silent_peer,  ///< detail: its name; awaited
-    all_pruned,   ///< height: the block that is needed
+    no_peers,        ///< detail: whom it is trying
+    silent_peer,     ///< detail: its name; awaited
+    all_pruned,      ///< height: the block that is needed
+    large_download,  ///< bytes
 
     // Another peer might have it, or time might bring it.
     block_unserved,    ///< height
@@ -40,6 +42,7 @@ struct WaitReason {
     Height height = 0;
     Height tip = 0;
     std::chrono::hours age{};
+    std::uint64_t bytes = 0;
     p2p::Awaited awaited = p2p::Awaited::nothing;
 };
 

@@ -30,11 +30,16 @@ const ScriptSet& BlockReader::scripts() {
 
 BlockReader::Reading BlockReader::read(const Block& block, const BlockRef& place) {
     ScriptSet certain;
+    MatchedBlock own = match(block, place, &certain);
+    return {std::move(own), std::move(certain)};
+}
+
+MatchedBlock BlockReader::match(const Block& block, const BlockRef& place, ScriptSet* certain) {
     std::vector<bool> own(block.transactions.size());
     std::unordered_set<std::uint64_t> paying_here;
     for (std::size_t i = 0; i < own.size(); ++i) {
         for (const TxOutput& output : block.transactions[i].outputs()) {
-            if (CompactFilter::includes(output.script)) certain.add(output.script);
+            if (certain != nullptr && CompactFilter::includes(output.script)) certain->add(output.script);
             const ByteView script = locking_script(output.script, storage_.payment_rules());
             if (watch_set_.base().matches_script(script) && storage_.find_script(script)) own[i] = true;
         }
@@ -48,13 +53,13 @@ BlockReader::Reading BlockReader::read(const Block& block, const BlockRef& place
             const std::uint64_t parent = start_of(input.previous.txid);
             if (!paying_txids_.contains(parent)) continue;
             const std::optional<CoinState> coin = storage_.find_coin(input.previous);
-            if (coin && coin->own_value) certain.add(coin->own_script);
+            if (certain != nullptr && coin && coin->own_value) certain->add(coin->own_script);
             // A coin of this very block is not in the ledger yet, which will tell whose it is.
             if (paying_here.contains(parent) || (coin && coin->own_value)) own[i] = true;
         }
         if (own[i]) positions.push_back(i);
     }
-    return {MatchedBlock::of(block, place, positions), std::move(certain)};
+    return MatchedBlock::of(block, place, positions);
 }
 
 }  // namespace petal::wallet

@@ -23,8 +23,14 @@ public:
     [[nodiscard]] const ScriptSet& scripts();
     /// The coins made before this block are in the ledger.
     [[nodiscard]] Reading read(const Block& block, const BlockRef& place);
+    /// The same, where there is no filter to check.
+    [[nodiscard]] MatchedBlock own_in(const Block& block, const BlockRef& place) {
+        return match(block, place, nullptr);
+    }
 
 private:
+    [[nodiscard]] MatchedBlock match(const Block& block, const BlockRef& place, ScriptSet* certain);
+
     WalletStorage& storage_;
     const WatchSet& watch_set_;
     ScriptSet scripts_;

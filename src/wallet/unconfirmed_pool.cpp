@@ -9,6 +9,8 @@
 namespace petal::wallet {
 namespace {
 
+constexpr std::chrono::minutes replacement_spreads_in{1};
+
 /// Calls `visit` with each txid that `spenders` lists for the outpoint.
 template <typename Visit>
 void for_each_spender(const std::set<std::pair<OutPoint, Txid>>& spenders, const OutPoint& coin,
@@ -116,36 +118,89 @@ void UnconfirmedPool::make_room() {
     }
 }
 
-std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t source, UnixTime now) {
+std::optional<UnconfirmedPool::Entry> UnconfirmedPool::consider(const Transaction& tx, std::uint64_t source,
+                                                                UnixTime now, bool keep_decoys) {
     if (source_of(tx, storage_.payment_rules()) != CoinSource::payment ||
         tx.stripped_size() > max_transaction_bytes || !creditable(tx, max_money_))
-        return {};
-    if (note_offer(tx.txid(), now) || storage_.has_payment(tx.txid())) return {};
-
+        return std::nullopt;
     std::vector<OutPoint> inputs = inputs_of(tx);
     std::sort(inputs.begin(), inputs.end());
-    if (std::adjacent_find(inputs.begin(), inputs.end()) != inputs.end()) return {};
+    if (std::adjacent_find(inputs.begin(), inputs.end()) != inputs.end()) return std::nullopt;
 
     bool relevant = false;
     for (const OutPoint& input : inputs) {
         const std::optional<CoinState> coin = storage_.find_coin(input);
-        if (coin && coin->spent_by == tx.txid()) return {};
-        relevant |= coin || bears_on_entry(input);
+        if (coin && coin->spent_by == tx.txid()) return std::nullopt;
+        relevant |= (coin && (keep_decoys || coin->own_value)) || bears_on_entry(input, keep_decoys);
     }
-    Entry entry = describe(tx, new_record(tx.txid(), source, now));
-    if (!relevant && entry.matching_outputs.empty()) return {};
+    for (const TxOutput& output : tx.outputs()) {
+        const ByteView script = locking_script(output.script, storage_.payment_rules());
+        relevant = relevant || (watch_set_.base().matches_script(script) &&
+                                (keep_decoys || storage_.find_script(script)));
+    }
+    if (!relevant || storage_.has_payment(tx.txid())) return std::nullopt;
+    return describe(tx, new_record(tx.txid(), source, now));
+}
 
-    // If it is back, it now ranks above the conflicting transaction that replaced it.
-    if (const auto earlier = entries_.find(tx.txid()); earlier != entries_.end()) {
+void UnconfirmedPool::insert_newest(Entry entry) {
+    if (const auto earlier = entries_.find(entry.record.entry.txid); earlier != entries_.end()) {
         entry.record.entry = earlier->second.record.entry;
         entry.record.ours = earlier->second.record.ours;
         entry.record.beaten_at = earlier->second.record.beaten_at;
         erase(earlier);
     }
-    std::vector<OutPoint> watched = watched_inputs(entry);
     insert(std::move(entry));
     make_room();
+}
+
+std::vector<OutPoint> UnconfirmedPool::add(const Transaction& tx, std::uint64_t source, UnixTime now) {
+    if (note_offer(tx.txid(), now)) return {};
+    std::optional<Entry> entry = consider(tx, source, now, true);
+    if (!entry) return {};
+    const auto earlier = entries_.find(tx.txid());
+    const bool beaten = earlier != entries_.end() && earlier->second.record.beaten_at;
+    std::vector<OutPoint> watched = beaten ? std::vector<OutPoint>{} : watched_inputs(*entry);
+    insert_newest(std::move(*entry));
     return watched;
+}
+
+void UnconfirmedPool::add_unfiltered(const Transaction& tx, std::uint64_t source, UnixTime now) {
+    // A peer that lags may offer a transaction after another has offered its replacement. So a second offer
+    // changes the order only if it comes from the peer that offered the later one.
+    if (note_offer(tx.txid(), now) && !replaced_by_source(entries_.at(tx.txid()), source)) return;
+    std::optional<Entry> entry = consider(tx, source, now, false);
+    if (!entry) return;
+
+    // No peer can be asked again, so this is all that keeps a replaced transaction from coming back to life
+    // when its replacement is itself replaced through another input.
+    const auto conflicts = [&](const OutPoint& input) {
+        const auto spender = spenders_.lower_bound({input, Txid{}});
+        return spender != spenders_.end() && spender->first == input;
+    };
+    if (std::any_of(entry->record.inputs.begin(), entry->record.inputs.end(), conflicts)) {
+        for (const Txid& loser : conflicted()) {
+            Entry& lost = entries_.at(loser);
+            if (lost.record.last_offered + replacement_spreads_in < now) retire(lost);
+        }
+    }
+    insert_newest(std::move(*entry));
+}
+
+bool UnconfirmedPool::replaced_by_source(const Entry& entry, std::uint64_t source) const {
+    bool replaced = false;
+    for (const OutPoint& input : entry.record.inputs) {
+        for_each_spender(spenders_, input, [&](const Txid& txid) {
+            const UnconfirmedRecord& other = entries_.at(txid).record;
+            replaced |= other.sequence > entry.record.sequence && other.source == source;
+        });
+    }
+    return replaced;
+}
+
+void UnconfirmedPool::retire(Entry& entry) {
+    entry.record.retired = true;
+    entry.stored = false;
+    unsettled_ = true;
 }
 
 bool UnconfirmedPool::note_offer(const Txid& txid, UnixTime now) {
@@ -158,15 +213,15 @@ bool UnconfirmedPool::note_offer(const Txid& txid, UnixTime now) {
     return held_alike(entry.record);
 }
 
-bool UnconfirmedPool::bears_on_entry(const OutPoint& input) const {
+bool UnconfirmedPool::bears_on_entry(const OutPoint& input, bool keep_decoys) const {
     const auto parent = entries_.find(input.txid);
-    bool bears = parent != entries_.end() && held_alike(parent->second.record) &&
+    bool bears = parent != entries_.end() && (!keep_decoys || held_alike(parent->second.record)) &&
                  parent->second.matching_outputs.contains(input.index);
     for_each_spender(spenders_, input, [&](const Txid& txid) {
         const Entry& conflict = entries_.at(txid);
         const std::vector<OutPoint> watched = watched_inputs(conflict);
-        bears |=
-            held_alike(conflict.record) || std::find(watched.begin(), watched.end(), input) != watched.end();
+        bears |= !keep_decoys || held_alike(conflict.record) ||
+                 std::find(watched.begin(), watched.end(), input) != watched.end();
     });
     return bears;
 }
@@ -186,9 +241,7 @@ void UnconfirmedPool::expire(UnixTime not_offered_since) {
         if (entry.record.retired || entry.record.last_offered >= not_offered_since) {
             ++it;
         } else if (losers.contains(it->first)) {
-            entry.record.retired = true;
-            entry.stored = false;
-            unsettled_ = true;
+            retire(entry);
             ++it;
         } else {
             it = expire(it);
@@ -326,7 +379,8 @@ std::vector<HistoryEntry> UnconfirmedPool::settle() {
                                    record.entry.time,
                                    0,
                                    tally.amount(),
-                                   tally.fee(record.inputs.size(), entry.paid_out)};
+                                   tally.fee(record.inputs.size(), entry.paid_out),
+                                   record.last_offered};
         const bool changed = settled != record.entry || tally.ours() != record.ours;
         if (changed && (tally.ours() || record.ours)) {
             HistoryEntry& change = changed_in_order[record.sequence] = settled;

@@ -26,6 +26,9 @@ public:
     /// Takes a relayed transaction if it pays the base filter, spends a carried coin, or bears on an entry.
     /// Returns the outpoints to watch for conflicts with it.
     std::vector<OutPoint> add(const Transaction& tx, std::uint64_t source, UnixTime now);
+    /// The same where no peer can see what is kept: it takes no decoy. Each source's transactions come in the
+    /// order of its announcements, those that another source sent included.
+    void add_unfiltered(const Transaction& tx, std::uint64_t source, UnixTime now);
     /// Notes that a peer offers this. Returns whether the pool has it, so that it need not be fetched.
     bool note_offer(const Txid& txid, UnixTime now);
     [[nodiscard]] bool any_not_offered_since(UnixTime time) const;
@@ -60,8 +63,17 @@ private:
     [[nodiscard]] Entry describe(const Transaction& tx, UnconfirmedRecord record);
     [[nodiscard]] Entry describe(UnconfirmedRecord record);
     [[nodiscard]] UnconfirmedRecord new_record(const Txid& txid, std::uint64_t source, UnixTime now);
-    /// Whether a transaction with this input spends an entry, or conflicts with one.
-    [[nodiscard]] bool bears_on_entry(const OutPoint& input) const;
+    /// Whether a transaction with this input spends an entry, or conflicts with one. Where decoys are kept,
+    /// only entries that a decoy would have left count.
+    [[nodiscard]] bool bears_on_entry(const OutPoint& input, bool keep_decoys) const;
+    /// Nothing if it is not worth keeping.
+    [[nodiscard]] std::optional<Entry> consider(const Transaction& tx, std::uint64_t source, UnixTime now,
+                                                bool keep_decoys);
+    /// Ranks it above every entry, its own earlier one included.
+    void insert_newest(Entry entry);
+    /// Whether this source offered a later entry that conflicts with it.
+    [[nodiscard]] bool replaced_by_source(const Entry& entry, std::uint64_t source) const;
+    void retire(Entry& entry);
     void insert(Entry entry);
     Entries::iterator erase(Entries::iterator entry);
     Entries::iterator expire(Entries::iterator entry);

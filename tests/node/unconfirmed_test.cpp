@@ -7,7 +7,7 @@
 namespace petal::test {
 namespace {
 
-class Unconfirmed : public testing::Test {
+class FilteredRelay : public testing::Test {
 protected:
     /// Follows, and returns once the node holds the filter.
     void listen() {
@@ -33,7 +33,7 @@ protected:
     LightWallet wallet{fixture.wallet_options()};
 };
 
-TEST_F(Unconfirmed, AFreshClientShowsASelfPaymentAndItsSweep) {
+TEST_F(FilteredRelay, AFreshClientShowsASelfPaymentAndItsSweep) {
     const Transaction payment = fixture.pay(0);
     fixture.node.mine({payment});
     const Transaction to_self = fixture.owner.forward(payment, fixture.account.script(1));
@@ -54,7 +54,7 @@ TEST_F(Unconfirmed, AFreshClientShowsASelfPaymentAndItsSweep) {
     EXPECT_EQ(wallet.balance().pending, 0);
 }
 
-TEST_F(Unconfirmed, AMempoolAnswerThatComesAfterTheBlockLeavesItConfirmed) {
+TEST_F(FilteredRelay, AMempoolAnswerThatComesAfterTheBlockLeavesItConfirmed) {
     listen();
     const Transaction payment = fixture.pay(0);
     relay.set_rules({.on_reply = [](const Frame& frame) { return frame.command != "tx"; }});
@@ -75,7 +75,7 @@ TEST_F(Unconfirmed, AMempoolAnswerThatComesAfterTheBlockLeavesItConfirmed) {
     EXPECT_EQ(wallet.balance().pending, 0);
 }
 
-TEST_F(Unconfirmed, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
+TEST_F(FilteredRelay, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
     const Transaction real = fixture.pay(0);
     fixture.node.mine({real});
     listen();
@@ -112,7 +112,7 @@ TEST_F(Unconfirmed, ForgedPaymentsAndSpendsTouchNoConfirmedCoinAndFillNoDisk) {
     EXPECT_EQ(wallet.state_of(forged.back()), TxState::conflicted);
 }
 
-TEST_F(Unconfirmed, APaymentThatItsSenderReplacesIsConflictedAtOnce) {
+TEST_F(FilteredRelay, APaymentThatItsSenderReplacesIsConflictedAtOnce) {
     listen();
     const Transaction payment = receive_unconfirmed(0);
     fixture.node.submit(Faucet::double_spend(payment));
@@ -126,7 +126,7 @@ TEST_F(Unconfirmed, APaymentThatItsSenderReplacesIsConflictedAtOnce) {
     EXPECT_TRUE(fixture.agrees(wallet, 0));
 }
 
-TEST_F(Unconfirmed, APaymentReplacedWhileTheClientWasOffIsConflicted) {
+TEST_F(FilteredRelay, APaymentReplacedWhileTheClientWasOffIsConflicted) {
     listen();
     const Transaction beaten_in_a_block = receive_unconfirmed(0);
     wallet.restart([&] { fixture.node.mine({Faucet::double_spend(beaten_in_a_block)}); });

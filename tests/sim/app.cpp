@@ -44,17 +44,18 @@ std::int64_t WalletFile::changes() {
 
 void App::start(const sync::EngineOptions& options, ScanMode mode, std::uint64_t seed) {
     options_ = options;
-    policy_ = sync::ModePolicy::fixed(mode, options.goal.follow);
+    policy_ = sync::ModePolicy::fixed(
+        {mode, mode == ScanMode::bloom ? p2p::FilterRecipients::any_peer : p2p::FilterRecipients::nobody,
+         options.goal.seeks_unconfirmed()});
     start_engine(seed);
 }
 
-void App::start_with_policy(const sync::EngineOptions& options) {
+void App::start(const sync::EngineOptions& options, const Privacy& setting, std::uint64_t seed) {
     options_ = options;
-    const sync::ModePolicy::Settings settings{file_.store.settings().privacy,
-                                              file_.store.filter().base.filter.rate(), options.route.trust(),
-                                              options.goal.follow};
+    sync::ModePolicy::Settings settings = sync::policy_settings(options, file_.store);
+    settings.privacy = setting;
     policy_ = sync::ModePolicy::create(network_, settings, internet_.now().steady).value();
-    start_engine(1);
+    start_engine(seed);
 }
 
 void App::start_engine(std::uint64_t seed) {
@@ -70,6 +71,7 @@ bool App::run_until(const std::function<bool()>& condition, Duration longest) {
     while (!condition()) {
         if (internet_.step(limit)) continue;
         if (!engine_ || !engine_->mode_changed()) return false;
+        options_.data_used = engine_->data_used();
         must(stop());
         start_engine(1);
     }

@@ -14,6 +14,10 @@ namespace petal::sim {
 /// Pads next to nothing.
 inline constexpr double tiny_rate = 1e-30;
 
+inline constexpr Privacy auto_setting{};
+inline constexpr Privacy max_setting{0, 0, true};
+inline constexpr Privacy balanced_setting{1e-4, 2000};
+
 /// For what cannot fail unless the test itself is wrong.
 inline void must(const Result<void>& outcome) {
     if (!outcome) throw std::logic_error(outcome.error().message);
@@ -57,10 +61,13 @@ public:
 
     /// A run that stays in one mode.
     void start(const sync::EngineOptions& options, ScanMode mode = ScanMode::bloom, std::uint64_t seed = 1);
-    /// A run in the modes that the wallet's setting allows. An engine that ends for a change is followed by
-    /// the next.
-    void start_with_policy(const sync::EngineOptions& options);
-    [[nodiscard]] bool running() const { return engine_ && !engine_->finished(); }
+    /// A run in the modes that this setting allows. An engine that ends for a change is followed by the next.
+    /// The wallet's own setting, which keeps its filter small, stays as it is.
+    void start(const sync::EngineOptions& options, const Privacy& setting, std::uint64_t seed = 1);
+    [[nodiscard]] sync::Mode mode() const { return policy_.value().mode(); }
+    [[nodiscard]] bool running() const {
+        return engine_ && (!engine_->finished() || engine_->mode_changed());
+    }
     /// Runs until the condition holds, the run ends or the time is up. Returns the condition.
     bool run_until(const std::function<bool()>& condition, Duration longest);
     void run_for(Duration time);

@@ -89,13 +89,20 @@ void Audit::on_event(const Event& event) {
         if (progress.pass > 1)
             ++paths_[progress.pass > 2 ? "third scan after growth" : "second scan after growth"];
     };
-    std::visit(Overloaded{on_dropped, on_warning, on_changed, on_progress,
-                          [&](const Reorg& reorg) {
-                              trace(fmt::format("reorg above {}", reorg.fork_height));
-                              on_reorg(reorg);
-                          },
-                          [&](const Synced&) { just_synced_ = true; }, [](const auto&) {}},
-               event);
+    std::visit(
+        Overloaded{on_dropped, on_warning, on_changed, on_progress,
+                   [&](const Reorg& reorg) {
+                       trace(fmt::format("reorg above {}", reorg.fork_height));
+                       on_reorg(reorg);
+                   },
+                   [&](const ModeChanged& changed) {
+                       trace(fmt::format("the mode becomes {}: {}", to_string(changed.mode), changed.reason));
+                       ++paths_[changed.mode == ScanMode::bloom     ? "policy chose Bloom filters"
+                                : changed.mode == ScanMode::compact ? "policy chose compact filters"
+                                                                    : "policy chose whole blocks"];
+                   },
+                   [&](const Synced&) { just_synced_ = true; }, [](const auto&) {}},
+        event);
 }
 
 void Audit::on_reorg(const Reorg& reorg) {
@@ -399,6 +406,16 @@ void Audit::check_proofs() {
             ++paths_["decoys trimmed"];
         return true;
     });
+}
+
+void Audit::check_seen(const std::vector<Transaction>& relayed) {
+    for (const auto& [txid, expected] : naive_wallet().pending(relayed)) {
+        const auto told = told_.find(txid);
+        require(told != told_.end() && told->second.state == TxState::pending &&
+                    told->second.amount == expected.amount,
+                "a relayed transaction of the wallet's was not shown as pending");
+        ++paths_["relay matched"];
+    }
 }
 
 void Audit::check_pending(const loopback::Mempool& mempool) {

@@ -50,6 +50,8 @@ public:
     void check_proofs();
     /// The pending transactions are the wallet's share of this mempool.
     void check_pending(const loopback::Mempool& mempool);
+    /// The wallet's share of these, which spend nothing that is unconfirmed but each other, is pending.
+    void check_seen(const std::vector<Transaction>& relayed);
 
     /// Prints every event, action and request.
     bool verbose = false;

@@ -214,7 +214,7 @@ TEST_F(Lossy, PrunedBloomPeersGiveWayToAFullOneWithCompactFilters) {
     chain.mine_empty(300);
     add_node().options.services &= ~wire::service::network;
     add_node().options.services = wire::service::network | wire::service::compact_filters;
-    app.start_with_policy({.route = {internet.endpoints()}});
+    app.start({.route = {internet.endpoints()}}, balanced_setting);
     ASSERT_TRUE(app.run_until([&] { return !all<ModeChanged>().empty(); }, 1s));
     EXPECT_EQ(all<ModeChanged>().front().mode, ScanMode::compact);
     EXPECT_THAT(all<ModeChanged>().front().reason, testing::HasSubstr("pruned"));

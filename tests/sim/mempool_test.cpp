@@ -11,9 +11,9 @@ namespace {
 
 using testing::ElementsAre;
 
-class Unconfirmed : public testing::Test, public SimFixture {
+class FilteredRelay : public testing::Test, public SimFixture {
 protected:
-    Unconfirmed() {
+    FilteredRelay() {
         chain.mine({coin});
         add_node();
         add_node();
@@ -45,7 +45,7 @@ protected:
     const Transaction coin = payment(5000);
 };
 
-TEST_F(Unconfirmed, APaymentIsPendingUntilItConfirms) {
+TEST_F(FilteredRelay, APaymentIsPendingUntilItConfirms) {
     const Transaction paid = payment(40);
     relay(paid);
     EXPECT_EQ(app.balance(),
@@ -57,7 +57,7 @@ TEST_F(Unconfirmed, APaymentIsPendingUntilItConfirms) {
     EXPECT_THAT(states_of(paid), ElementsAre(TxState::pending, TxState::confirmed));
 }
 
-TEST_F(Unconfirmed, ADoubleSpendThatPaysSomeoneElseIsSeen) {
+TEST_F(FilteredRelay, ADoubleSpendThatPaysSomeoneElseIsSeen) {
     const Transaction paid = payment(40);
     relay(paid);
     relay(loopback::spend({paid.inputs()[0].previous}, {{39, loopback::stranger_script(77)}}));
@@ -65,7 +65,7 @@ TEST_F(Unconfirmed, ADoubleSpendThatPaysSomeoneElseIsSeen) {
     EXPECT_EQ(app.balance().pending, 0);
 }
 
-TEST_F(Unconfirmed, WhatNoPeerOffersExpires) {
+TEST_F(FilteredRelay, WhatNoPeerOffersExpires) {
     const Transaction paid = payment(40);
     relay(paid);
     chain.mempool().remove(paid.txid());
@@ -78,7 +78,7 @@ TEST_F(Unconfirmed, WhatNoPeerOffersExpires) {
     EXPECT_EQ(app.history().size(), 1);
 }
 
-TEST_F(Unconfirmed, AForgedSpendLeavesTheCoinAlone) {
+TEST_F(FilteredRelay, AForgedSpendLeavesTheCoinAlone) {
     const std::vector<Coin> before = app.coins();
     forge({spend_of(coin)});
     EXPECT_EQ(app.balance(),
@@ -86,7 +86,7 @@ TEST_F(Unconfirmed, AForgedSpendLeavesTheCoinAlone) {
     EXPECT_EQ(app.coins(), before);
 }
 
-TEST_F(Unconfirmed, TenThousandFakesEvictOnlyEachOther) {
+TEST_F(FilteredRelay, TenThousandFakesEvictOnlyEachOther) {
     const std::vector<Coin> before = app.coins();
     const Transaction real = payment(40);
     chain.mempool().add(real);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "sim/chain_generator.hpp"
+#include "sim/leak_audit.hpp"
 #include "sim/peer_faults.hpp"
 
 namespace petal::sim {
@@ -60,7 +61,8 @@ public:
           generator_(rng, file.keyring, chain_options_, network_),
           internet_(network_),
           app_(network_, file, internet_),
-          audit_(file, app_, internet_, generator_.chain(), paths) {
+          audit_(file, app_, internet_, generator_.chain(), paths),
+          leaks_(internet_, paths) {
         audit_.verbose = options.verbose;
     }
 
@@ -135,12 +137,16 @@ private:
         }
         file_.reset(scan::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
-        compact_percent_ = rng_.one_of({0, 0, 0, 40, 40, 100});
+        unfiltered_percent_ = rng_.one_of({0, 0, 0, 40, 40, 100});
+        if (rng_.percent(45))
+            setting_ = rng_.one_of({auto_setting, auto_setting, auto_setting, max_setting, balanced_setting});
         tuning_ = {.reload_after = rng_.one_of({4U, 12U, 500U, 500U}),
                    .first_window = rng_.one_of({2, 4, 16}),
                    .parallel_above = rng_.one_of({4, 4, 500}),
                    .frontier_first_peers = rng_.one_of({4U, 6U}),
-                   .scripts_per_element = rng_.one_of({1U, 4000U, 4000U})};
+                   .scripts_per_element = rng_.one_of({1U, 4000U, 4000U}),
+                   .large_download = rng_.one_of<std::uint64_t>({5'000'000, 1'000'000'000}),
+                   .waiting_block_bytes = rng_.one_of<std::size_t>({1000, 16'000'000, 16'000'000})};
         note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
                          shape_.coin_cap, first, checkpoint.has_value(), height()));
     }
@@ -157,6 +163,11 @@ private:
         Node& node = internet_.add_node(rng_.percent(prelude_ > 0 ? 30 : 75) ? past.back() : rng_.pick(past));
         internet_.dns[std::string(seed_host)].push_back(node.endpoint.host);
         node.options.services |= wire::service::compact_filters;
+        if (setting_) {
+            const int kind = rng_.between(setting_ == balanced_setting ? 1 : 0, 3);
+            if ((kind & 1) == 0) node.options.services &= ~wire::service::bloom;
+            if ((kind & 2) == 0) node.options.services &= ~wire::service::compact_filters;
+        }
         node.latency = std::chrono::milliseconds(rng_.between(1, rng_.one_of({10, 150})));
         node.bytes_per_second = rng_.one_of({3e3, 3e4, 1e6, 1e6, 1e8});
         node.fragment = rng_.percent(3) ? rng_.between(23, 99) : rng_.one_of({536, 1460, 65'536, 65'536});
@@ -268,32 +279,71 @@ private:
         app_.run_until([&] { return inputs-- == 0; }, rng_.one_of<Duration>({700ms, 5s, 40s, 100s}));
     }
 
-    void start(std::vector<Endpoint> peers, const scan::ScanGoal& goal) {
-        const ScanMode mode = rng_.percent(compact_percent_) ? ScanMode::compact : ScanMode::bloom;
-        if (mode != mode_ && audit_.state().scanned_height() > 0)
-            ++paths_[mode == ScanMode::bloom ? "change to Bloom filters" : "change to compact filters"];
-        run_ = {.route = {std::move(peers)}, .goal = goal, .tuning = tuning_};
-        mode_ = mode;
-        note(fmt::format("a run starts: {} peers, until {}, {} attesters, follow {}, compact {}",
-                         run_.route.named_peers.size(), goal.until.value_or(-1), goal.attesters, goal.follow,
-                         mode == ScanMode::compact));
-        app_.start(run_, mode_, rng_.next());
+    void start(p2p::Route route, const scan::ScanGoal& goal) {
+        run_ = {.route = std::move(route), .goal = goal, .tuning = tuning_};
+        note(fmt::format(
+            "a run starts: {} named and {} added peers, until {}, {} attesters, follow {}, setting {}",
+            run_.route.named_peers.size(), run_.route.added_peers.size(), goal.until.value_or(-1),
+            goal.attesters, goal.follow, setting_ ? setting_->preset() : "none"));
         started_ = true;
+        if (setting_) return start_with_policy();
+
+        const ScanMode mode = rng_.percent(unfiltered_percent_)
+                                  ? rng_.one_of({ScanMode::compact, ScanMode::compact, ScanMode::blocks})
+                                  : ScanMode::bloom;
+        if (mode != audit_.state().mode && audit_.state().scanned_height() > 0) {
+            ++paths_[mode == ScanMode::bloom     ? "change to Bloom filters"
+                     : mode == ScanMode::compact ? "change to compact filters"
+                                                 : "change to whole blocks"];
+        }
+        note(fmt::format("its mode is {}", to_string(mode)));
+        guard([&](const Node&) { return mode != ScanMode::bloom; });
+        app_.start(run_, mode, rng_.next());
+    }
+
+    void start_with_policy() {
+        guard([&](const Node& node) {
+            return setting_ == max_setting || (setting_ == auto_setting && !is_named(node));
+        });
+        sync::EngineOptions run = run_;
+        if (options_.mistakes_strangers) std::swap(run.route.named_peers, run.route.added_peers);
+        app_.start(run, setting_.value(), rng_.next());
+    }
+
+    template <typename Test>
+    void guard(Test must_learn_nothing) {
+        std::set<const Node*> guarded;
+        for (const Node& node : internet_.nodes) {
+            if (must_learn_nothing(node)) guarded.insert(&node);
+        }
+        leaks_.guard(std::move(guarded));
+    }
+
+    /// Each of these is named, or added as a stranger.
+    p2p::Route route_to(const std::vector<Endpoint>& peers) {
+        p2p::Route route;
+        const int named_percent = setting_ ? rng_.one_of({0, 50, 100, 100}) : 100;
+        for (const Endpoint& peer : peers)
+            (rng_.percent(named_percent) ? route.named_peers : route.added_peers).push_back(peer);
+        if (route.discovers_peers()) ++paths_["discovery"];
+        if (!route.named_peers.empty() && !route.added_peers.empty()) ++paths_["named peers and strangers"];
+        return route;
     }
 
     void start_any_run() {
         std::vector<Endpoint> peers = internet_.endpoints();
         rng_.shuffle(peers);
         if (rng_.percent(45)) peers.resize(rng_.between(0, static_cast<int>(peers.size())));
-        if (peers.empty()) ++paths_["discovery"];
         scan::ScanGoal goal{.attesters = rng_.percent(85) ? 2U : 1U, .follow = rng_.percent(50)};
         if (rng_.percent(15)) goal.until = rng_.between(prelude_, height() + 1);
-        start(std::move(peers), goal);
+        if (rng_.percent(20)) goal.unconfirmed = rng_.one_of({Unconfirmed::fetch, Unconfirmed::off});
+        if (!goal.follow && rng_.percent(10)) goal.max_data = rng_.between(1, 200) * 1000;
+        start(route_to(peers), goal);
     }
 
     /// Many short runs give tampering a chance at every stage of a scan.
     void run_briefly() {
-        start(internet_.endpoints(), {});
+        start({internet_.endpoints()}, {});
         app_.run_for(1ms * rng_.between(20, 400));
         end_run();
     }
@@ -304,7 +354,7 @@ private:
         for (Node& node : internet_.nodes) {
             if (!audit_.honest(node)) stranger = &node;
         }
-        start({stranger->endpoint}, {});
+        start({{stranger->endpoint}}, {});
         app_.run_for(30s);
         end_run();
         stranger->door = Node::Door::refuses;
@@ -356,19 +406,38 @@ private:
             node.bytes_per_second = std::max(node.bytes_per_second, 3e4);
             internet_.show(node, view);
         }
+        // A good peer is of no help against a bad one in a mode that it does not serve.
+        if (!all_dependable())
+            internet_.nodes.front().options.services |= wire::service::bloom | wire::service::compact_filters;
     }
 
-    [[nodiscard]] bool in_run(const Node& node) const {
+    [[nodiscard]] bool all_dependable() const {
+        return std::all_of(faults_.begin(), faults_.end(),
+                           [](const auto& entry) { return entry.second.dependable; });
+    }
+    [[nodiscard]] bool is_named(const Node& node) const {
         return std::count(run_.route.named_peers.begin(), run_.route.named_peers.end(), node.endpoint) > 0;
+    }
+    [[nodiscard]] bool in_run(const Node& node) const {
+        return is_named(node) ||
+               std::count(run_.route.added_peers.begin(), run_.route.added_peers.end(), node.endpoint) > 0;
+    }
+    /// Whole blocks need no second attester, and so give none to blocks that were scanned in another way.
+    [[nodiscard]] bool can_attest(const Node& node) const {
+        const sync::Mode mode = app_.mode();
+        if (!in_run(node) || !faults_.at(&node).dependable || mode.blocks == ScanMode::blocks) return false;
+        if (mode.blocks == ScanMode::compact)
+            return (node.options.services & wire::service::compact_filters) != 0;
+        return (node.options.services & wire::service::bloom) != 0 &&
+               includes(mode.filter_recipients, is_named(node) ? p2p::Trust::named : p2p::Trust::discovered);
     }
 
     /// Whether the wallet is complete at the true tip, and cross-checked if this run's peers allow it.
     [[nodiscard]] bool arrived() const {
         const scan::ScanState& state = audit_.state();
         if (!state.complete || state.tip.hash != generator_.chain().tip()) return false;
-        const auto good =
-            std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
-                          [&](const Node& node) { return in_run(node) && faults_.at(&node).dependable; });
+        const auto good = std::count_if(internet_.nodes.begin(), internet_.nodes.end(),
+                                        [&](const Node& node) { return can_attest(node); });
         return state.cross_checked() || good < 2 || run_.goal.attesters < 2 || state.start > height();
     }
 
@@ -379,14 +448,47 @@ private:
         const bool one_mempool = std::all_of(
             internet_.nodes.begin(), internet_.nodes.end(),
             [&](const Node& node) { return !in_run(node) || node.view == internet_.nodes.front().view; });
-        if (!one_mempool || mode_ == ScanMode::compact) return;
+        if (!one_mempool || !run_.goal.seeks_unconfirmed()) return;
         app_.run_for(two_rounds);
         audit_.check();
-        if (audit_.exact() && arrived()) audit_.check_pending(generator_.chain().mempool());
+        if (!audit_.exact() || !arrived()) return;
+        const bool all_known = !run_.route.discovers_peers();
+        if (app_.mode().blocks == ScanMode::bloom && all_known)
+            audit_.check_pending(generator_.chain().mempool());
+        if (all_dependable()) relay_news();
     }
 
-    void sync_to_the_end(std::vector<Endpoint> peers) {
-        start(std::move(peers), {});
+    /// Whatever the source, what is relayed now is seen, and strangers cannot tell whose it is.
+    void relay_news() {
+        const loopback::Mempool before = generator_.chain().mempool();
+        for (int count = 0; count < 6; ++count) generator_.relay();
+        const View view = generator_.view();
+        for (Node& node : internet_.nodes) internet_.show(node, view);
+        app_.run_for(20s);
+        audit_.check();
+
+        std::vector<Transaction> news;
+        std::vector<Transaction> self_contained;
+        std::set<Txid> out_of_reach;
+        for (const Transaction& tx : view->mempool().transactions()) {
+            const bool old = before.find(tx.txid()) != nullptr;
+            if (!old) news.push_back(tx);
+            if (old || std::any_of(tx.inputs().begin(), tx.inputs().end(), [&](const TxInput& input) {
+                    return out_of_reach.contains(input.previous.txid);
+                })) {
+                out_of_reach.insert(tx.txid());
+            } else {
+                self_contained.push_back(tx);
+            }
+        }
+        const int times = leaks_.times_fetched(news);
+        require(times <= 1, "a transaction was fetched twice from strangers");
+        if (times == 1) ++paths_["unfiltered relay"];
+        audit_.check_seen(self_contained);
+    }
+
+    void sync_to_the_end(p2p::Route route) {
+        start(std::move(route), {});
         app_.run_for(longest_sync);
         require(!app_.running(), "stalled: a run never ended");
         started_ = false;
@@ -401,13 +503,13 @@ private:
         const bool can_go_on = run_.goal.follow && !run_.goal.until && in_run(internet_.nodes.front());
         if (can_go_on) follow_to_the_end();
         end_run();
-        if (!can_go_on || !audit_.exact()) sync_to_the_end(internet_.endpoints());
+        if (!can_go_on || !audit_.exact()) sync_to_the_end(route_to(internet_.endpoints()));
         if (!audit_.exact()) {
             // What cannot be known from liars is put right by a rescan from an honest peer.
             app_.rescan(std::nullopt);
             audit_.note_birthday(scan::Coverage::beyond);
             audit_.forget_lies();
-            sync_to_the_end({internet_.nodes.front().endpoint});
+            sync_to_the_end({{internet_.nodes.front().endpoint}});
         }
         require(audit_.exact(), "the wallet never came right");
         audit_.check_proofs();
@@ -429,12 +531,14 @@ private:
     Internet internet_;
     App app_;
     Audit audit_;
+    LeakAudit leaks_;
     std::map<const Node*, PeerFaults> faults_;
     scan::ScanTuning tuning_;
     sync::EngineOptions run_;
-    ScanMode mode_ = ScanMode::bloom;
-    /// The chance that a run is by compact filters.
-    int compact_percent_ = 0;
+    /// If it is set, the policy chooses each run's modes. If not, this is the chance that a run has no Bloom
+    /// filter.
+    std::optional<Privacy> setting_;
+    int unfiltered_percent_ = 0;
     bool started_ = false;
 };
 

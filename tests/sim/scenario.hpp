@@ -11,6 +11,8 @@ struct ScenarioOptions {
     std::string sabotage;
     /// Changes the stored progress between runs, to the same end.
     std::function<void(scan::ScanState&)> tamper;
+    /// Makes the policy take added peers for named ones, to the same end.
+    bool mistakes_strangers = false;
     bool verbose = false;
     const Network* network = &test_network();
 };

@@ -15,6 +15,7 @@ constexpr std::uint64_t usual_seeds = 300;
 constexpr std::array paths_of_interest{"absent liar exposed",
                                        "change to Bloom filters",
                                        "change to compact filters",
+                                       "change to whole blocks",
                                        "compact filters fetched",
                                        "conflicted",
                                        "decoys trimmed",
@@ -31,10 +32,15 @@ constexpr std::array paths_of_interest{"absent liar exposed",
                                        "liar hid a spend",
                                        "long competing branches",
                                        "mempool matched",
+                                       "named peers and strangers",
                                        "pass with coins alone",
                                        "payments ahead of spends",
+                                       "policy chose Bloom filters",
+                                       "policy chose compact filters",
+                                       "policy chose whole blocks",
                                        "pruned peer",
                                        "recovery without a restart",
+                                       "relay matched",
                                        "reload",
                                        "reorg in mid-scan",
                                        "reorg of a complete wallet",
@@ -43,7 +49,9 @@ constexpr std::array paths_of_interest{"absent liar exposed",
                                        "right in spite of a liar",
                                        "second scan after growth",
                                        "silent peer dropped",
+                                       "stranger guarded",
                                        "third scan after growth",
+                                       "unfiltered relay",
                                        "until reached",
                                        "withholding peer dropped"};
 
@@ -81,9 +89,10 @@ TEST(Simulation, NorWhereBlocksAreSortedAndAnswersOvertake) {
     play_all(setting("PETAL_SIM_FIRST", 1), setting("PETAL_SIM_SEEDS", usual_seeds / 3), sorted_network());
 }
 
-/// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule.
-bool catches(const ScenarioOptions& planted) {
-    const auto convicts = testing::Matches(testing::ContainsRegex("a complete wallet's|the rule is broken"));
+/// Whether one of the usual seeds shows a planted fault as a wrong result or a breach of the scan's rule, or
+/// as it says.
+bool catches(const ScenarioOptions& planted, const char* verdict = "a complete wallet's|the rule is broken") {
+    const auto convicts = testing::Matches(testing::ContainsRegex(verdict));
     for (std::uint64_t seed = 1; seed <= usual_seeds; ++seed) {
         Paths paths;
         if (convicts(play(seed, paths, planted).value_or(""))) return true;
@@ -95,6 +104,10 @@ TEST(Simulation, CatchesADroppedCarrySet) {
     // Only the wallet's own coins are lost, as losing decoys is just a trim.
     EXPECT_TRUE(catches({.sabotage = "CREATE TEMP TRIGGER lose AFTER INSERT ON coins WHEN new.value BEGIN "
                                      "UPDATE coins SET carried_until = -1 WHERE value; END"}));
+}
+
+TEST(Simulation, CatchesAFilterThatIsSentToAStranger) {
+    EXPECT_TRUE(catches({.mistakes_strangers = true}, "a leak: a stranger was sent filterload"));
 }
 
 TEST(Simulation, CatchesASkippedScanAfterGrowth) {

@@ -127,6 +127,10 @@ Messages Session::begin(const Chain& chain, const wire::Message& message) {
                           [&](const wire::FilterClear&) { return on_filter_message(message); },
                           [&](const wire::GetCFilters& request) { return on_getcfilters(chain, request); },
                           [&](const wire::GetCFHeaders& request) { return on_getcfheaders(chain, request); },
+                          [&](const wire::FeeFilter& floor) {
+                              quietened_ = floor.sat_per_kvb >= satoshis_per_coin;
+                              return Messages{};
+                          },
                           [&](const wire::Mempool&) { return on_mempool(chain); },
                           [&](const wire::Inv& inv) { return request_news(chain, inv); },
                           [&](const wire::Tx& sent) { return on_transaction(chain, sent.tx); },
@@ -364,7 +368,8 @@ Messages Session::announce_tip(const Chain& chain) {
 }
 
 Messages Session::announce_transaction(const Transaction& tx) {
-    if (closed_ || stage_ != Stage::ready || !relay_ || announced_transactions_.contains(tx.txid()))
+    if (closed_ || stage_ != Stage::ready || !relay_ || quietened_ ||
+        announced_transactions_.contains(tx.txid()))
         return {};
     if (!passes_filter(tx)) return {};
     announced_transactions_.insert(tx.txid());

@@ -99,6 +99,8 @@ private:
     Stage stage_ = Stage::before_version;
     bool closed_ = false;
     bool relay_ = false;
+    /// It knows no fee, but none reaches a `feefilter` of a whole coin.
+    bool quietened_ = false;
     bool wants_headers_ = false;
     bool wants_addr_v2_ = false;
     bool sent_addresses_ = false;

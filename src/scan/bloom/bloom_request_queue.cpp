@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cassert>
 
+#include "scan/loaded_filters.hpp"
+
 namespace petal::scan {
 
-BloomRequestQueue::BloomRequestQueue(p2p::Peer& peer, const chain::HeaderChain& chain,
+BloomRequestQueue::BloomRequestQueue(p2p::FilterChannel channel, const chain::HeaderChain& chain,
                                      const wallet::WatchSet& watch_set, wallet::Ledger& ledger,
                                      const wallet::UnconfirmedPool& pool, const Job& job,
                                      [[maybe_unused]] Height frontier)
-    : FilteredRequestQueue(peer, chain, watch_set.base()),
+    : FilteredRequestQueue(channel, chain, watch_set.base()),
       watch_set_(watch_set),
       ledger_(ledger),
       pool_(pool),
@@ -20,21 +22,14 @@ BloomRequestQueue::BloomRequestQueue(p2p::Peer& peer, const chain::HeaderChain& 
         assert(job.range.first <= frontier);
         const privacy::Trimmed coins = ledger_.carry_set(next_);
         ledger_.drop(coins, next_);
-        mirror_ = full_filter(coins.kept);
+        mirror_ = full_filter(watch_set_, pool_, coins.kept);
     } else if (kind_ == RequestKind::spends) {
         assert(job.range.last < frontier);
         mirror_ = BloomFilter::create(mirror_.size(), mirror_.tweak(), BloomUpdate::none).value();
         for (const OutPoint& coin : ledger_.coins_during(job.range.first, job.range.last))
             mirror_.insert(coin);
     }
-    peer_.send(wire::FilterLoad{mirror_});
-}
-
-BloomFilter BloomRequestQueue::full_filter(const std::vector<OutPoint>& coins) const {
-    BloomFilter filter = watch_set_.base();
-    for (const OutPoint& coin : coins) filter.insert(coin);
-    for (const OutPoint& input : pool_.watched_inputs()) filter.insert(input);
-    return filter;
+    channel_.load(mirror_);
 }
 
 Range BloomRequestQueue::within_filter(Range range) const {
@@ -68,7 +63,7 @@ void BloomRequestQueue::review(std::uint64_t reload_after) {
     double fresh_rate = watch_set_.base().rate();
     if (kind_ == RequestKind::full) {
         const std::vector<OutPoint> coins = ledger_.carry_set(drained() ? next_ : next_due()).kept;
-        fresh_rate = full_filter(coins).rate();
+        fresh_rate = full_filter(watch_set_, pool_, coins).rate();
         review_cost_ = coins.size() / 4;  // Keeps the time spent here linear in a wallet of any size.
     }
     if (privacy::worth_reloading(mirror_.rate(), fresh_rate)) retire();

@@ -22,9 +22,9 @@ class BloomRequestQueue final : public FilteredRequestQueue {
 public:
     /// Sends the filter for this job. Unless it seeks payments alone, every coin made before it must be
     /// known; and if it seeks spends alone, every coin made in it.
-    BloomRequestQueue(p2p::Peer& peer, const chain::HeaderChain& chain, const wallet::WatchSet& watch_set,
-                      wallet::Ledger& ledger, const wallet::UnconfirmedPool& pool, const Job& job,
-                      Height frontier);
+    BloomRequestQueue(p2p::FilterChannel channel, const chain::HeaderChain& chain,
+                      const wallet::WatchSet& watch_set, wallet::Ledger& ledger,
+                      const wallet::UnconfirmedPool& pool, const Job& job, Height frontier);
 
     [[nodiscard]] RequestKind kind() const { return kind_; }
     /// The block after the last one asked for.
@@ -38,7 +38,6 @@ public:
 private:
     void send_request(RequestKind kind, Range blocks) override;
     [[nodiscard]] std::optional<Transaction> already_held(const Txid& txid) const override;
-    [[nodiscard]] BloomFilter full_filter(const std::vector<OutPoint>& coins) const;
 
     const wallet::WatchSet& watch_set_;
     wallet::Ledger& ledger_;

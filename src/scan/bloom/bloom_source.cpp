@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration fresh_block_wait = 3s;
 /// A peer this much quicker than another does that one's few blocks again, sooner than wait for them.
-constexpr Height outpaced_by = 64;
+constexpr Height outpacing_factor = 64;
 /// Each block moves the density this far towards its own count.
 constexpr double density_weight = 1.0 / 64;
 
@@ -55,7 +55,7 @@ void BloomSource::request(PeerDownloadState& download, const Demand& demand, Ins
         queue->review(scan_.tuning.reload_after);
         if (queue->in_flight(queue->kind()) >= download.window) return;
     }
-    Coverage planned = scan_.planned_for(download, now, outpaced_by);
+    Coverage planned = scan_.planned_for(download, now, outpacing_factor);
     const Worker worker = download.worker();
     const Needs needs{planned, demand, worker};
 
@@ -85,27 +85,23 @@ void BloomSource::request(PeerDownloadState& download, const Demand& demand, Ins
         if (job->kind == RequestKind::spends) job->range = job_share(download, demand, job->range);
         load(download, *job, demand);
         work_on(download, job->range, demand, now);
-    } else if (scan_.goal.follow && scan_.scanned() && download.peer.known_height >= 0 &&
-               (listening(download.peer) == 0 || !hears_all(now))) {
+    } else if ((scan_.goal.follow || scan_.goal.seeks_unconfirmed()) && scan_.scanned() &&
+               download.peer.known_height >= 0 && (listening(download.peer) == 0 || !hears_all(now))) {
         load(download, {RequestKind::full, {std::max(scan_.target() + 1, scan_.state.start), scan_.target()}},
              demand);
     }
 }
 
 void BloomSource::load(PeerDownloadState& download, const Job& job, const Demand& demand) {
-    auto queue = std::make_unique<BloomRequestQueue>(download.peer, scan_.chain, scan_.watch_set,
-                                                     scan_.ledger, scan_.pool, job, demand.frontier);
+    // No peer is admitted for BIP37 unless it may hold a filter.
+    auto queue =
+        std::make_unique<BloomRequestQueue>(p2p::FilterChannel::open(download.peer).value(), scan_.chain,
+                                            scan_.watch_set, scan_.ledger, scan_.pool, job, demand.frontier);
     if (download.queue && queue_of(download)->ambiguous_block() == job.range.first) queue->take_whole_block();
     download.queue = std::move(queue);
     download.pace_for(job.kind);
     ++peers_[download.peer.id()].filters_loaded;
-    ++scan_.reports.totals.filters_sent;
-
-    std::optional<double>& lowest = scan_.state.exposure.lowest_rate_sent;
-    if (const double rate = scan_.watch_set.note_sent(); !lowest || rate < *lowest) {
-        lowest = rate;
-        scan_.reports.commit_before_sending = true;
-    }
+    scan_.note_filter_sent(download.peer);
 }
 
 RequestQueue::Step BloomSource::on_answer(PeerDownloadState& download, wire::Message& message) {

@@ -19,6 +19,7 @@ public:
     }
     [[nodiscard]] std::uint32_t attesters() const override { return scan_.goal.attesters; }
     [[nodiscard]] bool second_attester_is_slow() const override { return true; }
+    [[nodiscard]] std::uint64_t most_bytes_per_block() const override { return 50'000; }
 
     void begin() override { scan_.state.change_mode(ScanMode::bloom); }
     void on_peer_ended(PeerId peer) override { peers_.erase(peer); }

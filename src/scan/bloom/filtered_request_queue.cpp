@@ -97,7 +97,7 @@ FilteredRequestQueue::Response FilteredRequestQueue::on_block(const Block& block
 void FilteredRequestQueue::add(const OutPoint& outpoint) {
     if (mirror_.contains(outpoint)) return;
     mirror_.insert(outpoint);
-    peer_.send(wire::FilterAdd{to_bytes(outpoint.bytes())});
+    channel_.add(outpoint.bytes());
 }
 
 void FilteredRequestQueue::mirror(std::span<const Transaction> sent) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "p2p/filter_channel.hpp"
 #include "scan/request_queue.hpp"
 #include "wallet/ledger.hpp"
 
@@ -20,8 +21,8 @@ public:
     };
 
     /// It sends nothing: the peer is given the filter before the first request.
-    FilteredRequestQueue(p2p::Peer& peer, const chain::HeaderChain& chain, BloomFilter filter)
-        : RequestQueue(peer, chain), mirror_(std::move(filter)) {}
+    FilteredRequestQueue(p2p::FilterChannel channel, const chain::HeaderChain& chain, BloomFilter filter)
+        : RequestQueue(channel.peer(), chain), channel_(channel), mirror_(std::move(filter)) {}
 
     /// Takes any message, and passes on those of the three kinds below.
     Response on_answer(const wire::Message& message);
@@ -51,6 +52,7 @@ protected:
     [[nodiscard]] virtual std::optional<Transaction> already_held(const Txid&) const { return std::nullopt; }
     [[nodiscard]] std::uint64_t matched_outputs() const { return matched_outputs_; }
 
+    p2p::FilterChannel channel_;
     /// A lower bound of the peer's filter: relay that we never fetched sets bits too.
     BloomFilter mirror_;
 

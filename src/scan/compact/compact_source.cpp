@@ -105,9 +105,7 @@ RequestQueue::Step CompactSource::on_answer(PeerDownloadState& download, wire::M
         const auto pending = pending_.find(response.step.served.first);
         if (!response.step.served.empty() && pending != pending_.end()) {
             ++scan_.reports.totals.whole_blocks;
-            std::size_t bytes = 0;
-            for (const Transaction& tx : block->transactions) bytes += tx.stripped_size();
-            recent_block_bytes_ = std::max(bytes, recent_block_bytes_ / 2);
+            recent_block_bytes_ = std::max(stripped_size_of(*block), recent_block_bytes_ / 2);
             pending->second.block = std::move(*block);
         }
     }
@@ -237,6 +235,7 @@ void CompactSource::prepare(Now now) {
 
 void CompactSource::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
+    room = std::min<std::size_t>(room, scan_.affordable(2 * scan_.network.protocol.max_block_bytes));
     const std::vector<Height> awaited = blocks_on_their_way(now);
     for (auto pending = pending_.begin(); pending != pending_.end() && room > 0; ++pending, --room) {
         const Height height = pending->first;
@@ -249,6 +248,10 @@ void CompactSource::fetch_blocks(Instant now) {
                 now >= download.overdue_at() || download.has_asked(RequestKind::whole_blocks, height);
             if (passed_over || !can_ask(download, height, now)) continue;
             download.ask({RequestKind::whole_blocks, {height, height}}, now);
+            scan_.storage.add_disclosure({.peer = download.peer.name(),
+                                          .named = download.peer.named(),
+                                          .matched_blocks = 1,
+                                          .last_told = scan_.wall});
             last_block_source_ = source->first;
             break;
         }

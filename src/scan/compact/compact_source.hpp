@@ -27,6 +27,7 @@ public:
     }
     [[nodiscard]] std::uint32_t attesters() const override { return scan_.goal.attesters; }
     [[nodiscard]] bool second_attester_is_slow() const override { return false; }
+    [[nodiscard]] std::uint64_t most_bytes_per_block() const override { return 50'000; }
 
     void begin() override { scan_.state.change_mode(ScanMode::compact); }
     void on_peer_ended(PeerId peer) override { undecided_disputes_.erase(peer); }

@@ -113,12 +113,17 @@ enum class Move : std::uint8_t {
     count
 };
 
+sync::Mode mode_for(std::uint8_t flags) {
+    const bool follow = (flags & 2) != 0;
+    if ((flags & 1) == 0) return {ScanMode::bloom, p2p::FilterRecipients::named_peers, follow};
+    return {(flags & 8) != 0 ? ScanMode::blocks : ScanMode::compact,
+            (flags & 4) != 0 ? p2p::FilterRecipients::named_peers : p2p::FilterRecipients::nobody, follow};
+}
+
 class Play {
 public:
     Play(World& world, std::uint8_t flags)
-        : world_(world),
-          policy_(sync::ModePolicy::fixed((flags & 1) != 0 ? ScanMode::compact : ScanMode::bloom,
-                                          (flags & 2) != 0)) {
+        : world_(world), policy_(sync::ModePolicy::fixed(mode_for(flags))) {
         world.reset();
         options_.goal.follow = (flags & 2) != 0;
         options_.goal.attesters = (flags & 4) != 0 ? 1 : 2;

@@ -1,6 +1,7 @@
 // What each `MempoolSource` asks of peers, and what `MempoolSync` then fetches and expires.
 #include "mempool/filtered_source.hpp"
 #include "mempool/mempool_sync.hpp"
+#include "mempool/unfiltered_source.hpp"
 #include "unit/p2p/far_end.hpp"
 #include "unit/wallet/in_memory.hpp"
 
@@ -30,10 +31,12 @@ struct FakeFilters : scan::LoadedFilters {
 class MempoolSources : public testing::Test {
 protected:
     void start(std::unique_ptr<mempool::MempoolSource> source) {
-        sync.emplace(wallet.pool, std::move(source));
+        mempool::MempoolSources sources;
+        if (source) sources.push_back(std::move(source));
+        sync.emplace(wallet.pool, reports, std::move(sources), false);
         sync->add(link.peer);
     }
-    void start_filtered() { start(std::make_unique<mempool::FilteredSource>(filters)); }
+    void start_filtered() { start(std::make_unique<mempool::FilteredSource>(wallet.pool, filters)); }
 
     void exchange() {
         Messages answers;
@@ -60,6 +63,7 @@ protected:
     InMemory wallet;
     ReadyPeer link{1, chain};
     FakeFilters filters;
+    scan::Reports reports;
     std::optional<mempool::MempoolSync> sync;
     Now now = test_start;
     bool scanned = true;
@@ -84,12 +88,9 @@ TEST_F(MempoolSources, FilteredAsksOnlyOnceAFilterIsLoadedAndTheScanIsAtTheTip) 
 }
 
 TEST_F(MempoolSources, FilteredAsksAgainUnderANewFilterButNotWhileTheLastAnswerIsBeingFetched) {
-    mempool::FilteredSource source(filters);
-    const auto asks = [&](bool digested) {
-        source.ask(link.peer, digested);
-        return !link.peer.take_output().empty();
-    };
-    EXPECT_TRUE(source.can_ask_again());
+    mempool::FilteredSource source(wallet.pool, filters);
+    const auto asks = [&](bool digested) { return source.poll(link.peer, digested); };
+    EXPECT_TRUE(source.can_ask_again(link.peer));
     EXPECT_TRUE(asks(false));
     EXPECT_FALSE(asks(true));
     filters.filter = 2;
@@ -97,8 +98,8 @@ TEST_F(MempoolSources, FilteredAsksAgainUnderANewFilterButNotWhileTheLastAnswerI
     EXPECT_TRUE(asks(true));
     source.ask_again(link.peer);
     EXPECT_TRUE(asks(false));
-    source.on_peer_ended(link.peer.id());
-    EXPECT_FALSE(source.has_asked(link.peer));
+    source.remove(link.peer.id());
+    EXPECT_FALSE(source.listens_to(link.peer));
 }
 
 TEST_F(MempoolSources, AllThatIsAnnouncedIsFetchedWhetherOrNotItIsOurs) {
@@ -141,17 +142,59 @@ TEST_F(MempoolSources, WhereAPeerCanBeAskedAgainSilenceExpiresATransactionAndAge
 
 TEST_F(MempoolSources, WhereNoneCanBeAskedNothingIsSentAndOnlyAgeExpiresATransaction) {
     wallet.pool.add(payment, 1, now.wall);
-    start(std::make_unique<mempool::NullSource>());
+    start(nullptr);
     announce(loopback::payment(own_script(1), 5'000, 2));
     run_for(1h);
     EXPECT_EQ(times_asked(), 0);
     EXPECT_THAT(link.node.received<wire::GetData>(), IsEmpty());
     EXPECT_EQ(sync->next_deadline(), never);
 
-    sync->on_synced(test_start + 24h);
+    sync->on_synced(test_start + 14 * 24h);
     EXPECT_TRUE(holds(payment));
-    sync->on_synced(test_start + 24h + 1s);
+    sync->on_synced(test_start + 14 * 24h + 1s);
     EXPECT_FALSE(holds(payment));
+}
+
+TEST_F(MempoolSources, FilteredTakesOnlyAPeerThatMayHoldAFilterAndServesOne) {
+    mempool::FilteredSource source(wallet.pool, filters);
+    ReadyPeer stranger(2, chain, {}, p2p::Trust::discovered);
+    ReadyPeer plain(3, chain, {.services = wire::service::network});
+    EXPECT_TRUE(source.add(link.peer));
+    EXPECT_FALSE(source.add(stranger.peer));
+    EXPECT_FALSE(source.add(plain.peer));
+}
+
+TEST_F(MempoolSources, UnfilteredFetchesWhatThePoolHoldsTooAndKeepsNoDecoy) {
+    const Transaction decoy = loopback::payment(key_hash_script(0), 5'000, 2);
+    wallet.pool.add(payment, 1, now.wall);
+    start(std::make_unique<mempool::UnfilteredSource>(wallet.pool, false));
+    for (int round = 0; round < 2; ++round) {
+        for (const Transaction& tx : {payment, decoy}) {
+            chain.mempool().add(tx);
+            announce(tx);
+        }
+        run_for(1min);
+        EXPECT_EQ(reports.totals.relayed_transactions, 2);
+    }
+    run_for(1h);
+    EXPECT_EQ(times_asked(), 0);
+    EXPECT_TRUE(holds(payment));
+    EXPECT_FALSE(holds(decoy));
+}
+
+TEST(RecentTransactions, AreForgottenByNumberAndByAge) {
+    using mempool::RecentTransactions;
+    const auto numbered = [](std::uint64_t number) { return loopback::payment({0x51}, 1, number); };
+    RecentTransactions recent;
+    const Instant start = test_start.steady;
+    const std::uint64_t count = 2 * RecentTransactions::generation_size + 10;
+    for (std::uint64_t number = 0; number < count; ++number) recent.add(numbered(number), start);
+    EXPECT_FALSE(recent.contains(numbered(0).txid(), start));
+    EXPECT_TRUE(recent.contains(numbered(count / 2).txid(), start));
+    EXPECT_EQ(recent.find(numbered(count / 2).txid()), nullptr);
+    EXPECT_NE(recent.find(numbered(count - 1).txid()), nullptr);
+    EXPECT_TRUE(recent.contains(numbered(count - 1).txid(), start + RecentTransactions::generation_age));
+    EXPECT_FALSE(recent.contains(numbered(count - 1).txid(), start + 2 * RecentTransactions::generation_age));
 }
 
 }  // namespace

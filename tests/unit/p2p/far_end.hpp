@@ -61,8 +61,10 @@ private:
 
 /// A peer that has finished its handshake, and the node at its other end.
 struct ReadyPeer {
-    ReadyPeer(std::uint16_t number, const loopback::Chain& chain, loopback::Session::Options options = {})
-        : peer(PeerId{number}, {"127.0.0.1", number}, chain.network(), {}, test_start.steady),
+    ReadyPeer(std::uint16_t number, const loopback::Chain& chain, loopback::Session::Options options = {},
+              p2p::Trust trust = p2p::Trust::named)
+        : peer(PeerId{number}, {"127.0.0.1", number}, chain.network(), {}, test_start.steady,
+               {.trust = trust, .filter_recipients = p2p::FilterRecipients::named_peers}),
           node(chain, std::move(options)) {
         peer.on_connected(peer.dialled(), number, test_start);
         for (Messages greeting = answers(); !greeting.empty(); greeting = answers()) {

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "crypto/ellswift.hpp"
+#include "p2p/filter_channel.hpp"
 #include "unit/p2p/far_end.hpp"
 
 namespace petal::p2p {
@@ -239,6 +240,44 @@ TEST_F(PeerManagers, CloseEverythingForAnOwnerThatIsDoneAndTellItNothing) {
     for (const Action& action : peers->close_all()) ids.push_back(std::get<action::Close>(action).peer);
     EXPECT_THAT(ids, ElementsAre(dials[0].peer, dials[1].peer));
     EXPECT_THAT(told, ElementsAre("1 ready"));
+}
+
+TEST_F(PeerManagers, DialAddedPeersFirstAsStrangersAndLeaveDiscoveryOn) {
+    network.dns_seeds = {{"seed.invalid"}};
+    start({.route = {.added_peers = {first_node, second_node}}});
+    EXPECT_THAT(lookups, ElementsAre("seed.invalid"));
+    for (const std::size_t dial : {0, 1})
+        EXPECT_EQ(peers->all().at(shake_hands(dial)).trust(), Trust::discovered);
+    hang_up(dials[0].peer);
+    wait();
+    EXPECT_EQ(dials.at(2).endpoint, first_node);
+}
+
+template <typename Kind>
+constexpr bool can_be_sent = requires(Peer& peer, Kind message) {
+    peer.send(message);
+};
+static_assert(can_be_sent<wire::Ping> && !can_be_sent<wire::FilterLoad> && !can_be_sent<wire::FilterAdd> &&
+              !can_be_sent<wire::Message>);
+
+TEST_F(PeerManagers, OpenAFilterChannelOnlyToTheRecipientsThatTheyWereGiven) {
+    for (const auto& [recipients, named, stranger] : {std::tuple(FilterRecipients::nobody, false, false),
+                                                      std::tuple(FilterRecipients::named_peers, true, false),
+                                                      std::tuple(FilterRecipients::any_peer, true, true)}) {
+        dials.clear();
+        start({.route = {.named_peers = {first_node}, .added_peers = {second_node}},
+               .filter_recipients = recipients});
+        EXPECT_EQ(FilterChannel::open(peers->all().at(shake_hands(0))).has_value(), stranger);
+        EXPECT_EQ(FilterChannel::open(peers->all().at(shake_hands(1))).has_value(), named);
+    }
+}
+
+TEST_F(PeerManagers, AdmitNoPeerForBloomFiltersThatMayNotHoldOne) {
+    start({.route = {.added_peers = {first_node}},
+           .requirements = {wire::service::bloom},
+           .filter_recipients = FilterRecipients::named_peers});
+    shake_hands(0);
+    EXPECT_THAT(endings, ElementsAre(ended(Outcome::unsuitable, DropCause::may_not_hold_filter)));
 }
 
 TEST(DropReasons, EachHasWordsOfItsOwnAndAPeersTextStaysText) {

@@ -1,6 +1,7 @@
 // The rules that every `BlockSource` keeps, under a real `Scanner` and with no engine.
 #include <list>
 
+#include "scan/blocks/whole_block_source.hpp"
 #include "scan/bloom/bloom_source.hpp"
 #include "scan/compact/compact_source.hpp"
 #include "scan/scanner.hpp"
@@ -67,7 +68,8 @@ protected:
 
     /// Each source's answers about one block start with a message of one of these kinds.
     [[nodiscard]] static bool starts_block(const wire::Message& message) {
-        return std::holds_alternative<MerkleBlock>(message) || std::holds_alternative<wire::CFilter>(message);
+        return std::holds_alternative<MerkleBlock>(message) ||
+               std::holds_alternative<wire::CFilter>(message) || std::holds_alternative<Block>(message);
     }
 
     Chain chain = paying_chain(6);
@@ -83,14 +85,21 @@ protected:
     Now now = test_start;
 };
 
-using Sources = testing::Types<scan::BloomSource, scan::CompactSource>;
+template <typename Source>
+using FilterSources = BlockSources<Source>;
+
 struct SourceNames {
     template <typename Source>
     static std::string GetName(int) {
-        return std::is_same_v<Source, scan::BloomSource> ? "bloom" : "compact";
+        return std::is_same_v<Source, scan::BloomSource>     ? "bloom"
+               : std::is_same_v<Source, scan::CompactSource> ? "compact"
+                                                             : "blocks";
     }
 };
-TYPED_TEST_SUITE(BlockSources, Sources, SourceNames);
+using AllSources = testing::Types<scan::BloomSource, scan::CompactSource, scan::WholeBlockSource>;
+using SourcesThatCanHide = testing::Types<scan::BloomSource, scan::CompactSource>;
+TYPED_TEST_SUITE(BlockSources, AllSources, SourceNames);
+TYPED_TEST_SUITE(FilterSources, SourcesThatCanHide, SourceNames);
 
 TYPED_TEST(BlockSources, NeedOnlyTheServicesThatTheyRequire) {
     const p2p::Requirements required = this->scanner.source().requirements();
@@ -105,7 +114,7 @@ TYPED_TEST(BlockSources, NeedOnlyTheServicesThatTheyRequire) {
     EXPECT_EQ(this->wallet.holdings(), holdings_on(this->chain));
 }
 
-TYPED_TEST(BlockSources, HaveEachBlockAttestedByAsManyPeersAsTheySay) {
+TYPED_TEST(FilterSources, HaveEachBlockAttestedByAsManyPeersAsTheySay) {
     ASSERT_EQ(this->scanner.source().attesters(), 2);
     this->add_peer();
     this->run();
@@ -130,7 +139,9 @@ TYPED_TEST(BlockSources, AttestNoBlockWhoseTransactionsHaveNotArrived) {
     const ReadyPeer& peer = this->add_peer();
     this->run([](Messages& answers) {
         std::erase_if(answers, [](const wire::Message& answer) {
-            return std::holds_alternative<wire::Tx>(answer) || std::holds_alternative<Block>(answer);
+            const auto* block = std::get_if<Block>(&answer);
+            return std::holds_alternative<wire::Tx>(answer) ||
+                   (block != nullptr && block->transactions.size() > 1);
         });
     });
     EXPECT_EQ(this->state.scanned_height(), 3);
@@ -185,7 +196,7 @@ TYPED_TEST(BlockSources, IgnoreBlocksThatWereNotAskedFor) {
     EXPECT_EQ(this->state.coverage, scan::Coverage{});
 }
 
-TYPED_TEST(BlockSources, CatchAPeerThatHidesAPaymentWhicheverAnswersFirst) {
+TYPED_TEST(FilterSources, CatchAPeerThatHidesAPaymentWhicheverAnswersFirst) {
     const Txid hidden = this->chain.block_at(5)->transactions.at(1).txid();
     const auto omit = [&](const Transaction& tx) { return tx.txid() == hidden; };
     const ReadyPeer& early_liar = this->add_peer(omit);
@@ -264,6 +275,49 @@ TEST_F(BloomBlocks, ALiarIsCaughtHidingTheSpendOfADecoyThatIsTrimmedOnlyLater) {
     EXPECT_TRUE(honest.peer.ready());
     EXPECT_TRUE(scanner.scanned());
     EXPECT_EQ(wallet.holdings(), Holdings{});
+}
+
+using WholeBlocks = BlockSources<scan::WholeBlockSource>;
+
+TEST_F(WholeBlocks, NeedOnePeerAndNoPeerCanLeaveAnythingOut) {
+    const ReadyPeer& forger = add_peer();
+    run([](Messages& answers) {
+        for (wire::Message& answer : answers) {
+            if (auto* block = std::get_if<Block>(&answer)) block->transactions.pop_back();
+        }
+    });
+    EXPECT_EQ(forger.peer.drop_reason().value().cause, p2p::DropCause::invalid_block);
+    EXPECT_EQ(state.coverage, scan::Coverage{});
+
+    add_peer();
+    run();
+    EXPECT_TRUE(state.cross_checked());
+    EXPECT_EQ(wallet.holdings(), holdings_on(chain));
+}
+
+TEST_F(WholeBlocks, ThatComeEarlyWaitWithinTheLimitEvenWhenTheyAreSuddenlyLarge) {
+    const auto& source = dynamic_cast<const scan::WholeBlockSource&>(scanner.source());
+    context.tuning.waiting_block_bytes = 200'000;
+    chain = Chain(regtest());
+    chain.mine_empty(200);
+    for (std::uint64_t i = 0; i < 60; ++i) {
+        const Transaction paid = loopback::payment(own_script(0), 1'000, i);
+        chain.mine({paid, loopback::payment(Bytes(30'000, 0x6a), 0, 100 + i)});
+        chain.mine({loopback::spend({{paid.txid(), 0}}, {{900, loopback::stranger_script(i)}})});
+    }
+    add_peer();
+    add_peer();
+    std::size_t most = 0;
+    while (!scanner.scanned()) {
+        advance();
+        for (auto from = peers.rbegin(); from != peers.rend(); ++from) {
+            deliver(*from, from->answers());
+            most = std::max(most, source.waiting_bytes());
+        }
+    }
+    EXPECT_THAT(most, testing::AllOf(testing::Gt(170'000), testing::Le(200'000)));
+    EXPECT_EQ(source.waiting_bytes(), 0);
+    EXPECT_EQ(wallet.holdings(), holdings_on(chain));
 }
 
 TEST_F(CompactBlocks, FetchEachFilterOnceAndOnlyTheBlocksThatMatch) {

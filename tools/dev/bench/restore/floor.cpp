@@ -68,6 +68,18 @@ double bloom_floor(const Endpoint& node, std::span<const BlockHash> hashes, cons
     return seconds;
 }
 
+double blocks_floor(const Endpoint& node, std::span<const BlockHash> hashes) {
+    std::vector<wire::Message> requests;
+    ask_for(wire::InvType::block, hashes, requests);
+    std::size_t blocks = 0;
+    const double seconds = seconds_for([&] {
+        drain(node, requests,
+              [&](std::string_view command, ByteView) { blocks += command == "block" ? 1 : 0; });
+    });
+    expect_count(blocks, hashes.size());
+    return seconds;
+}
+
 double compact_floor(const Endpoint& node, std::span<const BlockHash> hashes, const ScriptSet& scripts) {
     std::vector<wire::Message> requests;
     for (std::size_t first = 1; first < hashes.size(); first += wire::max_cfilters) {
@@ -76,7 +88,7 @@ double compact_floor(const Endpoint& node, std::span<const BlockHash> hashes, co
             wire::GetCFilters{CompactFilter::basic_type, static_cast<std::uint32_t>(first), stop});
     }
     std::vector<Bytes> payloads;
-    double draining = seconds_for([&] {
+    const double draining = seconds_for([&] {
         drain(node, requests, [&](std::string_view command, ByteView payload) {
             if (command == "cfilter") payloads.push_back(to_bytes(payload));
         });
@@ -92,15 +104,7 @@ double compact_floor(const Endpoint& node, std::span<const BlockHash> hashes, co
         }
     });
 
-    requests.clear();
-    ask_for(wire::InvType::block, matching, requests);
-    std::size_t blocks = 0;
-    draining += seconds_for([&] {
-        drain(node, requests,
-              [&](std::string_view command, ByteView) { blocks += command == "block" ? 1 : 0; });
-    });
-    expect_count(blocks, matching.size());
-    return std::max(draining, matching_time);
+    return std::max(draining + blocks_floor(node, matching), matching_time);
 }
 
 }  // namespace petal::bench

@@ -22,6 +22,9 @@ template <typename Work>
 [[nodiscard]] double bloom_floor(const Endpoint& node, std::span<const BlockHash> hashes,
                                  const BloomFilter& filter);
 
+/// Of exactly these blocks, without witnesses.
+[[nodiscard]] double blocks_floor(const Endpoint& node, std::span<const BlockHash> hashes);
+
 /// The larger of draining the filters and the blocks that match them, and the bare matching.
 [[nodiscard]] double compact_floor(const Endpoint& node, std::span<const BlockHash> hashes,
                                    const ScriptSet& scripts);

@@ -22,9 +22,10 @@ const ChainShape merchant_chain{"merchant", 100'000, 3, 5000};
 const ChainShape crowded_chain{"crowded", 10'000, 3, 50'000};
 const ChainShape tenfold_chain{"tenfold", 1'000'000, 3, 50'000};
 
-double floor_for(const fs::path& wallet, const ServedChain& chain, const Endpoint& node, bool compact) {
+double floor_for(const fs::path& wallet, const ServedChain& chain, const Endpoint& node, ScanMode mode) {
+    if (mode == ScanMode::blocks) return blocks_floor(node, std::span(chain.hashes()).subspan(1));
     store::Store store = store::WalletDirectory(wallet).open(store::Access::read);
-    if (!compact) return bloom_floor(node, chain.hashes(), store.filter().base.filter);
+    if (mode == ScanMode::bloom) return bloom_floor(node, chain.hashes(), store.filter().base.filter);
     ScriptSet scripts;
     store.for_each_script([&](ByteView script) { scripts.add(script); });
     return compact_floor(node, chain.hashes(), scripts);
@@ -32,14 +33,17 @@ double floor_for(const fs::path& wallet, const ServedChain& chain, const Endpoin
 
 struct Conditions {
     std::chrono::milliseconds round_trip{};
-    bool compact = false;
+    ScanMode mode = ScanMode::bloom;
     int runs = 3;
     Owner owner = Owner::payee;
+    const char* privacy = "balanced";
+    /// The floor has none.
+    const char* encryption = "prefer";
 };
 
 void against_floor(const std::string& name, const fs::path& work, const ChainShape& shape,
                    const Conditions& conditions) {
-    const ServedChain chain(shape, work);
+    const ServedChain chain(shape, work, conditions.mode != ScanMode::blocks);
     const Link link(chain.node().endpoint(), {conditions.round_trip});
     const Endpoint node = conditions.round_trip > 0ms ? link.endpoint() : chain.node().endpoint();
     const fs::path wallet = work / "wallet";
@@ -49,16 +53,17 @@ void against_floor(const std::string& name, const fs::path& work, const ChainSha
     std::vector<double> cpus;
     double peak = 0;
     for (int run = 0; run < conditions.runs; ++run) {
-        const Cost cost = restore(wallet, chain, conditions.compact ? Words{"--privacy", "max"} : Words{},
-                                  {"--connect", node.text()}, conditions.owner);
-        floors.push_back(floor_for(wallet, chain, node, conditions.compact));
+        const Cost cost =
+            restore(wallet, chain, {"--privacy", conditions.privacy},
+                    {"--connect", node.text(), "--encryption", conditions.encryption}, conditions.owner);
+        floors.push_back(floor_for(wallet, chain, node, conditions.mode));
         walls.push_back(cost.wall_seconds);
         cpus.push_back(cost.cpu_seconds);
         peak = std::max(peak, cost.peak_megabytes);
     }
     const double floor = median(floors);
     fmt::print(
-        "{:<14} floor {:6.2f} s   Petal {:6.2f} s ({:.2f}x)   CPU {:6.2f} s ({:.2f} of the floor)   peak "
+        "{:<15} floor {:6.2f} s   Petal {:6.2f} s ({:.2f}x)   CPU {:6.2f} s ({:.2f} of the floor)   peak "
         "{:.0f} MB\n",
         name, floor, median(walls), median(walls) / floor, median(cpus), median(cpus) / floor, peak);
 }
@@ -74,7 +79,7 @@ void many_peers(const fs::path& work) {
                 links.emplace_back(chain.node().endpoint(), Link::Shape{0ms, blocks_per_second});
             options.insert(options.end(), {"--connect", link.endpoint().text()});
         }
-        return restore(work / "wallet", chain, {}, options).wall_seconds;
+        return restore(work / "wallet", chain, {"--privacy", "balanced"}, options).wall_seconds;
     };
     std::vector<double> rates(8, rate);
     const double one = seconds_with({rate});
@@ -82,14 +87,14 @@ void many_peers(const fs::path& work) {
     rates.front() = rate / 1000;
     const double one_slow = seconds_with(rates);
     fmt::print(
-        "{:<14} one {:.1f} s   eight {:.1f} s ({:.2f}x sooner)   one of them 1,000 times slower {:.1f} s "
+        "{:<15} one {:.1f} s   eight {:.1f} s ({:.2f}x sooner)   one of them 1,000 times slower {:.1f} s "
         "({:+.0f}%)\n",
         "peers", one, eight, one / eight, one_slow, (one_slow / eight - 1) * 100);
 }
 
 void everyday(const fs::path& work) {
     const ServedChain chain(crowded_chain, work);
-    restore(work / "wallet", chain, {}, {"--connect", chain.node().address()});
+    restore(work / "wallet", chain, {"--privacy", "balanced"}, {"--connect", chain.node().address()});
     report_everyday_calls(work / "wallet", chain);
 }
 
@@ -103,8 +108,14 @@ int run(const fs::path& work, Words names) {
         floor_case("heavy", heavy_chain),
         floor_case("far", long_chain, {.round_trip = 80ms}),
         floor_case("merchant", merchant_chain),
-        floor_case("long-max", long_chain, {.compact = true}),
-        floor_case("heavy-max", heavy_chain, {.compact = true}),
+        floor_case("long-max", long_chain, {.mode = ScanMode::compact, .privacy = "max"}),
+        floor_case("heavy-max", heavy_chain, {.mode = ScanMode::compact, .privacy = "max"}),
+        floor_case("long-auto", long_chain, {.mode = ScanMode::compact, .privacy = "auto"}),
+        floor_case("heavy-auto", heavy_chain, {.mode = ScanMode::compact, .privacy = "auto"}),
+        floor_case("long-blocks", long_chain, {.mode = ScanMode::blocks, .privacy = "auto"}),
+        floor_case("heavy-blocks", heavy_chain, {.mode = ScanMode::blocks, .privacy = "auto"}),
+        floor_case("heavy-blocks-v1", heavy_chain,
+                   {.mode = ScanMode::blocks, .privacy = "auto", .encryption = "off"}),
         {"peers", [&] { many_peers(work); }},
         floor_case("crowded", crowded_chain, {.runs = 1}),
         {"everyday", [&] { everyday(work); }},

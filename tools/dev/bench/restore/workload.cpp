@@ -218,9 +218,12 @@ void make(const ChainShape& shape, const fs::path& directory) {
 
 }  // namespace
 
-ServedChain::ServedChain(const ChainShape& shape, const fs::path& work) : directory_(work / shape.name) {
+ServedChain::ServedChain(const ChainShape& shape, const fs::path& work, bool serves_filters)
+    : directory_(work / shape.name) {
     if (!fs::exists(directory_ / "expected.json")) make(shape, directory_);
-    node_.emplace(node_options(directory_));
+    test::NodeOptions options = node_options(directory_);
+    options.bloom_filters = options.compact_filters = serves_filters;
+    node_.emplace(options);
     const Bytes hashes = test::read_file(directory_ / "hashes");
     for (Reader reader(hashes); !reader.finished();) hashes_.push_back({reader.hash()});
 }

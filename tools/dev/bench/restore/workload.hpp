@@ -20,7 +20,7 @@ struct ChainShape {
 /// A running node that serves the chain.
 class ServedChain {
 public:
-    ServedChain(const ChainShape& shape, const std::filesystem::path& work);
+    ServedChain(const ChainShape& shape, const std::filesystem::path& work, bool serves_filters = true);
 
     [[nodiscard]] const test::RealNode& node() const { return *node_; }
     /// What Core's own wallet found, in the form of `test::view_of`.
