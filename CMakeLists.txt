@@ -8,6 +8,7 @@ option(PETAL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(PETAL_INSTALL "Add the install rules and the Debian package" ${PROJECT_IS_TOP_LEVEL})
 option(PETAL_FILTER_ONLY "Build petal::filter alone, which needs neither Asio nor SQLite" OFF)
 option(PETAL_BUILD_RELAY "Build petal::relay: IBLT, Xthin and Graphene" ON)
+option(PETAL_ENCRYPTION "Speak BIP324, with a private libsecp256k1 if the system's cannot" ON)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 if(PROJECT_IS_TOP_LEVEL)

@@ -12,12 +12,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What the headers include and the static libraries link. dpkg-shlibdeps adds what the programs load.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libexpected-dev, libfmt-dev, libhwy-dev, libsecp256k1-dev, libsqlite3-dev, libssl-dev")
-
-if(PETAL_FETCHED_SECP256K1)
-    set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/package/Refuse.cmake)
-    file(CONFIGURE OUTPUT ${CPACK_PROJECT_CONFIG_FILE} CONTENT [[message(FATAL_ERROR
-        "This build uses a libsecp256k1 that Debian does not have. Run: cmake --workflow --preset deb")]])
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libexpected-dev, libfmt-dev, libhwy-dev, libsqlite3-dev, libssl-dev")
+if(NOT TARGET petal_secp256k1)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libsecp256k1-dev")
 endif()
 include(CPack)

@@ -95,7 +95,8 @@ if(PETAL_INSTALL)
     # These install this build, and make apps of it with the same compiler and sanitizers.
     petal_tests(package petal::relay_trial petal::client petal::keys petal::loopback)
     target_compile_definitions(package_tests PRIVATE PETAL_CMAKE="${CMAKE_COMMAND}" PETAL_BUILD="${PROJECT_BINARY_DIR}"
-        PETAL_COMPILER="${CMAKE_CXX_COMPILER}" PETAL_FLAGS="${CMAKE_CXX_FLAGS}" PETAL_VERSION="${PROJECT_VERSION}")
+        PETAL_COMPILER="${CMAKE_CXX_COMPILER}" PETAL_FLAGS="${CMAKE_CXX_FLAGS}" PETAL_VERSION="${PROJECT_VERSION}"
+        PETAL_ENCRYPTION=$<BOOL:${PETAL_ENCRYPTION}>)
     get_property(installed DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
     add_dependencies(package_tests petal ${installed})
 endif()

@@ -33,7 +33,7 @@ enum class Encryption {
     off,
 };
 
-/// False in a build whose libsecp256k1 is older than 0.4. `prefer` then means `off`, and `require` fails.
+/// False only in a build with `PETAL_ENCRYPTION=OFF`. `prefer` then means `off`, and `require` fails.
 [[nodiscard]] bool encryption_available();
 
 /// Lends a thread: it arranges for `job` to be called on one, or calls it itself. The job returns when the

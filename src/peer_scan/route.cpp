@@ -27,7 +27,7 @@ Result<void> check_route(const SyncOptions& options, const Network& network) {
     if (options.encryption == Encryption::require && !encryption_available()) {
         return fail(
             ErrorCode::unsupported,
-            "encryption is required, but this build lacks BIP324; rebuild with libsecp256k1 0.4 or later");
+            "encryption is required, but this build lacks BIP324; rebuild with -DPETAL_ENCRYPTION=ON");
     }
     if (!options.proxy) return {};
     if (options.dialer) return fail(ErrorCode::invalid_argument, "set a proxy or a dialer, but not both");

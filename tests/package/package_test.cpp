@@ -36,6 +36,7 @@ protected:
         }
     }
 
+    /// An absolute path stays as it is.
     [[nodiscard]] fs::path example(const std::string& name) const {
         return prefix / "share/doc/petal/examples" / name;
     }
@@ -133,6 +134,25 @@ TEST_F(Installed, TheFilterNeedsNoDatabase) {
 TEST_F(Installed, TheCommandRuns) {
     EXPECT_THAT(output_of({prefix / "bin/petal", "--version"}), HasSubstr(PETAL_VERSION));
     EXPECT_EQ(version(), PETAL_VERSION);
+}
+
+TEST_F(Installed, ItHasEncryptionUnlessBuiltWithout) {
+    const std::string source = source_path("tests/package/app/encryption.c");
+    for (const fs::path& app : {with_cmake("C", "c", source), with_pkg_config({"cc"}, "petal-c", source)}) {
+        EXPECT_EQ(output_of({app}), PETAL_ENCRYPTION ? "encryption\n" : "no encryption\n");
+    }
+    EXPECT_EQ(output_of({prefix / "bin/petal", "--version"}).find("without BIP324") == std::string::npos,
+              PETAL_ENCRYPTION != 0);
+}
+
+TEST_F(Installed, NoLibraryDefinesANameOfAnAppsOwnLibsecp256k1) {
+    Words command = Words{"nm"} + "--extern-only --defined-only --format=just-symbols";
+    for (const fs::directory_entry& entry : fs::directory_iterator(libraries)) {
+        if (entry.path().extension() == ".a") command.push_back(entry.path());
+    }
+    const Words defined = Words{} + output_of(command);
+    EXPECT_THAT(defined, testing::Contains("petal_client_start"));
+    for (const std::string& name : defined) EXPECT_FALSE(name.starts_with("secp256k1_")) << name;
 }
 
 TEST_F(Installed, TheSharedLibraryExportsItsHeaderAndNothingElse) {
