@@ -1,6 +1,12 @@
 #include "store/schema.hpp"
 
+#include <array>
+#include <span>
+#include <string_view>
+
 #include <fmt/core.h>
+
+#include "petal/privacy.hpp"
 
 namespace petal::store {
 namespace {
@@ -9,7 +15,7 @@ constexpr std::uint32_t application_id = 0x5065746c;  // "Petl"
 
 // What cannot be fetched again comes first, so that it lies at the start of the file and outlasts a
 // truncation.
-constexpr const char* tables = R"sql(
+constexpr const char* format_1_tables = R"sql(
 CREATE TABLE wallet (
     network TEXT NOT NULL, genesis BLOB NOT NULL, gap_limit INTEGER NOT NULL, rate REAL NOT NULL,
     coin_cap INTEGER NOT NULL, compact_only INTEGER NOT NULL, secret BLOB NOT NULL,
@@ -74,25 +80,129 @@ CREATE TABLE unconfirmed (
 CREATE TABLE address_book (id INTEGER PRIMARY KEY, book BLOB NOT NULL) STRICT;
 )sql";
 
-}  // namespace
+/// What a format adds to the one before. A new wallet is laid out by the same statements, so the two cannot
+/// differ.
+struct Upgrade {
+    /// Each as it follows `CREATE TABLE`.
+    std::span<const std::string_view> new_tables;
+    /// The older tables whose rows the conversions change. They are copied whole if the file is read-only.
+    std::span<const std::string_view> changed_tables;
+    /// Touches only the tables that a repair needs, and the new ones.
+    void (*convert_vital)(Database&);
+    void (*convert_rest)(Database&);
+};
 
-void create_schema(Database& database) {
-    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
-                                 format_version, tables));
+constexpr auto format_2_tables = std::to_array<std::string_view>({
+    R"sql(disclosures (
+    peer TEXT, named INTEGER, filter_rate REAL, matched_blocks INTEGER NOT NULL, last_told INTEGER NOT NULL,
+    PRIMARY KEY (peer, named)
+) STRICT, WITHOUT ROWID)sql",
+    R"sql(last_run (
+    id INTEGER PRIMARY KEY, mode INTEGER NOT NULL, last_synced INTEGER, received INTEGER NOT NULL,
+    sent INTEGER NOT NULL
+) STRICT)sql",
+});
+constexpr auto format_2_changes = std::to_array<std::string_view>({"wallet"});
+
+void convert_vital_to_format_2(Database& database) {
+    // `balanced` was the default, and the file does not say whether anybody chose it.
+    database.run("UPDATE wallet SET rate = ? WHERE rate = ? AND coin_cap = 2000 AND NOT compact_only",
+                 Privacy::unchosen, 1e-4);
+    // Nor does it say who was sent the filter, or when.
+    database.run(
+        "INSERT INTO disclosures SELECT '', FALSE, lowest_rate_sent, 0, 0 FROM origin "
+        "WHERE lowest_rate_sent IS NOT NULL");
 }
 
-void check_format(Database& database) {
-    // The offsets are those of SQLite's file format.
-    const std::array<std::uint8_t, 100> header = database.file_header();
-    if (big_endian_at(header, 68) != application_id) throw damage("it does not start as a Petal wallet does");
-    const std::uint32_t version = big_endian_at(header, 60);
+void convert_rest_to_format_2(Database& database) {
+    database.run("INSERT INTO last_run SELECT 1, iif(compact_from IS NULL, ?, ?), NULL, 0, 0 FROM scan",
+                 static_cast<int>(ScanMode::bloom), static_cast<int>(ScanMode::compact));
+}
+
+constexpr std::array<Upgrade, format_version - 1> upgrades{{
+    {format_2_tables, format_2_changes, convert_vital_to_format_2, convert_rest_to_format_2},
+}};
+
+std::span<const Upgrade> upgrades_from(std::uint32_t version) {
+    return std::span(upgrades).subspan(version - 1);
+}
+
+void create_tables(Database& database, const Upgrade& upgrade, std::string_view schema) {
+    for (const std::string_view table : upgrade.new_tables)
+        database.execute(fmt::format("CREATE TABLE {}{}", schema, table));
+}
+
+std::uint32_t known_format(std::uint32_t version) {
     if (version > format_version) {
         throw Failure(
             ErrorCode::newer_format,
             fmt::format("the wallet has format {}, and this Petal reads only up to {}; use a newer Petal",
                         version, format_version));
     }
-    if (version != format_version) throw damage("it names a format that never existed");
+    if (version == 0) throw damage("it names a format that never existed");
+    return version;
+}
+
+// A new table's root takes the place of one of the schema's pages, which SQLite moves to the nearest free
+// page, or else to the end of the file, where any truncation would put the wallet beyond repair. These rows
+// were written first, so taking them out for a moment frees pages near the start.
+constexpr const char* free_early_pages = R"sql(
+CREATE TEMP TABLE early_scripts AS SELECT * FROM scripts ORDER BY script LIMIT 2000;
+CREATE TEMP TABLE early_filter AS SELECT * FROM filter;
+DELETE FROM scripts WHERE script IN (SELECT script FROM early_scripts);
+DELETE FROM filter;
+)sql";
+constexpr const char* refill_early_pages = R"sql(
+INSERT INTO scripts SELECT * FROM early_scripts;
+INSERT INTO filter SELECT * FROM early_filter;
+DROP TABLE early_scripts;
+DROP TABLE early_filter;
+)sql";
+
+}  // namespace
+
+void create_schema(Database& database) {
+    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
+                                 format_version, format_1_tables));
+    for (const Upgrade& upgrade : upgrades) create_tables(database, upgrade, "");
+}
+
+void check_format(Database& database) {
+    // The offsets are those of SQLite's file format.
+    const std::array<std::uint8_t, 100> header = database.file_header();
+    if (big_endian_at(header, 68) != application_id) throw damage("it does not start as a Petal wallet does");
+    known_format(big_endian_at(header, 60));
+}
+
+std::uint32_t format_of(Database& database) {
+    return known_format(database.query("PRAGMA user_version").row().next<std::uint32_t>());
+}
+
+void migrate(Database& database) {
+    const std::span<const Upgrade> due = upgrades_from(format_of(database));
+    if (due.empty()) return;
+    for (const Upgrade& upgrade : due) {
+        database.execute(free_early_pages);
+        create_tables(database, upgrade, "");
+        database.execute(refill_early_pages);
+        upgrade.convert_vital(database);
+        upgrade.convert_rest(database);
+    }
+    database.execute(fmt::format("PRAGMA user_version = {}", format_version));
+}
+
+void imitate_migration(Database& database, Extent extent) {
+    const std::span<const Upgrade> due = upgrades_from(format_of(database));
+    if (due.empty()) return;
+    database.execute("PRAGMA temp_store = MEMORY");
+    for (const Upgrade& upgrade : due) {
+        // A temporary table hides the file's own of that name.
+        for (const std::string_view table : upgrade.changed_tables)
+            database.execute(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {0} AS SELECT * FROM {0}", table));
+        create_tables(database, upgrade, "temp.");
+        upgrade.convert_vital(database);
+        if (extent == Extent::everything) upgrade.convert_rest(database);
+    }
 }
 
 }  // namespace petal::store

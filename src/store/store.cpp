@@ -118,6 +118,9 @@ scan::ScanState Store::scan_state() {
     Reader reader(coverage);
     state.coverage = scan::Coverage::read(reader);
     if (!reader.finished()) throw damage("the scan's progress does not decode");
+    Query run = database().query("SELECT mode, last_synced, received, sent FROM last_run");
+    state.mode = static_cast<ScanMode>(run.row().next<int>());
+    run.read_all(state.last_synced, state.traffic.received, state.traffic.sent);
     return state;
 }
 
@@ -138,6 +141,8 @@ void Store::put_scan_state(const scan::ScanState& state) {
     database().run("INSERT INTO scan VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", state.start, state.rescan_due,
                    state.tip.height, state.tip.hash, state.tip_time, state.complete, state.waiting_for,
                    state.unfiltered_from, state.exposure.bytes, state.exposure.blocks, coverage);
+    database().run("REPLACE INTO last_run VALUES (1, ?, ?, ?, ?)", static_cast<int>(state.mode),
+                   state.last_synced, state.traffic.received, state.traffic.sent);
 }
 
 std::optional<std::int64_t> Store::filter_digest(Height height) {
@@ -148,8 +153,6 @@ std::optional<std::int64_t> Store::filter_digest(Height height) {
 void Store::put_filter_digest(Height height, std::int64_t digest) {
     database().run("REPLACE INTO filter_digests VALUES (?, ?)", height, digest);
 }
-
-void Store::add_disclosure(const Disclosure&) {}
 
 Bytes Store::address_book() {
     Query row = database().query("SELECT book FROM address_book");

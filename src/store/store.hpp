@@ -25,6 +25,9 @@ enum class Access {
 
 class Store final : public scan::Storage {
 public:
+    /// Beyond this many, the oldest are folded into the two whose peer is empty.
+    static constexpr std::size_t max_disclosures = 1000;
+
     /// Writers pass through the turnstile, if there is one, so that a busy sync cannot starve the others.
     Store(Database database, Access access, const PaymentRules& rules = {},
           std::optional<os::FileLock> turnstile = {});
@@ -47,6 +50,8 @@ public:
     void forget_scripts_and_decoys();
     /// Of every output that the filter has matched.
     [[nodiscard]] privacy::MatchStats match_stats();
+    /// The most recent first.
+    [[nodiscard]] std::vector<Disclosure> disclosures();
 
     /// Inside the transaction.
     [[nodiscard]] Database& database();

@@ -1,5 +1,7 @@
 #include "store/wallet_directory.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "store/schema.hpp"
@@ -34,6 +36,20 @@ Failure beyond_repair(const fs::path& file) {
             printable(file.string()))};
 }
 
+/// The list and the origin each record that a filter was sent, so either makes up for the loss of the other.
+void salvage_disclosures(Store& damaged, WalletDefinition& salvaged) {
+    using Disclosures = std::vector<Disclosure>;
+    Disclosures& list = salvaged.disclosures;
+    list = guarded([&]() -> Result<Disclosures> { return damaged.disclosures(); }).value_or(Disclosures{});
+    std::optional<double> listed;
+    for (const Disclosure& told : list) {
+        if (told.filter_rate) listed = std::min(*told.filter_rate, listed.value_or(1));
+    }
+    std::optional<double>& lowest = salvaged.origin.exposure.lowest_rate_sent;
+    if (lowest && !listed) list.push_back({.filter_rate = lowest});
+    if (!lowest) lowest = listed;
+}
+
 }  // namespace
 
 Result<void> build(Store& store, const WalletDefinition& definition) {
@@ -45,6 +61,7 @@ Result<void> build(Store& store, const WalletDefinition& definition) {
         built = wallet::WatchSet::create(store, definition.entries);
     }
     for (const wallet::BroadcastRecord& record : definition.broadcasts) store.put_broadcast(record);
+    for (const Disclosure& told : definition.disclosures) store.add_disclosure(told);
     if (built) store.commit();
     return built;
 }
@@ -101,6 +118,22 @@ Database WalletDirectory::open_database() const {
 }
 
 Store WalletDirectory::open(Access access) const {
+    if (Store store = open_sealed(access); format_of(store.database()) == format_version) return store;
+
+    // The file is opened afresh each time, as another process may migrate or replace it in between.
+    const Result<void> migrated = guarded([&]() -> Result<void> {
+        Store store = open_sealed(Access::write);
+        migrate(store.database());
+        store.commit();
+        return {};
+    });
+    if (!migrated && access == Access::write) throw Failure(migrated.error().code, migrated.error().message);
+    Store store = open_sealed(access);
+    if (access == Access::read) imitate_migration(store.database(), Extent::everything);
+    return store;
+}
+
+Store WalletDirectory::open_sealed(Access access) const {
     // A writer opens the file only when it has its turn, so that it never writes to one that a repair
     // replaced.
     std::optional<os::FileLock> turnstile;
@@ -152,6 +185,7 @@ Result<void> WalletDirectory::repair(const Network& network) const {
     const os::FileLock turn = enter_turnstile();
     const Result<WalletDefinition> definition = guarded([&]() -> Result<WalletDefinition> {
         Store damaged = open_for_salvage(Access::write);
+        imitate_migration(damaged.database(), Extent::for_repair);
         WalletDefinition salvaged{damaged.network(), damaged.settings(), damaged.origin(), {}};
         salvaged.remains = {damaged.recipe(), damaged.all_keychains()};
         for (const wallet::Keychain& keychain : salvaged.remains->keychains) {
@@ -161,6 +195,7 @@ Result<void> WalletDirectory::repair(const Network& network) const {
         }
         if (salvaged.entries.empty()) throw damage("it has no descriptor");
         // If these cannot be read, the wallet is still worth repairing.
+        salvage_disclosures(damaged, salvaged);
         using Broadcasts = std::vector<wallet::BroadcastRecord>;
         salvaged.broadcasts =
             guarded([&]() -> Result<Broadcasts> { return damaged.broadcasts(); }).value_or(Broadcasts{});

@@ -20,6 +20,7 @@ struct WalletDefinition {
     /// For a repair, which must come to the filter that peers have already seen.
     std::optional<wallet::WatchSet::Remains> remains;
     std::vector<wallet::BroadcastRecord> broadcasts;
+    std::vector<Disclosure> disclosures;
 };
 
 /// Lays out a new wallet in an empty store, and commits.
@@ -33,7 +34,8 @@ public:
 
     /// The wallet appears whole or not at all.
     [[nodiscard]] Result<void> create(const WalletDefinition& definition) const;
-    /// The store is in a transaction, on a file whose pages all come from one commit.
+    /// The store is in a transaction, on a file whose pages all come from one commit. It migrates an older
+    /// format first. If that fails, a reader is still served, as if it had not.
     [[nodiscard]] Store open(Access access) const;
     /// Reads as little as it can, so that a damaged wallet can still be opened for repair.
     [[nodiscard]] NetworkId network() const;
@@ -51,6 +53,8 @@ private:
     void require_wallet() const;
     [[nodiscard]] os::FileLock enter_turnstile() const;
     [[nodiscard]] Database open_database() const;
+    /// In whatever format the file has.
+    [[nodiscard]] Store open_sealed(Access access) const;
     /// With `Access::write`, it first waits for any writer to finish.
     [[nodiscard]] Store open_for_salvage(Access access) const;
     [[nodiscard]] Result<void> install(const WalletDefinition& definition) const;

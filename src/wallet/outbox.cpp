@@ -253,13 +253,15 @@ std::vector<HistoryEntry> Outbox::unconfirmed_history(WalletStorage& storage) co
 
     std::vector<HistoryEntry> entries;
     for (const UnconfirmedRecord& record : pool) {
-        if (record.ours && !overrides(find(record.entry.txid))) entries.push_back(record.entry);
+        if (record.ours && !overrides(find(record.entry.txid)))
+            entries.emplace_back(record.entry).last_seen = record.last_offered;
     }
     for (const OutgoingRecord& own : all_) {
         if (!overrides(&own)) continue;
         const auto earlier = std::find_if(entries.rbegin(), entries.rend(),
                                           [&](const HistoryEntry& entry) { return entry.time <= own.time; });
-        entries.insert(earlier.base(), *own.entry);
+        HistoryEntry& entry = *entries.insert(earlier.base(), *own.entry);
+        if (const UnconfirmedRecord* offered = relayed(entry.txid)) entry.last_seen = offered->last_offered;
     }
     for (HistoryEntry& entry : entries) {
         if (losers.contains(entry.txid)) entry.state = TxState::conflicted;
