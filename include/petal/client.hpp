@@ -73,9 +73,10 @@ public:
     [[nodiscard]] Result<void> watch(const Watch& watch);
     /// Makes the running or the next sync scan again from this height, or else from the wallet's birthday.
     [[nodiscard]] Result<void> rescan(std::optional<Height> from = {});
-    /// Changes the privacy setting; show the user what it returns. Going to `max` keeps the scan. Any other
-    /// change scans again from the birthday, and keeps the history. A running sync takes it as it does
-    /// `watch`, and sends the new filter at once: stop it first if the user should be able to go back.
+    /// Changes the privacy setting; show the user what it returns. The history is always kept. So is the
+    /// scan, on going to `max`, between `auto` and `balanced`, or to `auto` if no more scripts must be
+    /// watched. Any other change scans again from the birthday. A running sync takes it as it does `watch`,
+    /// and sends the new filter at once: stop it first if the user should be able to go back.
     [[nodiscard]] Result<PrivacyChange> set_privacy(const Privacy& setting);
 
     [[nodiscard]] const Network& network() const;

@@ -104,7 +104,7 @@ enum class ExposureCause {
 [[nodiscard]] std::string_view to_string(ExposureCause cause);
 /// For the user: what happened, and what to do about it.
 [[nodiscard]] std::string_view explain(ExposureCause cause);
-/// The same, with no advice that cannot be followed on this network.
+/// The same, since its advice can be followed on every network.
 [[nodiscard]] std::string explain(ExposureCause cause, const Network& network);
 
 struct ExposedScript {
@@ -125,6 +125,7 @@ struct Disclosure {
     std::optional<double> filter_rate;
     /// Blocks that it was asked for because their compact filters matched.
     std::uint64_t matched_blocks = 0;
+    /// The epoch if that is not on record.
     UnixTime last_told;
 
     friend bool operator==(const Disclosure&, const Disclosure&) = default;

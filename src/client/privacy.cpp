@@ -1,5 +1,7 @@
 #include "client/privacy.hpp"
 
+#include <algorithm>
+
 #include "primitives/address.hpp"
 #include "privacy/advice.hpp"
 #include "privacy/match_stats.hpp"
@@ -16,6 +18,39 @@ privacy::Position position(store::Store& store) {
             store.script_count()};
 }
 
+bool same_filter(const Privacy& a, const Privacy& b) {
+    return !a.compact_only && !b.compact_only && a.filter_rate() == b.filter_rate() &&
+           a.coin_cap == b.coin_cap;
+}
+
+/// Makes the base for the stored setting, and gives up as much of the scan as that takes.
+Result<privacy::Rescan> rebuild_base(store::Store& store, scan::ScanState& state, const Network& network) {
+    const BloomFilter old_base = store.filter().base.filter;
+    const std::vector<wallet::Keychain> old_keychains = store.all_keychains();
+    store.forget_scripts();
+    const Result<void> rebuilt = wallet::WatchSet::rebuild(store, old_keychains, network.addresses);
+    if (!rebuilt) return fail(rebuilt.error());
+
+    // A range that grows is always scanned again. Otherwise an old payment beyond its end would stay hidden
+    // even once the gap limit reached it.
+    const std::vector<wallet::Keychain> keychains = store.all_keychains();
+    const bool grew = !std::equal(keychains.begin(), keychains.end(), old_keychains.begin(),
+                                  [](const auto& now, const auto& old) { return now.size <= old.size; });
+    const bool automatic = store.settings().privacy.automatic();
+    if (grew || !automatic) {
+        store.forget_decoys();
+        scan::scan_again(state, network, store, std::nullopt, true);
+        return automatic ? privacy::Rescan::for_scripts : privacy::Rescan::for_decoys;
+    }
+    if (store.filter().base.filter != old_base) {
+        // No block has given the new base's decoys, but that matters only if a Bloom filter comes to be used.
+        store.forget_decoys();
+        if (state.mode == ScanMode::bloom) state.change_mode(ScanMode::compact);
+        state.unfiltered_from = state.start;
+    }
+    return privacy::Rescan::none;
+}
+
 }  // namespace
 
 Result<PrivacyChange> set_privacy(store::Store& store, scan::ScanState& state, const Network& network,
@@ -26,14 +61,15 @@ Result<PrivacyChange> set_privacy(store::Store& store, scan::ScanState& state, c
 
     store.put_privacy(setting);
     state.exposure = {state.exposure.lowest_rate_sent};
-    if (!setting.compact_only) {
-        store.forget_scripts_and_decoys();
-        const Result<void> rebuilt =
-            wallet::WatchSet::rebuild(store, store.all_keychains(), network.addresses);
-        if (!rebuilt) return fail(rebuilt.error());
-        scan::scan_again(state, network, store, std::nullopt, true);
+    Result<privacy::Rescan> rescan = privacy::Rescan::none;
+    if (same_filter(before.setting, setting)) {
+        if (!setting.automatic() && state.unfiltered_from) rescan = privacy::Rescan::of_unfiltered_blocks;
+    } else if (!setting.compact_only) {
+        rescan = rebuild_base(store, state, network);
     }
-    return privacy::consequences(before, position(store), state.exposure.lowest_rate_sent);
+    return rescan.map([&](privacy::Rescan due) {
+        return privacy::consequences(before, position(store), state.exposure.lowest_rate_sent, due);
+    });
 }
 
 PrivacyReport privacy_report(store::Store& store, const Network& network) {
@@ -41,7 +77,8 @@ PrivacyReport privacy_report(store::Store& store, const Network& network) {
     const wallet::WatchSet watch_set(store, network.addresses);
     PrivacyReport report{.setting = watch_set.settings().privacy,
                          .lowest_rate_sent = state.exposure.lowest_rate_sent,
-                         .measured_blocks = state.exposure.blocks};
+                         .measured_blocks = state.exposure.blocks,
+                         .disclosures = store.disclosures()};
     if (!report.setting.compact_only) {
         BloomFilter next = watch_set.base();
         report.rate = next.rate();

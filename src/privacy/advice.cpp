@@ -1,22 +1,13 @@
 #include "privacy/advice.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "privacy/base_filter.hpp"
 #include "privacy/carry_set.hpp"
 
 namespace petal {
-namespace {
-
-std::string shared_transaction_text(std::string_view remedy) {
-    return fmt::format(
-        "It is in one transaction with another of this wallet's addresses, as when coins are spent together "
-        "or with change. Decoys almost never meet like that, so no rate hides it. For a wallet that spends, "
-        "use {}.",
-        remedy);
-}
-
-}  // namespace
 
 std::string_view to_string(ExposureCause cause) {
     switch (cause) {
@@ -32,10 +23,11 @@ std::string_view to_string(ExposureCause cause) {
 
 std::string_view explain(ExposureCause cause) {
     static_assert(privacy::max_coins_per_decoy == 16);
-    static const std::string with_max = shared_transaction_text("max or your own node");
     switch (cause) {
         case ExposureCause::shared_transaction:
-            return with_max;
+            return "It is in one transaction with another of this wallet's addresses, as when coins are "
+                   "spent together or with change. Decoys almost never meet like that, so no rate hides it. "
+                   "For a wallet that spends, use auto, max or your own node.";
         case ExposureCause::many_coins:
             return "It holds more than 16 coins. The filter never carries so many for a decoy, so it stands "
                    "out. Give each payer a new address.";
@@ -46,9 +38,7 @@ std::string_view explain(ExposureCause cause) {
            "the type that you use, in a wallet with new keys.";
 }
 
-std::string explain(ExposureCause cause, const Network& network) {
-    if (cause == ExposureCause::shared_transaction && !network.protocol.compact_filters)
-        return shared_transaction_text("your own node");
+std::string explain(ExposureCause cause, const Network&) {
     return std::string(explain(cause));
 }
 
@@ -85,7 +75,21 @@ std::optional<std::string> excess(const Privacy& setting, double rate) {
 
 void warn_of_new_filter(const Position& before, const Position& after, std::optional<double> lowest,
                         std::vector<std::string>& warnings) {
-    if (before.setting.compact_only) {
+    const bool opens_to_strangers =
+        before.setting.automatic() && !after.setting.automatic() && !hides_nothing(after.setting);
+    if (opens_to_strangers) {
+        warnings.push_back(
+            fmt::format("Leaving auto: the next sync sends strangers a Bloom filter with a rate of {:.3g}, "
+                        "unless you name its peers. With it they can recognise this wallet and find the "
+                        "addresses that its spends link, past and future.",
+                        after.rate));
+    }
+    if (before.setting.compact_only && after.setting.automatic()) {
+        warnings.push_back(
+            fmt::format("Leaving max: a peer that you name may be sent a Bloom filter with a rate of {:.3g}, "
+                        "so name only nodes that you trust.",
+                        after.rate));
+    } else if (before.setting.compact_only) {
         warnings.push_back(fmt::format(
             "Leaving max: the next sync sends peers a Bloom filter with a rate of {:.3g}. With it they can "
             "recognise this wallet and find the addresses that its spends link, past and future.",
@@ -109,25 +113,121 @@ void warn_of_new_filter(const Position& before, const Position& after, std::opti
             fmt::format("A peer that compares the new filter with earlier ones can bring the rate "
                         "down to {:.3g}. To avoid that, go back to the old setting before you sync.",
                         after.rate_once_sent));
-    } else if (clearly_below(*lowest, after.rate)) {
+    } else if (after.setting.automatic() || clearly_below(*lowest, after.rate)) {
         warnings.push_back(filter_is_kept(*lowest));
     }
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// Some of a wallet's peers.
+struct Audience {
+    std::set<std::string_view> listed;
+    bool unlisted = false;
+
+    void add(const Disclosure& told) {
+        unlisted |= told.peer.empty();
+        if (!told.peer.empty()) listed.insert(told.peer);
+    }
+    [[nodiscard]] bool empty() const { return listed.empty() && !unlisted; }
+    [[nodiscard]] std::string text(std::string_view noun) const {
+        if (listed.empty()) return fmt::format("{}s that are not on record", noun);
+        return counted(listed.size(), noun) + (unlisted ? ", and others that are not on record" : "");
+    }
+};
+
+/// A report's disclosures, added up.
+struct Told {
+    explicit Told(const PrivacyReport& report) {
+        for (const Disclosure& told : report.disclosures) {
+            if (told.filter_rate) (told.named ? named : strangers).add(told);
+            if (told.matched_blocks > 0) block_sources.add(told);
+            blocks += told.matched_blocks;
+        }
+        // As when an older Petal was still syncing after the wallet had been migrated.
+        strangers.unlisted |= report.lowest_rate_sent && strangers.empty() && named.empty();
+    }
+    [[nodiscard]] bool stranger_may_hold_filter() const { return !strangers.empty(); }
+
+    /// Those that were sent a filter.
+    Audience strangers;
+    Audience named;
+    Audience block_sources;
+    std::uint64_t blocks = 0;
+};
+
+std::string who_holds_a_filter(const Told& told, const Privacy& setting) {
+    if (told.strangers.empty() && told.named.empty()) {
+        const std::string never = "No filter has ever been sent, to a stranger or to a named peer.";
+        if (setting.compact_only || hides_nothing(setting)) return never;
+        return never + (setting.automatic()
+                            ? " Under auto, only a peer that you name may be sent one."
+                            : " To keep it from strangers, set auto or max before the next sync.");
+    }
+    const std::string to_strangers =
+        told.strangers.empty() ? "No stranger has ever been sent a filter."
+        : told.strangers.listed.empty()
+            ? "A filter has been sent to peers that are not on record, and they may have been strangers."
+            : fmt::format("A filter has been sent to {}.", told.strangers.text("stranger"));
+    if (!told.named.empty())
+        return fmt::format("{} One has been sent to {}.", to_strangers, told.named.text("named peer"));
+    return to_strangers + (told.strangers.unlisted ? " No named peer is on record as having been sent one."
+                                                   : " No named peer has been sent one.");
+}
+
+std::string what_requests_tell(const Told& told) {
+    const std::string birthday =
+        "Every peer that the wallet scans from can learn its birthday, from the first block that it asks "
+        "about.";
+    if (told.blocks == 0)
+        return birthday + " No fetch of a block that matched a compact filter is on record.";
+    return fmt::format(
+        "{} The wallet has fetched {} that matched a compact filter, from {}. A peer can guess that a block "
+        "which it was asked for holds a transaction of the wallet's, but is not told which.",
+        birthday, counted(told.blocks, "block"), told.block_sources.text("peer"));
+}
+
+std::string_view what_is_rescanned(Rescan rescan) {
+    switch (rescan) {
+        case Rescan::of_unfiltered_blocks:
+            return "The filter and the history are kept. A sync by Bloom filter first goes over the blocks "
+                   "that were scanned without one, to find their decoys.";
+        case Rescan::for_decoys:
+            return "The next sync scans again from the birthday, to find the new filter's decoys. The "
+                   "history is kept.";
+        case Rescan::for_scripts:
+            return "The wallet now watches further along its addresses, since unused ones pad the filter "
+                   "that a named peer may be sent. The next sync scans again from the birthday, for payments "
+                   "to those. The history is kept.";
+        case Rescan::none:
+            break;
+    }
+    return "What has been scanned is kept.";
 }
 
 }  // namespace
 
 PrivacyChange consequences(const Position& before, const Position& after,
-                           std::optional<double> lowest_rate_sent) {
+                           std::optional<double> lowest_rate_sent, Rescan rescan) {
     PrivacyChange change{.changed = true};
     if (after.setting.compact_only) {
         if (lowest_rate_sent) change.warnings.push_back(filter_is_kept(*lowest_rate_sent));
         change.notes = {
-            "No filter is sent from now on. The wallet needs peers that serve compact filters, and sees a "
-            "payment only once it is confirmed.",
-            "What has been scanned is kept."};
+            "No filter is sent from now on. The wallet scans by compact filters or, where no peer serves "
+            "them, by whole blocks, which take far more data. While following, it sees unconfirmed payments "
+            "by fetching every transaction that is relayed.",
+            std::string(what_is_rescanned(rescan))};
         return change;
     }
     warn_of_new_filter(before, after, lowest_rate_sent, change.warnings);
+    if (after.setting.automatic()) {
+        change.notes.emplace_back(
+            "No stranger is sent a filter from now on. From strangers, the wallet scans by compact filters "
+            "or whole blocks, and while following it sees unconfirmed payments by fetching every transaction "
+            "that is relayed.");
+    }
     if (std::optional<std::string> note = excess(after.setting, after.rate))
         change.notes.push_back(std::move(*note));
     if (after.scripts < before.scripts) {
@@ -136,27 +236,23 @@ PrivacyChange consequences(const Position& before, const Position& after,
                         "address in use, and the gap limit beyond.",
                         after.scripts, before.scripts));
     }
-    change.notes.emplace_back(
-        "The next sync scans again from the birthday, to find the new filter's decoys. The history is kept.");
+    change.notes.emplace_back(what_is_rescanned(rescan));
     return change;
 }
 
 std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode, bool scan_complete,
                                 const Network& network) {
-    std::vector<std::string> lines;
     const Privacy& setting = report.setting;
-    if (!report.lowest_rate_sent) {
-        lines.emplace_back(
-            setting.compact_only
-                ? "No filter has ever been sent. Peers learn only which blocks the wallet fetches."
-            : network.protocol.compact_filters
-                ? "No filter has been sent yet. To keep it so, set max before the next sync."
-                : "No filter has been sent yet. To keep it from strangers, sync only with a node of your "
-                  "own.");
-    } else if (setting.compact_only || clearly_below(*report.lowest_rate_sent, report.rate)) {
+    const Told told(report);
+    std::vector<std::string> lines{who_holds_a_filter(told, setting), what_requests_tell(told)};
+    if (report.lowest_rate_sent &&
+        (setting.compact_only || (setting.automatic() && told.stranger_may_hold_filter()) ||
+         clearly_below(*report.lowest_rate_sent, report.rate))) {
         lines.push_back(filter_is_kept(*report.lowest_rate_sent));
     }
     if (hides_nothing(setting)) lines.push_back(no_cover());
+    // Under `auto` the filter may never be used, and then its figures are of no concern.
+    if (setting.automatic() && !report.lowest_rate_sent) return lines;
     if (std::optional<std::string> note = excess(setting, report.rate)) lines.push_back(std::move(*note));
     if (!network.protocol.bitcoin_traffic && setting.filter_rate() > 0) {
         lines.push_back(fmt::format(
@@ -166,8 +262,8 @@ std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,
     }
     if (!report.lowest_rate_sent) return lines;
 
-    if (setting.compact_only || last_mode == ScanMode::compact) {
-        lines.emplace_back("Decoys are not counted in blocks that are scanned by compact filters.");
+    if (setting.compact_only || last_mode != ScanMode::bloom) {
+        lines.emplace_back("Decoys are not counted in blocks that are scanned without a Bloom filter.");
     } else if (!scan_complete) {
         lines.emplace_back("The scan is not complete, so not all decoys have been counted.");
     } else if (setting.filter_rate() > 0 && report.decoy_scripts == 0) {

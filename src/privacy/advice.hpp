@@ -16,9 +16,12 @@ struct Position {
     std::uint32_t scripts = 0;
 };
 
+/// What a change of setting makes the next sync scan again.
+enum class Rescan { none, of_unfiltered_blocks, for_decoys, for_scripts };
+
 /// The two settings differ.
 [[nodiscard]] PrivacyChange consequences(const Position& before, const Position& after,
-                                         std::optional<double> lowest_rate_sent);
+                                         std::optional<double> lowest_rate_sent, Rescan rescan);
 
 /// For a report that has all its figures.
 [[nodiscard]] std::vector<std::string> advice(const PrivacyReport& report, ScanMode last_mode,

@@ -45,9 +45,11 @@ public:
     [[nodiscard]] wallet::Keychain receiving_keychain();
 
     void put_privacy(const Privacy& setting);
-    /// For a new base filter. A peer is held to what the records say that it must send, so they may hold
+    /// Before the base filter is made anew.
+    void forget_scripts();
+    /// Once it has changed. A peer is held to what the records say that it must send, so they may hold
     /// nothing of the old base's.
-    void forget_scripts_and_decoys();
+    void forget_decoys();
     /// Of every output that the filter has matched.
     [[nodiscard]] privacy::MatchStats match_stats();
     /// The most recent first.

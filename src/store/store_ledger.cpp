@@ -197,9 +197,12 @@ void Store::erase_unconfirmed(const Txid& txid) {
     database().run("DELETE FROM unconfirmed WHERE txid = ?", txid);
 }
 
-void Store::forget_scripts_and_decoys() {
+void Store::forget_scripts() {
     database().run("DELETE FROM scripts");
     database().run("UPDATE filter SET scripts = 0");
+}
+
+void Store::forget_decoys() {
     database().run("DELETE FROM coins WHERE value IS NULL");
     database().run("DELETE FROM payments WHERE NOT EXISTS (SELECT 1 FROM coins WHERE txid = payments.txid)");
 }

@@ -136,15 +136,14 @@ TEST(OtherChains, MoreMatchesThanMayBeHeldEndTheSyncWithTheCause) {
     EXPECT_THAT(refusal(network, chain), HasSubstr("more than 10000 bytes of block 1 match"));
 }
 
+TEST(OtherChains, MaxIsAcceptedWithoutCompactFilters) {
+    const Privacy max = must(Privacy::parse_for("max", cash()));
+    EXPECT_EQ(must(Wallet(cash(), max).client.privacy_report()).setting, max);
+    EXPECT_TRUE(must(Wallet(cash()).client.set_privacy(max)).changed);
+}
+
 TEST(OtherChains, WhatItsNodesCannotServeIsRefusedAtOnce) {
-    const Privacy max = must(Privacy::parse("max"));
-    const auto names_the_lack = AllOf(HasSubstr("compact filters"), HasSubstr("bch-regtest"));
-    const TempDirectory directory;
-    EXPECT_THAT(error_of(Client::create(directory.path(),
-                                        {.network = cash(), .watch = {{key_hashes}}, .privacy = max})),
-                names_the_lack);
     Wallet wallet(cash());
-    EXPECT_THAT(error_of(wallet.client.set_privacy(max)), names_the_lack);
     const Server server = must(Server::start(Chain(cash())));
     SyncOptions options = from(server);
     options.encryption = Encryption::require;
@@ -180,10 +179,11 @@ TEST(OtherChains, NoFigureOrAdviceIsBorrowedFromBitcoin) {
     EXPECT_TRUE(Privacy::parse_for("max", litecoin));
     EXPECT_EQ(must(Privacy::parse_for("50MB", regtest())), must(Privacy::parse("50MB")));
 
-    const std::vector<std::string> advice = must(Wallet(cash(), {}).client.privacy_report()).advice;
+    const std::vector<std::string> advice =
+        must(Wallet(cash(), must(Privacy::parse("balanced"))).client.privacy_report()).advice;
     EXPECT_THAT(advice, Contains(HasSubstr("far fewer")));
-    EXPECT_THAT(advice, Not(Contains(HasSubstr("max"))));
-    EXPECT_THAT(explain(ExposureCause::shared_transaction, cash()), Not(HasSubstr("max")));
+    EXPECT_THAT(advice, Contains(HasSubstr("max")));
+    EXPECT_THAT(explain(ExposureCause::shared_transaction, cash()), HasSubstr("max"));
     EXPECT_THAT(explain(ExposureCause::shared_transaction, litecoin), HasSubstr("max"));
 }
 

@@ -39,7 +39,9 @@ void expect_right_within(double megabytes, const Chain& chain, const std::vector
     const TempDirectory directory;
     const bool segwit = chain.network().payments.segwit;
     const Client client =
-        must(Client::create(directory.path(), {chain.network(), {{segwit ? descriptor() : key_hashes}}}));
+        must(Client::create(directory.path(), {.network = chain.network(),
+                                               .watch = {{segwit ? descriptor() : key_hashes}},
+                                               .privacy = must(Privacy::parse("balanced"))}));
     std::vector<std::string> words{PETAL_COMMAND, "--wallet", directory.path(), "sync", "--follow"};
     for (const Endpoint& peer : peers) words.insert(words.end(), {"--connect", peer.text()});
     Process petal(words);

@@ -121,5 +121,26 @@ TEST_F(PrivacySetting, TheReportCoversFiftyThousandTransactions) {
     EXPECT_EQ(report.own_coins, 1);
 }
 
+TEST_F(PrivacySetting, TheAdviceSaysWhoHasBeenToldWhat) {
+    const Client client = create(directory, "auto", {"raw(" + to_hex(own_script(0)) + ")"});
+    const auto advice_after = [&](const std::vector<Disclosure>& more) {
+        store::Store store = store::WalletDirectory(directory.path()).open(store::Access::write);
+        for (const Disclosure& told : more) store.add_disclosure(told);
+        store.commit();
+        const std::vector<std::string> advice = must(client.privacy_report()).advice;
+        return advice.at(0) + ' ' + advice.at(1);
+    };
+    using testing::AllOf;
+    EXPECT_THAT(advice_after({}), AllOf(HasSubstr("No filter has ever been sent"), HasSubstr("birthday")));
+    EXPECT_THAT(
+        advice_after({{"a:1", false, {}, 2}, {"a:1", true, 1e-4, 1}, {"b:1", false, {}, 4}}),
+        AllOf(HasSubstr("No stranger has ever been sent a filter. One has been sent to 1 named peer."),
+              HasSubstr("7 blocks that matched a compact filter, from 2 peers.")));
+    EXPECT_THAT(advice_after({{"", false, 1e-4}}),
+                HasSubstr("not on record, and they may have been strangers"));
+    EXPECT_THAT(advice_after({{"b:1", false, 1e-4}}), HasSubstr("sent to 1 stranger, and others"));
+    EXPECT_EQ(must(client.privacy_report()).disclosures.size(), 4);
+}
+
 }  // namespace
 }  // namespace petal::test

@@ -19,11 +19,11 @@ std::string address_of(const Bytes& script) {
 TEST(Setting, IsReadAsAPresetARateOrABudget) {
     for (const PrivacyPreset& preset : privacy_presets())
         EXPECT_EQ(setting(preset.name).preset(), preset.name);
-    EXPECT_EQ(setting("1e-4"), Privacy{});
+    EXPECT_EQ(setting("1e-4"), setting("balanced"));
     EXPECT_EQ(setting("5e-5").preset(), "custom");
     EXPECT_DOUBLE_EQ(setting("0.02%").rate, 2e-4);
     EXPECT_EQ(setting(" 50 mb"), must(Privacy::for_budget(50)));
-    EXPECT_EQ(setting("54MB"), Privacy{});
+    EXPECT_EQ(setting("54MB"), setting("balanced"));
     EXPECT_EQ(setting("1e9MB").preset(), "wide");
     for (const char* bad :
          {"", "MB", "%", "0", "-1e-4", "0.2", "nan", "0MB", "0.5MB", "nanMB", "infMB", "5GB"})
@@ -98,7 +98,8 @@ TEST_F(PrivacySetting, AHigherRateFindsOldDecoysButCannotTakeBackASharperFilter)
     sync(client);
     EXPECT_LT(must(client.privacy_report()).decoy_scripts, 12);
 
-    EXPECT_THAT(must(client.set_privacy({})).warnings, ElementsAre(HasSubstr("cannot be taken back")));
+    EXPECT_THAT(must(client.set_privacy(setting("balanced"))).warnings,
+                ElementsAre(HasSubstr("cannot be taken back")));
     sync(client);
     const PrivacyReport report = must(client.privacy_report());
     EXPECT_EQ(report.decoy_scripts, 20);
@@ -138,6 +139,62 @@ TEST_F(PrivacySetting, GoingToMaxKeepsTheScanAndSendsNoMoreFilters) {
     EXPECT_EQ(holdings_of(client), holdings_on(chain));
 }
 
+TEST_F(PrivacySetting, AutoAndBalancedShareTheirFilterAndTheirScan) {
+    Client client = create(directory, "balanced");
+    pay(own_script(0));
+    pay(decoy_of(base()));
+    sync(client);
+    const BloomFilter before = base();
+    const auto change_to = [&](std::string_view name) {
+        const PrivacyChange change = must(client.set_privacy(setting(name)));
+        EXPECT_THAT(change.notes, Contains("What has been scanned is kept.")) << name;
+        EXPECT_EQ(base(), before) << name;
+        EXPECT_TRUE(must(client.balance()).complete) << name;
+        EXPECT_EQ(must(client.privacy_report()).decoy_scripts, 1) << name;
+        return change.warnings;
+    };
+    EXPECT_THAT(change_to("auto"), ElementsAre(HasSubstr("already been sent")));
+    change_to("max");
+    EXPECT_THAT(change_to("auto"), Contains(HasSubstr("a peer that you name may be sent")));
+    EXPECT_THAT(change_to("balanced"), ElementsAre(HasSubstr("sends strangers a Bloom filter")));
+    chain.mine_empty(1);
+    EXPECT_EQ(sync(client).blocks, 1);
+}
+
+TEST_F(PrivacySetting, LeavingAutoWarnsOnlyIfStrangersWillGetTheFilter) {
+    Client client = create(directory, "auto", {address_of(own_script(0))});
+    for (const std::string name : {"wide", "frugal", "own-node", "max"}) {
+        const std::vector<std::string> warnings = must(client.set_privacy(setting(name))).warnings;
+        EXPECT_EQ(testing::Value(warnings, Contains(HasSubstr("sends strangers"))),
+                  name == "wide" || name == "frugal")
+            << name;
+        must(client.set_privacy(setting("auto")));
+    }
+}
+
+TEST_F(PrivacySetting, MaxToAutoKeepsTheScanOfTheSameScripts) {
+    Client client = create(directory, "max", {address_of(own_script(0))});
+    add_payments(chain, 3);
+    sync(client);
+    EXPECT_THAT(must(client.set_privacy(setting("auto"))).notes, Contains("What has been scanned is kept."));
+    EXPECT_TRUE(must(client.balance()).complete);
+    EXPECT_NEAR(base().rate(), 1e-4, 1e-6);
+
+    EXPECT_THAT(must(client.set_privacy(setting("balanced"))).notes,
+                Contains(HasSubstr("scanned without one")));
+    EXPECT_EQ(sync(client).blocks, chain.height());
+}
+
+TEST_F(PrivacySetting, MaxToAutoScansAgainForScriptsThatAreNew) {
+    Client client = create(directory, "max");
+    pay(own_script(500));
+    sync(client);
+    EXPECT_THAT(must(client.set_privacy(setting("auto"))).notes, Contains(HasSubstr("watches further")));
+    EXPECT_FALSE(must(client.balance()).complete);
+    sync(client);
+    EXPECT_EQ(must(client.coins()).size(), 1);
+}
+
 TEST_F(PrivacySetting, TheSameSettingDoesNothingAndARefusedOneChangesNothing) {
     Client client = create(directory, "1e-8");
     add_payments(chain, 3);
@@ -146,7 +203,7 @@ TEST_F(PrivacySetting, TheSameSettingDoesNothingAndARefusedOneChangesNothing) {
     await<Synced>(client);
     EXPECT_FALSE(must(client.set_privacy(setting("1e-8"))).changed);
     Client other = must(Client::open(directory.path()));
-    EXPECT_EQ(code_of(other.set_privacy({})), ErrorCode::busy);
+    EXPECT_EQ(code_of(other.set_privacy(setting("balanced"))), ErrorCode::busy);
     client.stop();
     for (const Privacy& bad : {Privacy{0.5}, Privacy{NAN}, Privacy{1e-4, 0, true}})
         EXPECT_EQ(code_of(client.set_privacy(bad)), ErrorCode::invalid_argument);

@@ -166,7 +166,7 @@ protected:
     /// A wallet that finds its peers through one DNS seed.
     static WalletOptions seeded_wallet() {
         WalletOptions wallet = small_wallet();
-        wallet.privacy = {};
+        wallet.privacy = must(Privacy::parse("balanced"));
         wallet.network.dns_seeds = {{"seed.test", {0x5}}};
         return wallet;
     }

@@ -17,7 +17,8 @@ namespace {
 using test::must;
 
 TEST(Presets, AreReadByNameOrByRate) {
-    EXPECT_EQ(must(Privacy::parse("balanced")), Privacy{});
+    EXPECT_EQ(must(Privacy::parse("auto")), Privacy{});
+    EXPECT_EQ(must(Privacy::parse("balanced")), (Privacy{1e-4, 2000}));
     EXPECT_EQ(must(Privacy::parse("own-node")), (Privacy{0, 0}));
     EXPECT_EQ(must(Privacy::parse(" frugal\n")), (Privacy{2e-5, 1000}));
     EXPECT_EQ(must(Privacy::parse("wide")), (Privacy{5e-4, 4000}));
@@ -26,7 +27,7 @@ TEST(Presets, AreReadByNameOrByRate) {
     // Between two presets the cap follows the rate, and beyond them it stays.
     EXPECT_EQ(must(Privacy::parse("1e-9")), (Privacy{1e-9, 1000}));
     EXPECT_EQ(must(Privacy::parse("5e-5")), (Privacy{5e-5, 1484}));
-    EXPECT_EQ(must(Privacy::parse("0.01%")), Privacy{});
+    EXPECT_EQ(must(Privacy::parse("0.01%")), (Privacy{1e-4, 2000}));
     EXPECT_EQ(must(Privacy::parse("10%")), (Privacy{0.1, 4000}));
 
     for (const char* bad : {"", "%", "0", "-1e-4", "0.11", "nan", "inf", "1e-4x", "1e-999", "1%%"})

@@ -70,7 +70,7 @@ TEST(WatchSet, ARangeDoublesWhenUseComesWithinTheGapOfItsEnd) {
 }
 
 TEST(WatchSet, OneMoreAddressIsHiddenByAStepOfPadding) {
-    InMemory wallet({address(1)}, Privacy{});
+    InMemory wallet({address(1)}, must(Privacy::parse("balanced")));
     const BloomFilter before = wallet.watch_set.base();
     EXPECT_FALSE(must(wallet.watch_set.add(entries_of({address(1)}))));
     EXPECT_EQ(wallet.watch_set.base(), before);
