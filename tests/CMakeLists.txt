@@ -89,7 +89,7 @@ add_dependencies(cli_tests restore_example)
 petal_tests(unit/peer_scan petal::peer_scan petal::client petal::keys petal::loopback)
 target_compile_definitions(peer_scan_tests PRIVATE PETAL_EXAMPLE="$<TARGET_FILE:own_wallet_example>")
 add_dependencies(peer_scan_tests own_wallet_example)
-petal_tests(unit/capi petal::c petal::client petal::keys petal::loopback)
+petal_tests(unit/capi petal::c petal::client petal::store petal::keys petal::loopback)
 
 if(PETAL_INSTALL)
     # These install this build, and make apps of it with the same compiler and sanitizers.

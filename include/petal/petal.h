@@ -50,11 +50,12 @@ enum {
     PETAL_UNSUPPORTED = 15,
     PETAL_INSUFFICIENT_FUNDS = 16,
     PETAL_FEE_TOO_HIGH = 17, /* The fee looks like a mistake. The caller may allow it. */
+    PETAL_DATA_LIMIT = 18,   /* Going on would use more data than is allowed. What was scanned is kept. */
     PETAL_OUT_OF_MEMORY = 100,
     PETAL_INTERNAL = 101 /* Such as a thread that the system would not start. */
 };
 
-/* In place of a height, a fee, a timeout, a rate or a precision that is unset. */
+/* In place of a height, a time, a fee, a limit, a rate or a precision that is unset. */
 enum { PETAL_NONE = -1 };
 
 typedef void (*petal_destroy_fn)(void* user_data);
@@ -68,7 +69,7 @@ void petal_free(const void* result);
 
 /* ---- Results. A list is a count and an array of that many pointers. ---- */
 
-enum { PETAL_MODE_BLOOM = 0, PETAL_MODE_COMPACT = 1 };
+enum { PETAL_MODE_BLOOM = 0, PETAL_MODE_COMPACT = 1, PETAL_MODE_BLOCKS = 2 };
 
 typedef struct petal_status {
     const char* network;
@@ -83,6 +84,9 @@ typedef struct petal_status {
     uint32_t filter_hash_functions;
     uint32_t filter_scripts;
     double filter_rate;
+    int64_t last_synced;     /* When a sync last found the wallet complete, or PETAL_NONE. */
+    uint64_t bytes_received; /* By the sync that is running, or else by the last one. */
+    uint64_t bytes_sent;
 } petal_status;
 
 typedef struct petal_balance {
@@ -103,7 +107,8 @@ typedef struct petal_history_entry {
     int64_t time;
     int32_t confirmations;
     int64_t amount;
-    int64_t fee; /* Or PETAL_NONE. */
+    int64_t fee;       /* Or PETAL_NONE. */
+    int64_t last_seen; /* When a peer last offered it. PETAL_NONE if none has, or if it is confirmed. */
 } petal_history_entry;
 
 typedef struct petal_history_page {
@@ -193,6 +198,15 @@ typedef struct petal_exposed_script {
     const petal_strings* causes;
 } petal_exposed_script;
 
+/* What one peer has been told that depends on the wallet. */
+typedef struct petal_disclosure {
+    const char* peer;        /* HOST:PORT, or empty for peers that are not on record. */
+    bool named;              /* The app chose it. Any other peer is a stranger. */
+    double filter_rate;      /* The lowest of the Bloom filters that it was sent, or PETAL_NONE. */
+    uint64_t matched_blocks; /* That it was asked for because their compact filters matched. */
+    int64_t last_told;       /* Or PETAL_NONE, if that is not on record. */
+} petal_disclosure;
+
 typedef struct petal_privacy_report {
     const char* preset;
     double setting_rate;
@@ -210,6 +224,8 @@ typedef struct petal_privacy_report {
     size_t exposed_count;
     const petal_exposed_script* const* exposed;
     const petal_strings* advice;
+    size_t disclosure_count;
+    const petal_disclosure* const* disclosures; /* The most recent first. */
 } petal_privacy_report;
 
 /* ---- Events ---- */
@@ -224,6 +240,7 @@ typedef struct petal_progress {
     const char* waiting_for;
     uint64_t bytes_received;
     uint64_t bytes_sent;
+    uint64_t relayed_transactions; /* Unconfirmed ones that were fetched, whoever's they were. */
 } petal_progress;
 
 typedef struct petal_reorg {
@@ -290,7 +307,8 @@ petal_code petal_wallet_options_create(const char* network, const petal_watch* w
                                        petal_wallet_options** out);
 void petal_wallet_options_destroy(petal_wallet_options* options);
 petal_code petal_wallet_options_set_gap_limit(petal_wallet_options* options, uint32_t gap_limit);
-/* A preset such as "balanced", a rate such as "5e-5", or a budget such as "50MB". */
+/* A preset such as "balanced", a rate such as "5e-5", or a budget such as "50MB". The default is "auto",
+ * under which only a peer that the app names may be sent a Bloom filter. */
 petal_code petal_wallet_options_set_privacy(petal_wallet_options* options, const char* setting);
 /* HEIGHT:HEADERHEX:WORKHEX */
 petal_code petal_wallet_options_set_checkpoint(petal_wallet_options* options, const char* checkpoint);
@@ -300,11 +318,18 @@ petal_code petal_wallet_options_set_checkpoint(petal_wallet_options* options, co
 typedef struct petal_sync_options petal_sync_options;
 
 enum { PETAL_ENCRYPTION_PREFER = 0, PETAL_ENCRYPTION_REQUIRE = 1, PETAL_ENCRYPTION_OFF = 2 };
+/* When a sync looks for transactions that are in no block yet. FETCH also asks for the peers' mempools. */
+enum { PETAL_UNCONFIRMED_WHILE_FOLLOWING = 0, PETAL_UNCONFIRMED_FETCH = 1, PETAL_UNCONFIRMED_OFF = 2 };
 
 petal_code petal_sync_options_create(petal_sync_options** out);
 void petal_sync_options_destroy(petal_sync_options* options);
-/* HOST or HOST:PORT. Once one is added, no others are looked for. */
+/* Names a peer, as HOST or HOST:PORT. Once one is named, no others are looked for. */
 petal_code petal_sync_options_add_peer(petal_sync_options* options, const char* peer);
+/* A peer to try first, even on a private address. It is not named, and others are still looked for. */
+petal_code petal_sync_options_add_stranger(petal_sync_options* options, const char* peer);
+petal_code petal_sync_options_set_unconfirmed(petal_sync_options* options, int32_t unconfirmed);
+/* Ends the run with PETAL_DATA_LIMIT before it has sent and received this much. Above 0, or PETAL_NONE. */
+petal_code petal_sync_options_set_max_data(petal_sync_options* options, int64_t bytes);
 petal_code petal_sync_options_set_follow(petal_sync_options* options, bool follow);
 /* These two take PETAL_NONE. */
 petal_code petal_sync_options_set_until(petal_sync_options* options, int32_t height);

@@ -48,6 +48,8 @@ petal_code code_of(ErrorCode code) noexcept {
             return PETAL_INSUFFICIENT_FUNDS;
         case ErrorCode::fee_too_high:
             return PETAL_FEE_TOO_HIGH;
+        case ErrorCode::data_limit:
+            return PETAL_DATA_LIMIT;
     }
     return PETAL_INTERNAL;
 }

@@ -67,6 +67,22 @@ petal_code petal_sync_options_add_peer(petal_sync_options* options, const char* 
     return guard([&] { in(options).peers.emplace_back(present(peer, "the peer")); });
 }
 
+petal_code petal_sync_options_add_stranger(petal_sync_options* options, const char* peer) {
+    return guard([&] { in(options).added_peers.emplace_back(present(peer, "the peer")); });
+}
+
+petal_code petal_sync_options_set_unconfirmed(petal_sync_options* options, int32_t unconfirmed) {
+    return guard(
+        [&] { in(options).unconfirmed = enum_from(unconfirmed, Unconfirmed::off, "`unconfirmed`"); });
+}
+
+petal_code petal_sync_options_set_max_data(petal_sync_options* options, int64_t bytes) {
+    return guard([&] {
+        if (bytes <= 0 && bytes != PETAL_NONE) refuse("the limit on data", "must be above 0, or PETAL_NONE");
+        in(options).max_data = unless_none(bytes);
+    });
+}
+
 petal_code petal_sync_options_set_follow(petal_sync_options* options, bool follow) {
     return guard([&] { in(options).follow = follow; });
 }

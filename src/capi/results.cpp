@@ -12,7 +12,14 @@ constexpr std::int32_t number(Enum value) {
     return static_cast<std::int32_t>(value);
 }
 
-static_assert(number(ScanMode::compact) == PETAL_MODE_COMPACT);
+std::int64_t seconds_or_none(const std::optional<UnixTime>& time) {
+    return time ? time->time_since_epoch().count() : std::int64_t{PETAL_NONE};
+}
+
+static_assert(number(ScanMode::compact) == PETAL_MODE_COMPACT &&
+              number(ScanMode::blocks) == PETAL_MODE_BLOCKS);
+static_assert(number(Unconfirmed::fetch) == PETAL_UNCONFIRMED_FETCH &&
+              number(Unconfirmed::off) == PETAL_UNCONFIRMED_OFF);
 static_assert(number(TxState::pending) == PETAL_TX_PENDING &&
               number(TxState::conflicted) == PETAL_TX_CONFLICTED &&
               number(TxState::expired) == PETAL_TX_EXPIRED);
@@ -44,20 +51,21 @@ public:
 
     const petal_status* add(const Status& status) {
         const FilterSummary& filter = status.filter;
-        return keep<petal_status>({add(status.network), status.header_height, add(status.header_hash.hex()),
-                                   status.scanned_height, status.cross_checked, status.complete,
-                                   add(status.waiting_for), number(status.mode), filter.bytes,
-                                   filter.hash_functions, filter.scripts, filter.rate});
+        return keep<petal_status>(
+            {add(status.network), status.header_height, add(status.header_hash.hex()), status.scanned_height,
+             status.cross_checked, status.complete, add(status.waiting_for), number(status.mode),
+             filter.bytes, filter.hash_functions, filter.scripts, filter.rate,
+             seconds_or_none(status.last_synced), status.bytes_received, status.bytes_sent});
     }
     const petal_balance* add(const Balance& balance) {
         return keep<petal_balance>({balance.confirmed, balance.spendable, balance.pending, balance.immature,
                                     balance.complete, balance.with_tokens});
     }
     const petal_history_entry* add(const HistoryEntry& entry) {
-        return keep<petal_history_entry>({add(entry.txid), number(entry.state),
-                                          entry.height.value_or(PETAL_NONE),
-                                          entry.time.time_since_epoch().count(), entry.confirmations,
-                                          entry.amount, entry.fee.value_or(PETAL_NONE)});
+        return keep<petal_history_entry>(
+            {add(entry.txid), number(entry.state), entry.height.value_or(PETAL_NONE),
+             entry.time.time_since_epoch().count(), entry.confirmations, entry.amount,
+             entry.fee.value_or(PETAL_NONE), seconds_or_none(entry.last_seen)});
     }
     const petal_history_page* add(const HistoryPage& page) {
         return keep<petal_history_page>({page.entries.size(), list<petal_history_entry>(page.entries),
@@ -101,6 +109,11 @@ public:
         return keep<petal_exposed_script>(
             {add(to_hex(exposed.script)), add(exposed.address), strings(exposed.causes)});
     }
+    const petal_disclosure* add(const Disclosure& told) {
+        const std::int64_t time = told.last_told.time_since_epoch().count();
+        return keep<petal_disclosure>({add(told.peer), told.named, told.filter_rate.value_or(PETAL_NONE),
+                                       told.matched_blocks, time != 0 ? time : std::int64_t{PETAL_NONE}});
+    }
     const petal_privacy_report* add(const PrivacyReport& report) {
         return keep<petal_privacy_report>({.preset = add(report.setting.preset()),
                                            .setting_rate = report.setting.filter_rate(),
@@ -117,7 +130,9 @@ public:
                                            .coin_precision = report.coin_precision.value_or(PETAL_NONE),
                                            .exposed_count = report.exposed.size(),
                                            .exposed = list<petal_exposed_script>(report.exposed),
-                                           .advice = strings(report.advice)});
+                                           .advice = strings(report.advice),
+                                           .disclosure_count = report.disclosures.size(),
+                                           .disclosures = list<petal_disclosure>(report.disclosures)});
     }
 
     const petal_event* add(const Event& event) {
@@ -131,10 +146,11 @@ private:
     };
 
     petal_event fields_of(const Progress& now) {
-        return {.type = PETAL_EVENT_PROGRESS,
-                .progress = keep<petal_progress>({now.header_height, now.first, now.reached, now.last,
-                                                  now.pass, now.peers, add(now.waiting_for),
-                                                  now.totals.bytes_received, now.totals.bytes_sent})};
+        return {
+            .type = PETAL_EVENT_PROGRESS,
+            .progress = keep<petal_progress>({now.header_height, now.first, now.reached, now.last, now.pass,
+                                              now.peers, add(now.waiting_for), now.totals.bytes_received,
+                                              now.totals.bytes_sent, now.totals.relayed_transactions})};
     }
     petal_event fields_of(const PeerConnected& peer) {
         return {.type = PETAL_EVENT_PEER_CONNECTED,

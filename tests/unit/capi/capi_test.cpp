@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "petal/petal.h"
+#include "store/wallet_directory.hpp"
 #include "unit/client/fixture.hpp"
 
 namespace petal::test {
@@ -243,6 +244,66 @@ TEST_F(CApi, ChangesAndReportsPrivacy) {
     EXPECT_GT(report->lowest_rate_sent, 0);
 }
 
+TEST_F(CApi, TheDefaultIsAuto) {
+    const TempDirectory other;
+    petal_wallet_options_destroy(std::exchange(wallet, nullptr));
+    petal_client_destroy(std::exchange(client, nullptr));
+    ok(petal_wallet_options_create("regtest", watch, &wallet));
+    ok(petal_client_create(other.path().c_str(), wallet, &client));
+    Out<petal_privacy_report> report;
+    ok(petal_client_privacy_report(client, report.slot()));
+    EXPECT_STREQ(report->preset, "auto");
+    EXPECT_EQ(report->disclosure_count, 0U);
+    Out<petal_status> status;
+    ok(petal_client_status(client, status.slot()));
+    EXPECT_EQ(status->last_synced, PETAL_NONE);
+}
+
+TEST_F(CApi, ShowsTheLastRunAndWhoHasBeenToldWhat) {
+    const UnixTime then(std::chrono::seconds(1'800'000'000));
+    store::Store store = store::WalletDirectory(directory.path()).open(store::Access::write);
+    scan::ScanState state = store.scan_state();
+    state.change_mode(ScanMode::blocks);
+    state.last_synced = then;
+    state.traffic = {5'000'000'000, 7};
+    store.put_scan_state(state);
+    store.put_unconfirmed({{Txid{{1}}, TxState::pending}, true, 1, 1, then});
+    store.add_disclosure({"a:1", true, {}, 3, then});
+    store.add_disclosure({.filter_rate = 1e-4});
+    store.commit();
+
+    Out<petal_status> status;
+    ok(petal_client_status(client, status.slot()));
+    EXPECT_EQ(status->mode, PETAL_MODE_BLOCKS);
+    EXPECT_EQ(status->last_synced, 1'800'000'000);
+    EXPECT_EQ(status->bytes_received, 5'000'000'000U);
+    EXPECT_EQ(status->bytes_sent, 7U);
+    Out<petal_history_page> page;
+    ok(petal_client_history(client, 1, nullptr, page.slot()));
+    EXPECT_EQ(page->entries[0]->last_seen, 1'800'000'000);
+    Out<petal_privacy_report> report;
+    ok(petal_client_privacy_report(client, report.slot()));
+    ASSERT_EQ(report->disclosure_count, 2U);
+    const auto fields = [&](std::size_t i) {
+        const petal_disclosure& d = *report->disclosures[i];
+        return std::tuple(std::string(d.peer), d.named, d.filter_rate, d.matched_blocks, d.last_told);
+    };
+    EXPECT_THAT(fields(0), testing::FieldsAre("a:1", true, PETAL_NONE, 3U, 1'800'000'000));
+    EXPECT_THAT(fields(1), testing::FieldsAre("", false, 1e-4, 0U, PETAL_NONE));
+}
+
+TEST_F(CApi, ChecksTheOptionsForDataAndUnconfirmedPayments) {
+    ok(petal_sync_options_add_stranger(options, "127.0.0.1:1"));
+    ok(petal_sync_options_set_unconfirmed(options, PETAL_UNCONFIRMED_OFF));
+    ok(petal_sync_options_set_max_data(options, 1));
+    ok(petal_sync_options_set_max_data(options, PETAL_NONE));
+    for (const petal_code code :
+         {petal_sync_options_add_stranger(options, nullptr), petal_sync_options_set_unconfirmed(options, 3),
+          petal_sync_options_set_max_data(options, 0), petal_sync_options_set_max_data(options, -2)}) {
+        EXPECT_EQ(code, PETAL_INVALID_ARGUMENT);
+    }
+}
+
 TEST_F(CApi, FailuresAreCodesWithTextForTheirOwnThread) {
     petal_client* other = client;
     EXPECT_EQ(petal_client_create(directory.path().c_str(), wallet, &other), PETAL_ALREADY_EXISTS);
@@ -273,7 +334,8 @@ TEST_F(CApi, NullIsRefusedEverywhere) {
         petal_watch_set_birthday, petal_wallet_options_create, petal_wallet_options_destroy,
         petal_wallet_options_set_gap_limit, petal_wallet_options_set_privacy,
         petal_wallet_options_set_checkpoint, petal_sync_options_create, petal_sync_options_destroy,
-        petal_sync_options_add_peer, petal_sync_options_set_follow, petal_sync_options_set_until,
+        petal_sync_options_add_peer, petal_sync_options_add_stranger, petal_sync_options_set_unconfirmed,
+        petal_sync_options_set_max_data, petal_sync_options_set_follow, petal_sync_options_set_until,
         petal_sync_options_set_timeout, petal_sync_options_set_witnesses, petal_sync_options_set_encryption,
         petal_sync_options_set_proxy, petal_sync_options_set_executor, petal_job_run, petal_client_create,
         petal_client_open, petal_client_destroy, petal_client_start, petal_client_stop, petal_client_suspend,
