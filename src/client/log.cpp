@@ -31,6 +31,11 @@ bool is_alphanumeric(char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+std::string_view source_of(ScanMode mode) {
+    constexpr std::array<std::string_view, 3> names{"Bloom filters", "compact filters", "whole blocks"};
+    return names.at(static_cast<std::size_t>(mode));
+}
+
 Line line_for(const Event& event) {
     using enum LogLevel;
     return std::visit(
@@ -59,9 +64,7 @@ Line line_for(const Event& event) {
                                               reorg.old_height)};
             },
             [](const ModeChanged& changed) {
-                return Line{
-                    info, fmt::format("changed to {} filters: {}",
-                                      changed.mode == ScanMode::bloom ? "Bloom" : "compact", changed.reason)};
+                return Line{info, fmt::format("changed to {}: {}", source_of(changed.mode), changed.reason)};
             },
             [](const Warning& given) {
                 return Line{warning, given.message};

@@ -50,14 +50,27 @@ TEST_F(PrivacyCommand, NamesTheAddressesThatASpendHasExposed) {
 TEST_F(PrivacyCommand, QuotesNothingOfBitcoinsTrafficOnAnotherChain) {
     const Words init{"init", "--network", "bch-regtest", "--gap", "20", "pkh(" + tpub + "/0/*)"};
     EXPECT_TRUE(refused(wallet(init + Words{"--privacy", "50MB"}), 2, "means nothing on bch-regtest"));
-    output_of(wallet(init));
+    output_of(wallet(init + Words{"--privacy", "balanced"}));
     EXPECT_THAT(output_of(wallet({"privacy"})),
                 testing::AllOf(HasSubstr("far fewer"), HasSubstr("frugal"), Not(HasSubstr("MB a month")),
-                               Not(HasSubstr("max"))));
+                               HasSubstr("max")));
     EXPECT_EQ(json_of(wallet({"privacy", "--json"}))["modelled_on_bitcoin_mainnet"], Json::array());
-    EXPECT_TRUE(refused(wallet({"privacy", "--set", "max"}), 2, "compact filters"));
+    EXPECT_EQ(json_of(wallet({"privacy", "--set", "max", "--json"}))["preset"], "max");
     EXPECT_TRUE(
         refused(wallet({"privacy", "--svg", (directory.path() / "chart").string()}), 2, "Bitcoin's traffic"));
+}
+
+TEST_F(PrivacyCommand, ANewWalletIsAutoAndHasToldNobodyAnything) {
+    output_of(wallet({"init", "--network", "regtest", descriptor}));
+    const Json report = json_of(wallet({"privacy", "--json"}));
+    EXPECT_EQ(report["preset"], "auto");
+    EXPECT_EQ(report["disclosures"], Json::array());
+    EXPECT_THAT(output_of(wallet({"privacy"})), HasSubstr("No filter has ever been sent"));
+    const Json status = json_of(wallet({"status", "--json"}));
+    EXPECT_EQ(status.at("last_synced"), nullptr);
+    EXPECT_EQ(status.at("bytes_received"), 0);
+    EXPECT_EQ(status.at("bytes_sent"), 0);
+    EXPECT_THAT(wallet({"privacy", "--set", "balanced"}).err, HasSubstr("Warning: Leaving auto"));
 }
 
 TEST_F(PrivacyCommand, WarnsOfAWeakerSettingEvenUnderJson) {

@@ -21,7 +21,18 @@ TEST(Released, AWalletOfFormat1OpensWhole) {
         // Later versions may add fields.
         for (const Json& change : Json::diff(then, now)) EXPECT_EQ(change.at("op"), "add") << line << change;
     }
-    EXPECT_EQ(read_file(wallet.path() / "wallet.sqlite"), stored) << "queries must write nothing";
+    const Bytes migrated = read_file(wallet.path() / "wallet.sqlite");
+    const Json privacy = json_of(command(prefix + Words{"privacy"}));
+    EXPECT_EQ(privacy.at("preset"), "own-node");
+    EXPECT_EQ(privacy.at("disclosures"), Json::array({{{"peer", nullptr},
+                                                       {"named", false},
+                                                       {"filter_rate", privacy.at("lowest_rate_sent")},
+                                                       {"matched_blocks", 0},
+                                                       {"last_told", nullptr}}}));
+    EXPECT_THAT(output_of(command({"--wallet", wallet.path().string(), "privacy"})),
+                testing::ContainsRegex("not on record +maybe strangers +1.28e-18 +0 +unknown"));
+    EXPECT_EQ(read_file(wallet.path() / "wallet.sqlite"), migrated)
+        << "once it is migrated, queries must write nothing";
 
     // It checks every page, and would repair a file that it took for damaged.
     (void)output_of(command(prefix + Words{"rescan"}));

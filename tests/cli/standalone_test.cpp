@@ -51,6 +51,11 @@ TEST(Usage, WrongUsageExitsWithTwoAndNamesTheCause) {
         {sync + Words{"--timeout", "nan"}, "--timeout"},
         {sync + Words{"--timeout", "0"}, "--timeout"},
         {sync + Words{"--witnesses", "3"}, "--witnesses"},
+        {sync + Words{"--add-peer", "127.0.0.1:2", "--add-peer", "127.0.0.1:99999"}, "--add-peer: "},
+        {{"broadcast", "00", "--add-peer", "127.0.0.1:99999"}, "--add-peer: "},
+        {sync + Words{"--unconfirmed", "--no-unconfirmed"}, "not both"},
+        {sync + Words{"--max-data", "200"}, "--max-data: '200' is not a size"},
+        {{"demo", "--add-peer", "127.0.0.1:1"}, "need --network"},
         {{"demo", "--network", "mainnet", "--connect", "127.0.0.1:1"}, "would be lost"},
         {{"demo", "--connect", "127.0.0.1:1"}, "need --network"},
         {{"filter", "size", "--elements", "0", "--rate", "0.1"}, "--elements"},
@@ -216,6 +221,8 @@ TEST(Demo, RestoresTheSampleAndLeavesNothingBehind) {
     }
 
     const std::string story = output_of(command({"demo"}));
+    EXPECT_EQ(demo["privacy"], "balanced");
+    EXPECT_THAT(story, HasSubstr("chooses the privacy setting balanced"));
     EXPECT_THAT(story, HasSubstr("36,000 bytes"));
     EXPECT_THAT(story, HasSubstr(demo["history"][0]["txid"].get<std::string>()));
     EXPECT_THAT(story, HasSubstr("Balance: 0.78300000"));

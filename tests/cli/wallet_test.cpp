@@ -1,4 +1,5 @@
 // The wallet commands, against loopback nodes.
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 #include <future>
@@ -67,7 +68,12 @@ protected:
     }
     ProcessResult petal(const Words& words) { return run(argv(words)); }
     Json query(const Words& words) { return json_of(petal(words + Words{"--json"})); }
-    ProcessResult init(const Words& words) { return petal(Words{"init", "--network", "regtest"} + words); }
+    /// With a Bloom filter, unless the words choose otherwise.
+    ProcessResult init(Words words) {
+        if (std::count(words.begin(), words.end(), "--privacy") == 0)
+            words = words + Words{"--privacy", "balanced"};
+        return petal(Words{"init", "--network", "regtest"} + words);
+    }
 
     static Words sync_with(const Server& server) { return {"sync", "--connect", server.endpoint().text()}; }
     Json sync(const Words& words = {}) {
@@ -125,6 +131,7 @@ TEST_F(WalletCommands, ARestoreGivesEveryJsonField) {
     EXPECT_EQ(status["header_hash"], chain.tip().hex());
     EXPECT_EQ(status["scanned_height"], 10);
     EXPECT_EQ(status["cross_checked"], false);
+    EXPECT_EQ(status["mode"], "bloom");
     EXPECT_EQ(json_of(command({"--json", "status", "--wallet", wallet})), status);
     EXPECT_EQ(query({"balance"}), (Json{{"confirmed", 99'999'001},
                                         {"pending", 0},
@@ -306,6 +313,7 @@ TEST_F(WalletCommands, ASecondPeerExposesALiar) {
     output_of(init({descriptor}));
     const ProcessResult result = petal(sync_with(liar) + Words{"--connect", honest.endpoint().text()});
     EXPECT_THAT(output_of(result), HasSubstr("0.99999001"));
+    EXPECT_THAT(result.out, testing::ContainsRegex("\nData used: .*B received, .*B sent.\n$"));
     EXPECT_THAT(result.err, HasSubstr("misbehaving peer " + liar.endpoint().text()));
 }
 
@@ -379,6 +387,8 @@ TEST_F(WalletCommands, FollowPrintsEachEventAsItHappens) {
     ASSERT_TRUE(follower.wait_for_output(R"("state":"pending")", patience));
     EXPECT_EQ(query({"balance"})["pending"], 1234);
     EXPECT_EQ(query({"history"}).back().at("height"), nullptr);
+    EXPECT_GE(query({"history"}).back().at("last_seen"), query({"history"}).back().at("time"));
+    EXPECT_THAT(output_of(petal({"history"})), HasSubstr(payment.txid().hex() + "  last seen 2"));
 
     server.update([&](Chain& served) { served.mine({payment}); });
     ASSERT_TRUE(follower.wait_for_output(R"("scanned_height":11)", patience));
@@ -429,6 +439,7 @@ TEST_F(WalletCommands, TheDemoFollowsATestNetwork) {
     const ProcessResult result = demo.wait(patience);
     EXPECT_EQ(events_named(output_of(result), "transaction").at(0)["amount"], 5000);
     EXPECT_THAT(result.err, HasSubstr("discarded"));
+    EXPECT_THAT(result.err, HasSubstr("chooses the privacy setting balanced"));
 }
 
 TEST_F(WalletCommands, TheExampleRestoresAWalletAndASecondRunGoesOnFromThere) {
@@ -497,7 +508,7 @@ TEST_F(WalletCommands, RealTestnetBlocksRestoreTheirBusiestAddress) {
     }
     ASSERT_GE(expected.history.size(), 3);
 
-    output_of(petal({"init", "--network", "testnet3", busiest}));
+    output_of(petal({"init", "--network", "testnet3", "--privacy", "balanced", busiest}));
     EXPECT_EQ(sync({"--until", "4000"})["scanned_height"], 4000);
     NaiveReading restored;
     for (const Json& entry : query({"history"})) {

@@ -104,7 +104,8 @@ struct Command {
 [[nodiscard]] std::vector<Command> relay_commands();
 
 inline constexpr std::string_view privacy_settings =
-    "own-node, frugal, balanced (the default), wide, max, a false-positive rate, or a month's data, as 50MB";
+    "auto (the default), own-node, frugal, balanced, wide, max, a false-positive rate, or a month's data, as "
+    "50MB";
 
 /// Nothing if the variable is unset or empty.
 [[nodiscard]] std::optional<std::string> environment(const char* name);

@@ -102,8 +102,9 @@ Restore restore(const Sample& sample) {
     Restore result{.peers = nodes.peers()};
 
     const auto start = std::chrono::steady_clock::now();
-    Client client = must(Client::create(
-        directory.wallet(), {.network = sample.chain.network(), .watch = {.items = {sample.descriptor}}}));
+    Client client = must(Client::create(directory.wallet(), {.network = sample.chain.network(),
+                                                             .watch = {.items = {sample.descriptor}},
+                                                             .privacy = must(Privacy::parse(demo_privacy))}));
     result.totals = run_sync(client, {.peers = result.peers, .timeout = std::chrono::minutes(2)}, false);
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
@@ -133,6 +134,7 @@ Json story_json(const Sample& sample, const Restore& result) {
         history.push_back(joined(to_json(result.history[i]), proof));
     }
     return Json::object({{"descriptor", sample.descriptor},
+                         {"privacy", std::string(demo_privacy)},
                          {"blocks", sample.chain.height()},
                          {"transactions", sample.transactions},
                          {"status", to_json(result.status)},
@@ -145,6 +147,7 @@ Json story_json(const Sample& sample, const Restore& result) {
 
 void print_story(const Sample& sample, const Restore& result) {
     const Network& network = sample.chain.network();
+    print(fmt::format("{}\n\n", demo_privacy_note));
     print(fmt::format(
         "The chain\n  {} and {} on regtest, mined just now\n  served by two nodes, at {} and {}\n",
         format_count(sample.chain.height(), "block"), format_count(sample.transactions, "transaction"),

@@ -88,10 +88,12 @@ public:
               must(Client::create(directory, {.network = network,
                                               .watch = {.items = {descriptor_},
                                                         .birthday = std::chrono::floor<std::chrono::seconds>(
-                                                            std::chrono::system_clock::now())}}))) {}
+                                                            std::chrono::system_clock::now())},
+                                              .privacy = must(Privacy::parse(demo_privacy))}))) {}
 
     void run(const SyncOptions& options) {
         const std::string address = must(client_.next_address()).address;
+        report(demo_privacy_note);
         report(
             "The key of this address is discarded when the demo ends, with whatever it has not sent back.");
         say(Json::object({{"event", "address"}, {"address", address}, {"network", client_.network().name}}),

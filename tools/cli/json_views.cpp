@@ -22,7 +22,11 @@ Json to_json(const Status& status) {
                          {"complete", status.complete},
                          {"waiting_for", status.waiting_for},
                          {"encryption_available", status.encryption_available},
-                         {"filter", to_json(status.filter)}});
+                         {"filter", to_json(status.filter)},
+                         {"mode", std::string(to_string(status.mode))},
+                         {"last_synced", status.last_synced},
+                         {"bytes_received", status.bytes_received},
+                         {"bytes_sent", status.bytes_sent}});
 }
 
 Json to_json(const Balance& balance) {
@@ -35,13 +39,15 @@ Json to_json(const Balance& balance) {
 }
 
 Json to_json(const HistoryEntry& entry) {
-    return Json::object({{"txid", entry.txid.hex()},
-                         {"height", entry.height},
-                         {"time", entry.time.time_since_epoch().count()},
-                         {"confirmations", entry.confirmations},
-                         {"amount", entry.amount},
-                         {"fee", entry.fee},
-                         {"state", std::string(to_string(entry.state))}});
+    Json json = Json::object({{"txid", entry.txid.hex()},
+                              {"height", entry.height},
+                              {"time", entry.time},
+                              {"confirmations", entry.confirmations},
+                              {"amount", entry.amount},
+                              {"fee", entry.fee},
+                              {"state", std::string(to_string(entry.state))}});
+    if (entry.state != TxState::confirmed) json["last_seen"] = entry.last_seen;
+    return json;
 }
 
 Json to_json(const Token& token) {

@@ -20,6 +20,15 @@ struct nlohmann::adl_serializer<std::optional<T>> {
     }
 };
 
+/// In Unix seconds.
+template <>
+struct nlohmann::adl_serializer<petal::UnixTime> {
+    template <typename Json>
+    static void to_json(Json& json, petal::UnixTime time) {
+        json = time.time_since_epoch().count();
+    }
+};
+
 namespace petal::cli {
 
 using Json = nlohmann::ordered_json;

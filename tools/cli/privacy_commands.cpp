@@ -35,6 +35,22 @@ Json exposed_json(const ExposedScript& exposed) {
         {{"address", exposed.address}, {"script", to_hex(exposed.script)}, {"causes", causes}});
 }
 
+std::optional<UnixTime> last_told(const Disclosure& told) {
+    return told.last_told == UnixTime{} ? std::nullopt : std::optional(told.last_told);
+}
+
+Json disclosures_json(const PrivacyReport& report) {
+    Json list = Json::array();
+    for (const Disclosure& told : report.disclosures) {
+        list.push_back(Json::object({{"peer", told.peer.empty() ? Json() : Json(told.peer)},
+                                     {"named", told.named},
+                                     {"filter_rate", told.filter_rate},
+                                     {"matched_blocks", told.matched_blocks},
+                                     {"last_told", last_told(told)}}));
+    }
+    return list;
+}
+
 Json preset_json(const PrivacyPreset& preset) {
     return Json::object({{"preset", std::string(preset.name)},
                          {"rate", preset.privacy.rate},
@@ -67,6 +83,7 @@ Json report_json(const PrivacyReport& report, const Network& network) {
                          {"script_precision", report.script_precision},
                          {"coin_precision", report.coin_precision},
                          {"exposed", exposed},
+                         {"disclosures", disclosures_json(report)},
                          {"advice", report.advice},
                          {"modelled_on_bitcoin_mainnet", presets}});
 }
@@ -79,7 +96,9 @@ std::string among(std::uint64_t own, std::string_view noun, std::optional<double
 
 void print_figures(const PrivacyReport& report) {
     Table table("ll");
-    table.add({"Setting", std::string(report.setting.preset())});
+    table.add({"Setting", report.setting.automatic()
+                              ? "auto: only a peer that you name may be sent the filter"
+                              : std::string(report.setting.preset())});
     table.add({"Rate", report.setting.compact_only
                            ? "none: no filter is sent"
                            : fmt::format("{}; {:.3g} on the wire, with the carried coins",
@@ -95,6 +114,28 @@ void print_figures(const PrivacyReport& report) {
     table.add({"Unspent", among(report.own_coins, "coin", report.coin_precision)});
     table.add({"Exposed", format_count(report.exposed.size(), "script")});
     table.print();
+}
+
+void print_disclosures(const std::vector<Disclosure>& disclosures) {
+    if (disclosures.empty()) return;
+    print_line();
+    print_line("Who has been told what:");
+    Table table("lllrl");
+    table.add({"Peer", "Kind", "Filter's rate", "Matching blocks", "Last told (UTC)"});
+    for (const Disclosure& told : std::span(disclosures).first(std::min(disclosures.size(), most_listed))) {
+        const bool listed = !told.peer.empty();
+        table.add({listed ? printable(told.peer) : "not on record",
+                   told.named ? "named"
+                   : listed   ? "stranger"
+                              : "maybe strangers",
+                   told.filter_rate ? fmt::format("{:.3g}", *told.filter_rate) : "no filter",
+                   format_count(told.matched_blocks),
+                   last_told(told) ? format_time(told.last_told) : "unknown"});
+    }
+    table.print("  ");
+    if (disclosures.size() > most_listed)
+        print_line(
+            fmt::format("  and {} more, which --json lists", format_count(disclosures.size() - most_listed)));
 }
 
 void print_exposed(const PrivacyReport& report, const Network& network) {
@@ -164,6 +205,7 @@ void print_presets(const Privacy& setting, const Network& network) {
 
 void print_report(const PrivacyReport& report, const Network& network) {
     print_figures(report);
+    print_disclosures(report.disclosures);
     for (const std::string& advice : report.advice) {
         print_line();
         print_paragraph(advice);

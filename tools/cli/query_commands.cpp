@@ -36,6 +36,9 @@ void status(const Arguments& arguments) {
     table.add({"Cross-checked", now.cross_checked ? "yes" : "no"});
     table.add({"Complete", now.complete ? "yes" : "no"});
     if (!now.waiting_for.empty()) table.add({"Waiting for", with_flags(now.waiting_for)});
+    table.add({"Mode", std::string(to_string(now.mode))});
+    table.add({"Last synced", now.last_synced ? format_time(*now.last_synced) + " UTC" : "not on record"});
+    table.add({"Data used", describe_traffic(now)});
     table.add({"Filter", describe(now.filter)});
     if (!now.encryption_available)
         table.add({"Encryption", "none: this build lacks BIP324, which needs libsecp256k1 0.4"});

@@ -1,6 +1,7 @@
 #include "sync_run.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <csignal>
@@ -98,13 +99,12 @@ public:
     }
 
     void operator()(const ModeChanged& event) {
-        const bool compact = event.mode == ScanMode::compact;
+        constexpr std::array<std::string_view, 3> sources{"a Bloom filter (BIP37)",
+                                                          "compact filters (BIP157)", "whole blocks"};
         emit(
-            "mode_changed", Json::object({{"mode", compact ? "compact" : "bloom"}, {"reason", event.reason}}),
-            std::string(compact
-                            ? "Falling back to compact filters (BIP157), which show no unconfirmed payments: "
-                            : "Falling back to a Bloom filter (BIP37): ") +
-                event.reason,
+            "mode_changed",
+            Json::object({{"mode", std::string(to_string(event.mode))}, {"reason", event.reason}}),
+            fmt::format("Changing to {}: {}", sources.at(static_cast<std::size_t>(event.mode)), event.reason),
             true);
     }
 
@@ -175,7 +175,8 @@ Option timeout_option() {
 std::vector<Option> with_route_options(std::vector<Option> options) {
     options.insert(
         options.end(),
-        {{"--proxy", "HOST:PORT", "Connect only through this SOCKS5 proxy, such as Tor's 127.0.0.1:9050"},
+        {{"--add-peer", "HOST[:PORT]", "Try this peer first, as a stranger; repeat it for more", Occurs::any},
+         {"--proxy", "HOST:PORT", "Connect only through this SOCKS5 proxy, such as Tor's 127.0.0.1:9050"},
          {"--encryption", "prefer|require|off", "Whether to use BIP324 (default: prefer)"},
          {"--require-encryption", "", "Short for --encryption require"}});
     return options;
@@ -183,9 +184,11 @@ std::vector<Option> with_route_options(std::vector<Option> options) {
 
 SyncOptions read_connection_options(const Arguments& arguments) {
     SyncOptions options{.peers = arguments.all("--connect"),
-                        .timeout = arguments.parsed("--timeout", parse_timeout)};
+                        .timeout = arguments.parsed("--timeout", parse_timeout),
+                        .added_peers = arguments.all("--add-peer")};
     constexpr std::uint16_t any_port = 1;
     for (const std::string& peer : options.peers) usable("--connect", Endpoint::parse(peer, any_port));
+    for (const std::string& peer : options.added_peers) usable("--add-peer", Endpoint::parse(peer, any_port));
     if (const std::optional<Endpoint> proxy = arguments.parsed("--proxy", net::parse_proxy))
         options.proxy = proxy->text();
     const bool required = arguments.has("--require-encryption");

@@ -14,7 +14,7 @@ inline constexpr std::chrono::milliseconds signal_poll_interval{100};
 
 [[nodiscard]] Option connect_option();
 [[nodiscard]] Option timeout_option();
-/// Adds those for the proxy and for encryption.
+/// Adds those for added peers, for the proxy and for encryption.
 [[nodiscard]] std::vector<Option> with_route_options(std::vector<Option> options);
 /// The options that those three set.
 [[nodiscard]] SyncOptions read_connection_options(const Arguments& arguments);

@@ -6,6 +6,7 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "base/data_size.hpp"
 #include "remedy_flags.hpp"
 
 namespace petal::cli {
@@ -33,6 +34,10 @@ std::string format_rate(double rate) {
     return fmt::format("{:.3g} (1 in {})", rate, format_count(std::llround(1 / rate)));
 }
 
+std::string format_time(UnixTime time) {
+    return fmt::format("{:%Y-%m-%d %H:%M}", fmt::gmtime(std::time_t{time.time_since_epoch().count()}));
+}
+
 void report_warnings(Client& client) {
     while (const std::optional<Event> event = client.next_event({})) {
         if (const auto* warning = std::get_if<Warning>(&*event)) report("Warning: " + warning->message);
@@ -55,6 +60,11 @@ std::string describe(const Token& token) {
     return fmt::format("{} of category {}", held, token.category.hex());
 }
 
+std::string describe_traffic(const Status& status) {
+    return fmt::format("{} received, {} sent", format_data_size(status.bytes_received),
+                       format_data_size(status.bytes_sent));
+}
+
 std::string network_names() {
     std::string names;
     for (const Network& network : Network::built_in()) names += (names.empty() ? "" : ", ") + network.name;
@@ -75,11 +85,11 @@ void print_history(const std::vector<HistoryEntry>& history, const Network& netw
     Table table("lrrrl");
     table.add({"Time (UTC)", "Height", fmt::format("Amount ({})", network.ticker), "Fee", "Transaction"});
     for (const HistoryEntry& entry : history) {
-        const std::time_t time = entry.time.time_since_epoch().count();
-        table.add({fmt::format("{:%Y-%m-%d %H:%M}", fmt::gmtime(time)),
+        const std::string seen = entry.last_seen ? "  last seen " + format_time(*entry.last_seen) : "";
+        table.add({format_time(entry.time),
                    entry.height ? std::to_string(*entry.height) : std::string(to_string(entry.state)),
                    format_change(entry.amount), entry.fee ? format_amount(*entry.fee) : "",
-                   entry.txid.hex()});
+                   entry.txid.hex() + seen});
     }
     table.print(indent);
 }

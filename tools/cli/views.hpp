@@ -24,6 +24,8 @@ namespace petal::cli {
 [[nodiscard]] std::string format_count(std::uint64_t count, std::string_view noun);
 /// A probability, and its odds where it is small.
 [[nodiscard]] std::string format_rate(double rate);
+/// In UTC, to the minute.
+[[nodiscard]] std::string format_time(UnixTime time);
 
 /// Those that a change to the wallet has left among its events.
 void report_warnings(Client& client);
@@ -31,6 +33,8 @@ void report_warnings(Client& client);
 [[nodiscard]] std::string describe(const FilterSummary& filter);
 [[nodiscard]] std::string describe(const Broadcast& broadcast);
 [[nodiscard]] std::string describe(const Token& token);
+/// The data that the last sync used.
+[[nodiscard]] std::string describe_traffic(const Status& status);
 /// Every built-in network, for an option's help.
 [[nodiscard]] std::string network_names();
 void print_history(const std::vector<HistoryEntry>& history, const Network& network,
