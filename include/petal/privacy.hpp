@@ -44,8 +44,8 @@ struct Privacy {
     [[nodiscard]] static Result<Privacy> parse(std::string_view setting);
     /// The same for a wallet on this network. A budget needs Bitcoin's traffic.
     [[nodiscard]] static Result<Privacy> parse_for(std::string_view setting, const Network& network);
-    /// The rate whose blocks cost about this much from one peer, in the model of `PrivacyEstimate`. A second
-    /// witness doubles the cost. It goes no higher than `wide`, beyond which `max` is cheaper by far.
+    /// The rate that costs about this much with both witnesses, in the model of `PrivacyEstimate`. It goes no
+    /// higher than `wide`. Like any rate, it sends a Bloom filter to any peer, even if `auto` is cheaper.
     [[nodiscard]] static Result<Privacy> for_budget(double megabytes_a_month);
 
     /// Checks a value that an app filled in.
@@ -62,13 +62,13 @@ struct Privacy {
     friend bool operator==(const Privacy&, const Privacy&) = default;
 };
 
-/// Modelled on Bitcoin mainnet's traffic, a year after the birthday. No figure here is a wallet's own.
-/// Transactions have their sizes of 2017 to 2019; four blocks of 2024 give over four times the cost.
-/// Quote it only where `PeerProtocol::bitcoin_traffic` is set.
+/// Modelled on four Bitcoin mainnet blocks of 2024, over a wallet's first year. No figure here is a wallet's
+/// own. Quote it only where `PeerProtocol::bitcoin_traffic` is set.
 struct PrivacyEstimate {
-    /// Blocks from one peer, in 30 days. For `max`, the filters alone.
+    /// Both ways and with both witnesses, for 30 days of blocks and a sync each day. For `max`, and for
+    /// `auto` among strangers, compact filters and the blocks that match. Unconfirmed payments are extra.
     double megabytes_a_month = 0;
-    /// Those left to an observer who holds every filter sent. Zero for `max`, which needs none.
+    /// Those left to an observer who holds every filter sent. Zero for `auto` and `max`, which need none.
     double decoy_scripts = 0;
     double decoy_coins = 0;
 
@@ -82,7 +82,7 @@ struct PrivacyPreset {
     PrivacyEstimate modelled;
 };
 
-/// In order of rate, then `max`.
+/// In order of rate, then `auto`, then `max`. `auto` has no rate of its own: see `Privacy::automatic`.
 [[nodiscard]] std::span<const PrivacyPreset> privacy_presets();
 
 /// What follows from a new setting, in sentences for the user.

@@ -12,14 +12,14 @@
 namespace petal {
 namespace {
 
-/// The estimates are what `privacy_audit` prints, and a test holds them to it. That of `max` is for a
-/// compact filter of 21 bits for each of the model's outputs.
-constexpr std::array<PrivacyPreset, 5> presets{{
-    {"own-node", {0, 0}, {0.62, 0, 0}},
-    {"frugal", {2e-5, 1000}, {7.6, 2700, 240}},
-    {"balanced", {1e-4, 2000}, {54, 11'400, 650}},
-    {"wide", {5e-4, 4000}, {320, 37'800, 1330}},
-    {"max", {0, 0, true}, {96, 0, 0}},
+/// The estimates are what `privacy_audit` prints, and a test holds them to it.
+constexpr std::array<PrivacyPreset, 6> presets{{
+    {"own-node", {0, 0}, {4.1, 0, 0}},
+    {"frugal", {2e-5, 1000}, {41, 2700, 240}},
+    {"balanced", {1e-4, 2000}, {256, 11'400, 650}},
+    {"wide", {5e-4, 4000}, {1010, 37'800, 1330}},
+    {"auto", {}, {177, 0, 0}},
+    {"max", {0, 0, true}, {140, 0, 0}},
 }};
 constexpr const PrivacyPreset& own_node = presets[0];
 constexpr const PrivacyPreset& frugal = presets[1];
@@ -63,7 +63,6 @@ std::span<const PrivacyPreset> privacy_presets() {
 
 Result<Privacy> Privacy::parse(std::string_view setting) {
     const std::string lower = to_lower(trim(setting));
-    if (lower == "auto") return Privacy{};
     for (const PrivacyPreset& preset : presets) {
         if (lower == preset.name) return preset.privacy;
     }
@@ -93,9 +92,10 @@ Result<Privacy> Privacy::parse_for(std::string_view setting, const Network& netw
 Result<Privacy> Privacy::for_budget(double megabytes_a_month) {
     const auto cost = [](const PrivacyPreset& preset) { return preset.modelled.megabytes_a_month; };
     if (!std::isfinite(megabytes_a_month) || megabytes_a_month <= cost(own_node)) {
-        return fail(ErrorCode::invalid_argument,
-                    fmt::format("give a budget above {} MB a month, which is what blocks cost with no decoy",
-                                cost(own_node)));
+        return fail(
+            ErrorCode::invalid_argument,
+            fmt::format("give a budget above {} MB a month, which is what syncing costs with no decoy",
+                        cost(own_node)));
     }
     const PrivacyPreset* const high = preset_above(megabytes_a_month, cost);
     const PrivacyPreset* const low = high - 1;

@@ -20,7 +20,7 @@ protected:
 };
 
 TEST_F(PrivacyCommand, NamesTheAddressesThatASpendHasExposed) {
-    init("1MB");
+    init("5MB");
     const Network network = must(Network::named("regtest"));
     const keys::Descriptor scripts = must(keys::Descriptor::parse(descriptor, network.addresses)).at(0);
     const std::string first = json_of(wallet({"address", "--json"}))["address"];
@@ -53,7 +53,7 @@ TEST_F(PrivacyCommand, QuotesNothingOfBitcoinsTrafficOnAnotherChain) {
     output_of(wallet(init + Words{"--privacy", "balanced"}));
     EXPECT_THAT(output_of(wallet({"privacy"})),
                 testing::AllOf(HasSubstr("far fewer"), HasSubstr("frugal"), Not(HasSubstr("MB a month")),
-                               HasSubstr("max")));
+                               HasSubstr("max"), HasSubstr("auto (default)")));
     EXPECT_EQ(json_of(wallet({"privacy", "--json"}))["modelled_on_bitcoin_mainnet"], Json::array());
     EXPECT_EQ(json_of(wallet({"privacy", "--set", "max", "--json"}))["preset"], "max");
     EXPECT_TRUE(
@@ -91,8 +91,22 @@ TEST_F(PrivacyCommand, WarnsOfAWeakerSettingEvenUnderJson) {
     EXPECT_TRUE(refused(wallet({"privacy", "--set", "0.1MB"}), 2, "give a budget above"));
 }
 
+TEST_F(PrivacyCommand, ListsAutoAmongThePresetsAsTheDefault) {
+    init("frugal");
+    EXPECT_THAT(output_of(wallet({"privacy"})),
+                testing::ContainsRegex("auto .default. +no filter to strangers +177 "));
+    const Json presets = json_of(wallet({"privacy", "--json"}))["modelled_on_bitcoin_mainnet"];
+    for (const Json& preset : presets) {
+        EXPECT_EQ(preset["default"], preset["preset"] == "auto");
+        EXPECT_GE(preset["rate"], 0);
+    }
+    ASSERT_EQ(presets.size(), 6);
+    EXPECT_EQ(presets[4]["preset"], "auto");
+    EXPECT_EQ(presets[5]["preset"], "max");
+}
+
 TEST_F(PrivacyCommand, DrawsThePictureThatTheDocsShow) {
-    init("balanced");
+    init("auto");
     const std::filesystem::path picture = directory.path() / "privacy.svg";
     output_of(wallet({"privacy", "--svg", picture.string()}));
     EXPECT_EQ(read_text(picture), read_text(source_path("docs/privacy.svg")));

@@ -27,7 +27,7 @@ constexpr double no_decoy_row = 365;
 constexpr double axis_row = 385;
 
 double x_of(double megabytes) {
-    return std::lerp(plot_left, plot_right, std::log(megabytes / 0.4) / std::log(1000 / 0.4));
+    return std::lerp(plot_left, plot_right, std::log(megabytes / 2.5) / std::log(3000 / 2.5));
 }
 
 double y_of(double decoys) {
@@ -81,7 +81,7 @@ constexpr std::string_view centred = R"(text-anchor="middle")";
 constexpr std::string_view flush_right = R"(text-anchor="end")";
 
 void draw_axes(Canvas& canvas) {
-    for (const std::uint32_t megabytes : {1U, 10U, 100U, 1000U}) {
+    for (const std::uint32_t megabytes : {3U, 10U, 30U, 100U, 300U, 1000U}) {
         canvas.line(x_of(megabytes), no_filter_row, x_of(megabytes), axis_row, grid);
         canvas.text(x_of(megabytes), axis_row + 16, format_count(megabytes), faint, centred);
     }
@@ -94,13 +94,24 @@ void draw_axes(Canvas& canvas) {
     row(no_filter_row, "no filter");
     row(no_decoy_row, "under 100");
     canvas.line(plot_left, axis_row, plot_right, axis_row, faint);
-    canvas.text((plot_left + plot_right) / 2, axis_row + 34, "Cost: MB a month from one peer", ink, centred);
+    canvas.text((plot_left + plot_right) / 2, axis_row + 34, "Cost: MB a month, with both witnesses", ink,
+                centred);
     canvas.text(-(top + bottom) / 2, 22, "Cover: decoy scripts after a year", ink,
                 R"svg(text-anchor="middle" transform="rotate(-90)")svg");
 }
 
 double row_of(const Privacy& setting, const PrivacyEstimate& estimate) {
-    return setting.compact_only ? no_filter_row : y_of(estimate.decoy_scripts);
+    return needs_no_decoys(setting) ? no_filter_row : y_of(estimate.decoy_scripts);
+}
+
+/// `max` and `auto` lie close together, so their labels face away from each other.
+void label_unfiltered(Canvas& canvas, const PrivacyPreset& preset, double x, std::string_view label) {
+    const bool automatic = preset.privacy.automatic();
+    const std::string_view side = automatic ? "" : flush_right;
+    const double edge = automatic ? x - 2 : x + 2;
+    canvas.text(edge, no_filter_row - 30, label, green, fmt::format(R"(font-weight="bold" {})", side));
+    canvas.text(edge, no_filter_row - 16, automatic ? "no filter to strangers" : "no filter to any peer", ink,
+                side);
 }
 
 void draw_presets(Canvas& canvas) {
@@ -109,28 +120,32 @@ void draw_presets(Canvas& canvas) {
         const PrivacyEstimate& modelled = preset.modelled;
         const double x = x_of(modelled.megabytes_a_month);
         const double y = row_of(preset.privacy, modelled);
-        const std::string_view colour = preset.privacy.compact_only ? green : blue;
+        const std::string label = fmt::format("{}: {} MB", preset_label(preset), preset_cost(preset));
+        if (needs_no_decoys(preset.privacy)) {
+            canvas.dot(x, y, green);
+            label_unfiltered(canvas, preset, x, label);
+            continue;
+        }
         const bool has_decoys = modelled.decoy_scripts > 0;
         if (has_decoys && previous != nullptr)
             canvas.line(x_of(previous->megabytes_a_month), y_of(previous->decoy_scripts), x, y, blue, 2);
         if (has_decoys) previous = &modelled;
-        canvas.dot(x, y, colour);
+        canvas.dot(x, y, blue);
 
-        const double label_row = has_decoys ? y + 26 : preset.privacy.compact_only ? y - 30 : y - 16;
-        canvas.text(x - 10, label_row, fmt::format("{}: {:.3g} MB", preset.name, modelled.megabytes_a_month),
-                    colour, R"(font-weight="bold")");
+        const double label_row = has_decoys ? y + 26 : y - 16;
+        canvas.text(x - 10, label_row, label, blue, R"(font-weight="bold")");
         if (has_decoys)
             canvas.text(x - 10, label_row + 14, format_count(std::llround(modelled.decoy_scripts), "decoy"),
                         ink);
-        if (preset.privacy.compact_only)
-            canvas.text(x - 10, label_row + 14, "and the blocks that match", ink);
     }
 }
 
 void draw_wallet(Canvas& canvas, const PrivacyReport& report, std::string_view network) {
-    const bool unfiltered = report.setting.compact_only;
+    const bool unfiltered = needs_no_decoys(report.setting);
     const std::optional<PrivacyEstimate> estimate =
-        unfiltered ? privacy_presets().back().modelled : PrivacyEstimate::for_rate(report.rate);
+        unfiltered
+            ? std::ranges::find(privacy_presets(), report.setting.preset(), &PrivacyPreset::name)->modelled
+            : PrivacyEstimate::for_rate(report.rate);
     if (estimate) {
         canvas.ring(x_of(estimate->megabytes_a_month), row_of(report.setting, *estimate));
         canvas.ring(33, 444);
@@ -138,6 +153,7 @@ void draw_wallet(Canvas& canvas, const PrivacyReport& report, std::string_view n
     std::string caption =
         fmt::format("The setting of this {} wallet: {}", printable(network, 24), report.setting.preset());
     if (!unfiltered) caption += fmt::format(", at a rate of {:.2g}", report.rate);
+    if (report.setting.automatic()) caption += ", shown as among strangers";
     if (!estimate) caption += ", which is off the chart";
     if (report.lowest_rate_sent && (unfiltered || *report.lowest_rate_sent < 0.99 * report.rate))
         caption += fmt::format(". Lowest rate sent: {:.2g}", *report.lowest_rate_sent);
@@ -146,11 +162,23 @@ void draw_wallet(Canvas& canvas, const PrivacyReport& report, std::string_view n
 
 }  // namespace
 
+bool needs_no_decoys(const Privacy& setting) {
+    return setting.automatic() || setting.compact_only;
+}
+
+std::string preset_label(const PrivacyPreset& preset) {
+    return fmt::format("{}{}", preset.name, preset.privacy == Privacy{} ? " (default)" : "");
+}
+
+std::string preset_cost(const PrivacyPreset& preset) {
+    const double megabytes = preset.modelled.megabytes_a_month;
+    return megabytes < 10 ? fmt::format("{:.1f}", megabytes) : format_count(std::llround(megabytes));
+}
+
 std::string privacy_chart(const PrivacyReport& report, std::string_view network) {
     Canvas canvas;
     canvas.text(24, 30, "Cost against cover", ink, R"(font-size="17" font-weight="bold")");
-    canvas.text(24, 49, "Modelled on Bitcoin mainnet's traffic of 2017 to 2019, not measured on this wallet.",
-                faint);
+    canvas.text(24, 49, "Modelled on Bitcoin mainnet's blocks of 2024, not measured on this wallet.", faint);
     draw_axes(canvas);
     draw_presets(canvas);
     draw_wallet(canvas, report, network);

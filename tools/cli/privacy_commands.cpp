@@ -52,9 +52,12 @@ Json disclosures_json(const PrivacyReport& report) {
 }
 
 Json preset_json(const PrivacyPreset& preset) {
+    // Like its other figures, the rate and the cap of `auto` are those among strangers.
+    const bool unfiltered = needs_no_decoys(preset.privacy);
     return Json::object({{"preset", std::string(preset.name)},
-                         {"rate", preset.privacy.rate},
-                         {"coin_cap", preset.privacy.coin_cap},
+                         {"default", preset.privacy == Privacy{}},
+                         {"rate", unfiltered ? 0.0 : preset.privacy.rate},
+                         {"coin_cap", unfiltered ? 0U : preset.privacy.coin_cap},
                          {"megabytes_a_month", preset.modelled.megabytes_a_month},
                          {"decoy_scripts", std::llround(preset.modelled.decoy_scripts)},
                          {"decoy_coins", std::llround(preset.modelled.decoy_coins)}});
@@ -158,6 +161,7 @@ void print_exposed(const PrivacyReport& report, const Network& network) {
 }
 
 std::string rate_of(const Privacy& preset) {
+    if (preset.automatic()) return "no filter to strangers";
     return preset.compact_only ? "no filter"
            : preset.rate == 0  ? "unpadded"
                                : fmt::format("{:.0e}", preset.rate);
@@ -171,9 +175,8 @@ void print_rates(const Privacy& setting, const Network& network) {
     Table table("llr");
     table.add({"", "Preset", "Rate"});
     for (const PrivacyPreset& preset : privacy_presets()) {
-        if (preset.privacy.validate_for(network))
-            table.add({preset.name == setting.preset() ? "*" : "", std::string(preset.name),
-                       rate_of(preset.privacy)});
+        table.add(
+            {preset.name == setting.preset() ? "*" : "", preset_label(preset), rate_of(preset.privacy)});
     }
     table.print();
 }
@@ -188,19 +191,19 @@ void print_presets(const Privacy& setting, const Network& network) {
     Table table("llrrrr");
     table.add({"", "Preset", "Rate", "MB a month", "Decoy scripts", "Decoy coins"});
     for (const PrivacyPreset& preset : privacy_presets()) {
-        const bool unfiltered = preset.privacy.compact_only;
+        const bool unfiltered = needs_no_decoys(preset.privacy);
         const auto decoys = [&](double count) {
             return unfiltered ? "-" : format_count(std::llround(count));
         };
-        table.add({preset.name == setting.preset() ? "*" : "", std::string(preset.name),
-                   rate_of(preset.privacy), fmt::format("{:.3g}", preset.modelled.megabytes_a_month),
-                   decoys(preset.modelled.decoy_scripts), decoys(preset.modelled.decoy_coins)});
+        table.add({preset.name == setting.preset() ? "*" : "", preset_label(preset), rate_of(preset.privacy),
+                   preset_cost(preset), decoys(preset.modelled.decoy_scripts),
+                   decoys(preset.modelled.decoy_coins)});
     }
     table.print();
     print_paragraph(
-        "The data is for blocks from one peer. A second witness doubles it, except under max, which adds the "
-        "blocks that match instead. Transactions have their sizes of 2017 to 2019; with those of four blocks "
-        "of 2024, Bloom filters cost over four times as much.");
+        "The data is for blocks of 2024, with both witnesses. For max, and for auto among strangers, it is "
+        "compact filters and the blocks that match; whole blocks, if no peer serves those filters, cost far "
+        "more. Unconfirmed payments are extra.");
 }
 
 void print_report(const PrivacyReport& report, const Network& network) {

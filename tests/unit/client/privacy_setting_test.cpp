@@ -23,16 +23,15 @@ TEST(Setting, IsReadAsAPresetARateOrABudget) {
     EXPECT_EQ(setting("5e-5").preset(), "custom");
     EXPECT_DOUBLE_EQ(setting("0.02%").rate, 2e-4);
     EXPECT_EQ(setting(" 50 mb"), must(Privacy::for_budget(50)));
-    EXPECT_EQ(setting("54MB"), setting("balanced"));
+    EXPECT_EQ(setting("256MB"), setting("balanced"));
     EXPECT_EQ(setting("1e9MB").preset(), "wide");
-    for (const char* bad :
-         {"", "MB", "%", "0", "-1e-4", "0.2", "nan", "0MB", "0.5MB", "nanMB", "infMB", "5GB"})
+    for (const char* bad : {"", "MB", "%", "0", "-1e-4", "0.2", "nan", "0MB", "4MB", "nanMB", "infMB", "5GB"})
         EXPECT_EQ(code_of(Privacy::parse(bad)), ErrorCode::invalid_argument) << bad;
 }
 
 TEST(Setting, ALargerBudgetBuysAHigherRateThatFitsIt) {
     double previous = 0;
-    for (int budget = 1; budget < 320; ++budget) {
+    for (int budget = 5; budget < 1010; ++budget) {
         const double rate = must(Privacy::for_budget(budget)).rate;
         EXPECT_GT(rate, std::exchange(previous, rate));
         EXPECT_NEAR(PrivacyEstimate::for_rate(rate).value().megabytes_a_month, budget, 1e-6);

@@ -19,6 +19,9 @@ Verdict run(const PolicyMaker& make_policy, const Model& model, std::uint32_t se
         }
         verdict.own_scripts += static_cast<double>(wallet.coins.size()) / seeds;
         verdict.megabytes_a_day += year.bytes / 1e6 * blocks_a_day / blocks_a_year / seeds;
+        const double bytes_a_block =
+            witnesses * (year.bytes + year.bytes_sent) / blocks_a_year + listed_header;
+        verdict.megabytes_a_month += bytes_a_block / 1e6 * blocks_a_month / seeds;
         verdict.mean_rate += year.mean_rate / seeds;
         verdict.filters += static_cast<double>(year.filters.size()) / seeds;
         verdict.missed += year.missed;

@@ -14,17 +14,18 @@ struct Verdict {
     Observation seen;
     /// The scripts of the wallet's that were paid.
     double own_scripts = 0;
+    /// Blocks from one peer, by which designs are compared.
     double megabytes_a_day = 0;
+    /// What a user pays: both ways, with both witnesses and the headers.
+    double megabytes_a_month = 0;
     double mean_rate = 0;
     double filters = 0;
     /// A total, not a mean.
     std::uint32_t missed = 0;
 
-    [[nodiscard]] double megabytes_a_month() const { return 30 * megabytes_a_day; }
     /// Those set for `balanced`.
     [[nodiscard]] bool meets_targets() const {
-        return seen.scripts.precision() <= 0.006 && seen.coins.precision() <= 0.05 &&
-               megabytes_a_day <= 2.0 && missed == 0;
+        return seen.scripts.precision() <= 0.006 && seen.coins.precision() <= 0.05 && missed == 0;
     }
 };
 

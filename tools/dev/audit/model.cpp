@@ -7,23 +7,6 @@
 
 namespace petal::audit {
 
-TransactionSizes TransactionSizes::of(std::span<const Block> blocks) {
-    const auto mean_by = [&](auto weight) {
-        std::size_t bytes = 0;
-        std::size_t total = 0;
-        for (const Block& block : blocks) {
-            for (const Transaction& tx : block.transactions) {
-                bytes += weight(tx) * (10 + 59 * tx.inputs().size() + 34 * tx.outputs().size());
-                total += weight(tx);
-            }
-        }
-        return static_cast<double>(bytes) / static_cast<double>(total);
-    };
-    return {mean_by([](const Transaction&) { return std::size_t{1}; }),
-            mean_by([](const Transaction& tx) { return tx.inputs().size(); }),
-            mean_by([](const Transaction& tx) { return tx.outputs().size(); })};
-}
-
 std::uint64_t SeededRandom::successes(std::uint64_t trials, double chance) {
     return chance > 0 ? std::binomial_distribution<std::uint64_t>(trials, std::min(chance, 1.0))(engine_) : 0;
 }
@@ -62,7 +45,6 @@ Height SeededRandom::spend_height(Height made_at) {
 }
 
 Wallet Wallet::draw(SeededRandom& rng) {
-    constexpr std::size_t keys_a_chain = 1250;
     constexpr double chance_of_two_inputs = 0.45;  // Leaves about 31 coins.
     Wallet wallet;
     for (std::vector<Key>& chain : wallet.keys) {
@@ -73,8 +55,8 @@ Wallet Wallet::draw(SeededRandom& rng) {
         }
     }
 
-    std::size_t spends_left = 20;
-    std::vector<Height> heights(40 + spends_left);
+    std::size_t spends_left = spends;
+    std::vector<Height> heights(payments + spends);
     for (Height& height : heights) height = rng.height();
     std::sort(heights.begin(), heights.end());
 

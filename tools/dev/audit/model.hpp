@@ -3,14 +3,12 @@
 #pragma once
 
 #include <random>
-#include <span>
 #include <vector>
 
-#include "petal/block.hpp"
+#include "audit/traffic.hpp"
 
 namespace petal::audit {
 
-inline constexpr Height blocks_a_day = 144;
 inline constexpr Height blocks_a_year = 365 * blocks_a_day;
 
 // In each block.
@@ -24,19 +22,8 @@ inline constexpr std::uint32_t input_elements = tested_elements - transactions -
 inline constexpr std::uint64_t new_scripts_a_year = std::uint64_t{new_outputs} * blocks_a_year;
 inline constexpr std::uint32_t reused_scripts = 20'000'000;
 
-/// The mean size of a transaction that is picked by its txid, by an input, or by an output. Large ones are
-/// picked most often. The defaults are those of mainnet blocks 481815, 481829 and 574200.
-struct TransactionSizes {
-    double by_txid = 211;
-    double by_input = 2560;
-    double by_output = 791;
-
-    /// At 10 bytes, 59 an input and 34 an output.
-    [[nodiscard]] static TransactionSizes of(std::span<const Block> blocks);
-};
-
 struct Model {
-    TransactionSizes sizes;
+    Traffic traffic = Traffic::of_2024();
     /// The busiest share x of the reused scripts gets x^(1/skew) of their payments; 1 spreads them evenly.
     double skew = 3;
 };
@@ -77,8 +64,14 @@ struct Output {
     [[nodiscard]] bool unspent(Height height) const { return made_at < height && height <= spent_at; }
 };
 
-/// The wallet under audit. It is P2WPKH, uses each address once, is paid 40 times and spends 20 times.
+/// The wallet under audit. It is P2WPKH, and uses each address once.
 struct Wallet {
+    /// What the default gap limit has it watch.
+    static constexpr std::size_t keys_a_chain = 1250;
+    // In the year.
+    static constexpr std::size_t payments = 40;
+    static constexpr std::size_t spends = 20;
+
     struct Coin : Output {
         Key key;
         bool change = false;

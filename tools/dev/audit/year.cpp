@@ -9,7 +9,8 @@
 namespace petal::audit {
 namespace {
 
-constexpr double message_header = 24;
+/// The `tx` message of one of the wallet's own: about two inputs and two outputs.
+constexpr double own_transaction = message_header + 154;
 
 /// The `merkleblock` for matches at random places in a block.
 double proof_size(std::size_t matches, SeededRandom& rng) {
@@ -71,6 +72,7 @@ public:
                  ++next_own_)
                 serve_own(wallet_.coins[next_own_]);
             year_.bytes += proof_size(matches_, rng_);
+            year_.bytes_sent += inventory_item;
         }
         load(blocks_a_year);
         return std::move(year_);
@@ -86,13 +88,8 @@ private:
     void load(Height height) {
         filter_ = policy_.load(height);
         year_.filters.push_back({height, *filter_});
+        year_.bytes_sent += message_header + static_cast<double>(filter_->encode().size());
         matched_outputs_ = 0;
-    }
-
-    /// Each match is charged as a transaction of its own, which overstates the cost a little.
-    void send(std::uint64_t count, double size) {
-        matches_ += count;
-        year_.bytes += static_cast<double>(count) * (message_header + size);
     }
 
     Output match_output(Height height) {
@@ -100,20 +97,25 @@ private:
         filter_->insert(output.outpoint);
         if (output.spent_at < blocks_a_year) spends_[output.spent_at].push_back(output.outpoint);
         ++matched_outputs_;
-        send(1, model_.sizes.by_output);
+        ++matches_;
         return output;
     }
 
     void serve_strangers(Height height) {
         const double rate = filter_->rate();
         year_.mean_rate += rate / blocks_a_year;
-        send(rng_.successes(transactions, rate), model_.sizes.by_txid);
-        send(rng_.successes(input_elements, rate), model_.sizes.by_input);
-        if (policy_.base() == nullptr)
-            return send(rng_.successes(new_outputs + reused_outputs, rate), model_.sizes.by_output);
+        const auto coins = std::ranges::count_if(
+            spends_[height], [&](const OutPoint& coin) { return filter_->contains(coin); });
+        // Over time, blocks spend as many coins as they make.
+        const double coin_share = static_cast<double>(coins) / (new_outputs + reused_outputs);
+        year_.bytes += model_.traffic.matching_bytes(rate, coin_share);
 
-        for (const OutPoint& coin : spends_[height])
-            send(filter_->contains(coin) ? 1 : 0, model_.sizes.by_input);
+        matches_ += coins + rng_.successes(transactions, rate);
+        matches_ += rng_.successes(input_elements, rate);
+        if (policy_.base() == nullptr) {
+            matches_ += rng_.successes(new_outputs + reused_outputs, rate);
+            return;
+        }
         for (std::uint64_t n = rng_.successes(new_outputs, base_rate_); n > 0; --n) {
             year_.base_decoys.push_back(match_output(height));
             policy_.on_decoy(year_.base_decoys.back(), reused_scripts + year_.base_decoys.size());
@@ -137,7 +139,8 @@ private:
             seen = false;
         }
         year_.missed += seen ? 0 : 1;
-        send(1, model_.sizes.by_txid);
+        ++matches_;
+        year_.bytes += own_transaction;
     }
 
     const Model& model_;

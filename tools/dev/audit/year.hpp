@@ -18,7 +18,9 @@ struct Year {
     std::vector<SentFilter> filters;
     /// The one output of each new script that matches the policy's base.
     std::vector<Output> base_decoys;
+    /// Proofs and transactions from the node, and filters and requests to it.
     double bytes = 0;
+    double bytes_sent = 0;
     double mean_rate = 0;
     /// Payments that did not match, and spends that would not have matched without their change.
     std::uint32_t missed = 0;

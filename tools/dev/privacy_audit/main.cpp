@@ -14,7 +14,7 @@ constexpr std::string_view usage =
     "  --seeds N    years to take the mean of, 1 to 1000 (default: 5)\n"
     "  --skew S     how unevenly reused scripts are paid, 1 to 100 (default: 3)\n"
     "  --only NAME  the designs whose names start so, such as balanced or bitcoinj\n"
-    "  BLOCKFILE    raw blocks from which to take the sizes of transactions\n";
+    "  BLOCKFILE    raw blocks from which to take the costs (default: four of 2024)\n";
 
 struct Design {
     std::string name;
@@ -24,7 +24,7 @@ struct Design {
 
 std::vector<Design> designs() {
     std::vector<Design> all;
-    // At the second rate they cost about what `balanced` does.
+    // The second rate is about that of `balanced` on the wire.
     for (const std::optional<double> rate : {std::optional<double>(), std::optional(2e-4)}) {
         const std::string setting = rate ? ", raised to 2e-4" : ", defaults";
         all.push_back({"bitcoinj" + setting, [rate](const Wallet& wallet, SeededRandom& rng) {
@@ -35,7 +35,8 @@ std::vector<Design> designs() {
                        }});
     }
     for (const PrivacyPreset& preset : privacy_presets()) {
-        if (!preset.privacy.compact_only) all.push_back({std::string(preset.name), petal_at(preset.privacy)});
+        if (preset.privacy.compact_only || preset.privacy.automatic()) continue;
+        all.push_back({std::string(preset.name), petal_at(preset.privacy)});
     }
     return all;
 }
@@ -82,7 +83,7 @@ Options parse(const std::vector<std::string>& words) {
             blocks.push_back(read_block(*word));
         }
     }
-    if (!blocks.empty()) options.model.sizes = TransactionSizes::of(blocks);
+    if (!blocks.empty()) options.model.traffic = Traffic::of(blocks);
     return options;
 }
 
@@ -120,12 +121,35 @@ void print_tables(const std::vector<Design>& rows) {
                                percent(v.seen.groups.precision()), percent(v.seen.pairs.own / v.own_scripts),
                                percent(v.seen.pairs.precision()));
         });
-    print_table("Cost and cover, given all filters.",
+    print_table("Cost with both witnesses, and cover given all filters.",
                 {"Filters", "Mean rate on the wire", "MB a month", "Decoy scripts", "Decoy coins"}, rows,
                 [](const Verdict& v) {
-                    return fmt::format("{:.0f} | {:.1e} | {:.3g} | {:.0f} | {:.0f}", v.filters, v.mean_rate,
-                                       v.megabytes_a_month(), v.seen.scripts.decoys, v.seen.coins.decoys);
+                    return fmt::format("{:.0f} | {:.1e} | {:.1f} | {:.0f} | {:.0f}", v.filters, v.mean_rate,
+                                       v.megabytes_a_month, v.seen.scripts.decoys, v.seen.coins.decoys);
                 });
+}
+
+void print_traffic(const Traffic& traffic) {
+    fmt::print("\nWith no Bloom filter.\n\n| Data | MB |\n|---|--:|\n");
+    const auto row = [](std::string_view what, double cost) { fmt::print("| {} | {:.4g} |\n", what, cost); };
+    row("Compact filters, a month", traffic.compact_filters_a_month());
+    row("Each block that matches", traffic.whole_block());
+    for (const PrivacyPreset& preset : privacy_presets()) {
+        if (!preset.privacy.compact_only && !preset.privacy.automatic()) continue;
+        const double scripts = watched_scripts(preset.privacy);
+        row(fmt::format("{}: false positives of {} scripts, a month", preset.name, scripts),
+            traffic.false_blocks_a_month(scripts));
+        row(fmt::format("{}: in all, a month", preset.name), traffic.compact_wallet_a_month(preset.privacy));
+    }
+    row("Whole blocks, a month", traffic.whole_blocks_a_month());
+    row("Unfiltered relay, an hour", traffic.relay_an_hour());
+
+    fmt::print(
+        "\nThe mean block has {:.0f} transactions in {:.0f} bytes, and a compact filter of {:.0f}.\n\n",
+        traffic.transactions, traffic.block_bytes, traffic.filter_bytes);
+    fmt::print("| Bytes in a size class | Elements in each transaction | Inputs |\n|--:|--:|--:|\n");
+    for (const Traffic::SizeClass& size : traffic.classes)
+        fmt::print("| {:.0f} | {:.4g} | {:.4g} |\n", size.bytes, size.elements, size.inputs);
 }
 
 bool audit(const Options& options) {
@@ -135,16 +159,13 @@ bool audit(const Options& options) {
         throw std::invalid_argument(fmt::format("no design is named '{}'", printable(options.only)));
     for (Design& design : rows) design.verdict = run(design.policy, options.model, options.seeds);
 
-    const TransactionSizes& sizes = options.model.sizes;
-    fmt::print(
-        "Means of {} synthetic years. A match costs {:.0f} bytes by txid, {:.0f} by input, {:.0f} by "
-        "output.\n",
-        options.seeds, sizes.by_txid, sizes.by_input, sizes.by_output);
+    fmt::print("Means of {} synthetic years.\n", options.seeds);
     print_tables(rows);
+    print_traffic(options.model.traffic);
     for (const Design& design : rows) {
         if (design.name != "balanced") continue;
         const bool met = design.verdict.meets_targets();
-        fmt::print("\nbalanced {} its targets: scripts 0.6%, coins 5%, 2.0 MB a day, nothing missed.\n",
+        fmt::print("\nbalanced {} its targets: scripts 0.6%, coins 5%, nothing missed.\n",
                    met ? "meets" : "MISSES");
         return met;
     }
