@@ -11,7 +11,7 @@ namespace petal::crypto {
 /// Any 64 bytes are a valid one.
 using EllSwiftKey = std::array<std::uint8_t, 64>;
 
-/// False if this build's libsecp256k1 lacks ElligatorSwift, as all before 0.4 do. The other functions then
+/// False in a build that was configured without encryption. The other functions then
 /// throw `std::logic_error`.
 [[nodiscard]] bool has_ellswift();
 

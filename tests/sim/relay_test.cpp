@@ -9,7 +9,7 @@ namespace {
 
 /// Pays a stranger from the same coin as this transaction's input.
 Transaction conflict_with(const Transaction& tx, std::size_t input = 0) {
-    return loopback::spend({tx.inputs().at(input).previous}, {{1, loopback::stranger_script(7)}});
+    return loopback::spend({tx.inputs().at(input).previous}, {{1, loopback::stranger_script(507)}});
 }
 
 class UnfilteredRelay : public testing::TestWithParam<ScanMode>, public SimFixture {
@@ -119,7 +119,7 @@ TEST_P(UnfilteredRelay, APeerThatLagsNeitherHidesNorUndoesAReplacement) {
         relay_by(0, replacement);
         app.run_for(1s);
         relay_by(1, incoming);
-        app.run_for(seen_before ? 1s : 1ms);
+        app.run_for(1s);
         if (!seen_before) relay_by(1, replacement);
         app.run_for(1s);
         EXPECT_EQ(state_of(incoming), TxState::conflicted) << seen_before;
@@ -129,8 +129,9 @@ TEST_P(UnfilteredRelay, APeerThatLagsNeitherHidesNorUndoesAReplacement) {
 TEST_P(UnfilteredRelay, APaymentStaysReplacedWhenItsReplacementIsReplacedThroughAnotherInput) {
     run();
     const Transaction incoming = payment(700);
-    const Transaction second = loopback::spend(
-        {incoming.inputs()[0].previous, loopback::made_up_outpoint(99)}, {{1, loopback::stranger_script(1)}});
+    const Transaction second =
+        loopback::spend({incoming.inputs()[0].previous, loopback::made_up_outpoint(99)},
+                        {{1, loopback::stranger_script(501)}});
     relay(incoming);
     relay(second);
     app.run_for(2min);
@@ -170,7 +171,7 @@ TEST_P(UnfilteredRelay, OthersTakeOverFromPeersThatLeaveOrStaySilent) {
 
 TEST_P(UnfilteredRelay, ARunCanFetchTheMempoolOrFollowBlocksAlone) {
     const Transaction waiting = payment(700);
-    chain.mempool().add(loopback::payment(loopback::stranger_script(1), 1, 500));
+    chain.mempool().add(loopback::payment(loopback::stranger_script(501), 1, 500));
     relay(waiting);
     run({.follow = true, .unconfirmed = Unconfirmed::off});
     relay(payment(1));
@@ -199,7 +200,7 @@ TEST(NamedRelay, UsesABloomFilterBesideCompactFiltersAndKeepsItUpToDate) {
     const Transaction waiting = fixture.payment(700);
     fixture.chain.mine();
     fixture.chain.mempool().add(waiting);
-    fixture.chain.mempool().add(loopback::payment(loopback::stranger_script(1), 1, 500));
+    fixture.chain.mempool().add(loopback::payment(loopback::stranger_script(501), 1, 500));
     fixture.add_node().options.services |= wire::service::compact_filters;
     fixture.app.start({.route = {fixture.internet.endpoints()}, .goal = {.follow = true}}, auto_setting);
     fixture.app.run_for(5s);

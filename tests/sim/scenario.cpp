@@ -138,7 +138,7 @@ private:
         file_.reset(scan::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
         unfiltered_percent_ = rng_.one_of({0, 0, 0, 40, 40, 100});
-        if (rng_.percent(45))
+        if (rng_.percent(45) && !options_.tamper)
             setting_ = rng_.one_of({auto_setting, auto_setting, auto_setting, max_setting, balanced_setting});
         tuning_ = {.reload_after = rng_.one_of({4U, 12U, 500U, 500U}),
                    .first_window = rng_.one_of({2, 4, 16}),

@@ -41,7 +41,7 @@ void status(const Arguments& arguments) {
     table.add({"Data used", describe_traffic(now)});
     table.add({"Filter", describe(now.filter)});
     if (!now.encryption_available)
-        table.add({"Encryption", "none: this build lacks BIP324, which needs libsecp256k1 0.4"});
+        table.add({"Encryption", "none: this build was made with PETAL_ENCRYPTION=OFF"});
     table.print();
 }
 

@@ -267,7 +267,8 @@ Messages Session::serve_transactions(const Chain& chain) {
     Messages answer;
     wire::NotFound missing;
     for (; busy() && is_transaction(requests_.front()); requests_.pop_front()) {
-        if (!relay_ && !offers(wire::service::bloom)) continue;
+        // Nodes that answer out of order descend from a Core that always answered.
+        if (!relay_ && !offers(wire::service::bloom) && chain.network().protocol.answers_in_order) continue;
         const wire::InvItem& item = requests_.front();
         if (const Transaction* tx = find_relayable(chain, Txid{item.hash})) {
             answer.emplace_back(wire::Tx{item.type == InvType::witness_tx ? *tx : stripped(*tx)});

@@ -174,11 +174,10 @@ RequestQueue::Step WholeBlockSource::on_answer(PeerDownloadState& download, wire
         strangers_bytes_ += bytes;
         ++strangers_blocks_;
     }
-    if (step.batch && step.batch->kind == RequestKind::whole_blocks) {
-        if (estimate_) estimate_->on_block(step.served.first, bytes);
-    } else {
-        on_block(step.served.first, std::move(*block));
-    }
+    const Height height = step.served.first;
+    if (estimate_) estimate_->on_block(height, bytes);
+    // A sample from far ahead would take up room for too long.
+    if (height - frontier() < static_cast<Height>(most_ahead)) on_block(height, std::move(*block));
     return step;
 }
 

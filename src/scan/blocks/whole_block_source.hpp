@@ -27,7 +27,7 @@ public:
     [[nodiscard]] std::uint32_t attesters() const override { return 1; }
     [[nodiscard]] bool second_attester_is_slow() const override { return false; }
     [[nodiscard]] std::uint64_t most_bytes_per_block() const override {
-        return scan_.network.protocol.max_block_bytes;
+        return wire::Dialect{scan_.network.protocol}.held_bytes();
     }
     [[nodiscard]] std::optional<std::uint64_t> refused_download(Instant now) const override;
 

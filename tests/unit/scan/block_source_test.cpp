@@ -299,8 +299,8 @@ TEST_F(WholeBlocks, ThatComeEarlyWaitWithinTheLimitEvenWhenTheyAreSuddenlyLarge)
     const auto& source = dynamic_cast<const scan::WholeBlockSource&>(scanner.source());
     context.tuning.waiting_block_bytes = 200'000;
     chain = Chain(regtest());
-    chain.mine_empty(200);
-    for (std::uint64_t i = 0; i < 60; ++i) {
+    chain.mine_empty(300);
+    for (std::uint64_t i = 0; i < 200; ++i) {
         const Transaction paid = loopback::payment(own_script(0), 1'000, i);
         chain.mine({paid, loopback::payment(Bytes(30'000, 0x6a), 0, 100 + i)});
         chain.mine({loopback::spend({{paid.txid(), 0}}, {{900, loopback::stranger_script(i)}})});

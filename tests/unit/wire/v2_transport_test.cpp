@@ -28,7 +28,7 @@ constexpr Magic mainnet{0xf9, 0xbe, 0xb4, 0xd9};
 constexpr Magic regtest{0xfa, 0xbf, 0xb5, 0xda};
 
 #define REQUIRE_ELLSWIFT() \
-    if (!crypto::has_ellswift()) GTEST_SKIP() << "this build's libsecp256k1 has no ElligatorSwift"
+    if (!crypto::has_ellswift()) GTEST_SKIP() << "this build has no BIP324"
 
 std::vector<Row> read_vectors(const std::string& name) {
     std::ifstream file(test::data_path("vectors/bip324-" + name + ".csv"));
