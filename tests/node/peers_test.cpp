@@ -362,7 +362,8 @@ TEST(Peer, MaxPrivacySendsNoBloomFilterEvenToANodeThatServesNothingElse) {
     const Fixture fixture({.compact_filters = false});
     const Relay relay(fixture.node.endpoint());
     LightWallet wallet(fixture.wallet_options("max"));
-    EXPECT_THAT(error_of(wallet.try_sync({.peers = {relay.address()}})), HasSubstr("peerblockfilters"));
+    EXPECT_EQ(wallet.sync({relay.address()}).mode, ScanMode::blocks);
+    EXPECT_THAT(wallet.events<ModeChanged>().at(0).reason, HasSubstr("peerblockfilters"));
     EXPECT_THAT(relay.requests("filterload"), IsEmpty());
 }
 

@@ -1,4 +1,6 @@
 // Unconfirmed transactions without a filter, and what the peers that relay them can learn.
+#include <malloc.h>
+
 #include <fmt/core.h>
 
 #include "crypto/hash.hpp"
@@ -193,6 +195,58 @@ TEST_P(UnfilteredRelay, ARunCanFetchTheMempoolOrFollowBlocksAlone) {
     must(app.stop());
     EXPECT_EQ(commands["mempool"], 0);
     EXPECT_THAT(all<Warning>().at(0).message, testing::HasSubstr("no peer lists its mempool"));
+}
+
+TEST(BusyRelay, AtTenTimesMainnetsRateNoPaymentIsMissedAndMemoryStaysFlat) {
+    constexpr int per_second = 70;
+    SimFixture fixture;
+    fixture.chain.mine();
+    std::map<Txid, Transaction> unfetched;
+    std::size_t fetched_twice = 0;
+    for (int i = 0; i < 2; ++i) {
+        Node& node = fixture.add_node();
+        node.latency = 100ms;
+        node.bytes_per_second = 100'000;
+        node.hears = [&](const wire::Message& message) {
+            const auto* request = std::get_if<wire::GetData>(&message);
+            if (request == nullptr || request->items.front().type != wire::InvType::tx) return true;
+            for (const wire::InvItem& item : request->items) {
+                const auto tx = unfetched.extract(Txid{item.hash});
+                if (tx) fixture.internet.push(node, wire::Tx{tx.mapped()});
+                fetched_twice += tx ? 0 : 1;
+            }
+            return false;
+        };
+    }
+    fixture.app.on_event = [](const Event& event) {
+        EXPECT_FALSE(std::holds_alternative<PeerDropped>(event));
+    };
+    fixture.app.start({.route = {.added_peers = fixture.internet.endpoints()}, .goal = {.follow = true}},
+                      ScanMode::blocks);
+    fixture.app.run_for(5s);
+
+    std::uint64_t seed = 1000;
+    const auto most_memory_in = [&](int minutes) {
+        std::size_t most = 0;
+        for (int turn = 0; turn < minutes * 12; ++turn) {
+            wire::Inv inv;
+            while (inv.items.size() < 5 * per_second) {
+                const bool ours = turn % 12 == 0 && inv.items.size() == 100;
+                const Transaction tx =
+                    loopback::payment(ours ? fixture.own_script() : Bytes(200, 0x6a), 1, ++seed);
+                inv.items.push_back({wire::InvType::tx, tx.txid().bytes});
+                unfetched.emplace(tx.txid(), tx);
+            }
+            for (const Node& node : fixture.internet.nodes) fixture.internet.push(node, inv);
+            fixture.app.run_for(5s);
+            most = std::max(most, mallinfo2().uordblks);
+        }
+        return most;
+    };
+    const std::size_t early = most_memory_in(21);
+    EXPECT_LT(most_memory_in(21), early + 500'000);
+    EXPECT_EQ(fixture.app.balance(), complete_balance(0, 42));
+    EXPECT_EQ(unfetched.size() + fetched_twice, 0);
 }
 
 TEST(NamedRelay, UsesABloomFilterBesideCompactFiltersAndKeepsItUpToDate) {

@@ -138,7 +138,7 @@ private:
         file_.reset(scan::initial_state(network_, birthday_at(first), checkpoint).value());
         audit_.note_birthday(first);
         unfiltered_percent_ = rng_.one_of({0, 0, 0, 40, 40, 100});
-        if (rng_.percent(45) && !options_.tamper)
+        if (rng_.percent(45))
             setting_ = rng_.one_of({auto_setting, auto_setting, auto_setting, max_setting, balanced_setting});
         tuning_ = {.reload_after = rng_.one_of({4U, 12U, 500U, 500U}),
                    .first_window = rng_.one_of({2, 4, 16}),
@@ -147,6 +147,12 @@ private:
                    .scripts_per_element = rng_.one_of({1U, 4000U, 4000U}),
                    .large_download = rng_.one_of<std::uint64_t>({5'000'000, 1'000'000'000}),
                    .waiting_block_bytes = rng_.one_of<std::size_t>({1000, 16'000'000, 16'000'000})};
+        if (options_.tamper) {
+            // What is tampered with matters only where peers share a Bloom scan.
+            setting_.reset();
+            unfiltered_percent_ = 0;
+            tuning_.parallel_above = 4;
+        }
         note(fmt::format("ranged {}, cap {}, birthday {}, checkpoint {}, tip {}", shape_.ranged,
                          shape_.coin_cap, first, checkpoint.has_value(), height()));
     }

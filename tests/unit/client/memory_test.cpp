@@ -33,17 +33,22 @@ double peak_megabytes(const Process& process) {
     throw std::runtime_error("the process has ended");
 }
 
+enum class PeersAs { named_under_balanced, strangers_under_auto };
+
 /// Follows these peers until the wallet is right and `enough` holds.
 void expect_right_within(double megabytes, const Chain& chain, const std::vector<Endpoint>& peers,
-                         const std::function<bool()>& enough) {
+                         const std::function<bool()>& enough,
+                         PeersAs peers_as = PeersAs::named_under_balanced) {
+    const bool named = peers_as == PeersAs::named_under_balanced;
     const TempDirectory directory;
     const bool segwit = chain.network().payments.segwit;
-    const Client client =
-        must(Client::create(directory.path(), {.network = chain.network(),
-                                               .watch = {{segwit ? descriptor() : key_hashes}},
-                                               .privacy = must(Privacy::parse("balanced"))}));
+    const Client client = must(
+        Client::create(directory.path(), {.network = chain.network(),
+                                          .watch = {{segwit ? descriptor() : key_hashes}},
+                                          .privacy = must(Privacy::parse(named ? "balanced" : "auto"))}));
     std::vector<std::string> words{PETAL_COMMAND, "--wallet", directory.path(), "sync", "--follow"};
-    for (const Endpoint& peer : peers) words.insert(words.end(), {"--connect", peer.text()});
+    for (const Endpoint& peer : peers)
+        words.insert(words.end(), {named ? "--connect" : "--add-peer", peer.text()});
     Process petal(words);
     const auto give_up = std::chrono::steady_clock::now() + Process::patience;
     while (!must(client.balance()).complete || must(client.status()).header_hash != chain.tip() ||
@@ -279,6 +284,32 @@ void made_up_payments(Link& link) {
     }
 }
 
+/// Announces and sends new transactions as fast as they are asked for. Every hundredth pays the wallet.
+void endless_relay(Link& link) {
+    static std::atomic<std::uint64_t> seed = 1'000'000;
+    const Bytes script = own_script(0);
+    link.answer(link.serve_until<wire::SendHeaders>());
+    while (true) {
+        std::map<Hash256, Transaction> unsent;
+        wire::Inv inv;
+        for (int i = 0; i < 2000; ++i) {
+            const std::uint64_t number = ++seed;
+            const Transaction tx =
+                bulky(i == 0 ? 100'000 : 400, number, number % 100 == 0 ? script : Bytes{});
+            inv.items.push_back({wire::InvType::tx, tx.txid().bytes});
+            unsent.emplace(tx.txid().bytes, tx);
+        }
+        link.send(inv);
+        while (!unsent.empty()) {
+            const wire::GetData asked = link.serve_until<wire::GetData>();
+            if (asked.items.at(0).type != wire::InvType::tx) link.answer(asked);
+            for (const wire::InvItem& item : asked.items) {
+                if (const auto tx = unsent.extract(item.hash)) link.send(wire::Tx{tx.mapped()});
+            }
+        }
+    }
+}
+
 /// Listens on loopback, and treats each connection alike.
 class HostilePeer {
 public:
@@ -389,6 +420,16 @@ TEST(HostilePeers, AllMatchingEverything) {
 
 TEST(HostilePeers, AllWithFloods) {
     withstand({{floods_of_each_kind, plenty}, {made_up_payments, 5'000'000}});
+}
+
+TEST(HostilePeers, TwoStrangersWithEndlessRelay) {
+    const Chain chain = paying_chain(20);
+    const HostilePeer first(endless_relay, chain);
+    const HostilePeer second(endless_relay, chain);
+    expect_right_within(
+        60, chain, {first.endpoint(), second.endpoint()},
+        [&] { return first.had_its_turn(plenty) && second.had_its_turn(plenty); },
+        PeersAs::strangers_under_auto);
 }
 
 TEST(HostilePeers, AllWithHugeCountsOrNeverReading) {
