@@ -113,7 +113,7 @@ struct Status {
     BlockHash header_hash;
     /// Every block from the birthday to here has been scanned for every watched script and coin.
     Height scanned_height = 0;
-    /// Whether two peers attest each of those blocks.
+    /// Whether two peers attest each of those blocks, or it was read whole in the mode `blocks`.
     bool cross_checked = false;
     /// The same as `Balance::complete`.
     bool complete = false;

@@ -6,7 +6,7 @@
 
 namespace petal::remedy {
 
-inline constexpr std::string_view add_peer = "name a peer to connect to";
+inline constexpr std::string_view add_peer = "add a peer to connect to";
 inline constexpr std::string_view name_peers = "only to peers that you name";
 inline constexpr std::string_view name_own_node = "name a node of your own";
 inline constexpr std::string_view choose_rate = "choose a Bloom filter's rate";

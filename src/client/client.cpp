@@ -102,9 +102,10 @@ Result<Client> Client::create(const std::filesystem::path& directory, const Wall
     }
     Result<std::vector<keys::WatchEntry>> entries = keys::parse_watch_list(options.watch, network);
     if (!entries) return fail(entries.error());
-    const Result<scan::ScanState> origin =
-        scan::initial_state(network, options.watch.birthday, options.checkpoint);
+    Result<scan::ScanState> origin = scan::initial_state(network, options.watch.birthday, options.checkpoint);
     if (!origin) return fail(origin.error());
+    if (options.privacy.automatic() || options.privacy.compact_only)
+        origin->mode = network.protocol.compact_filters ? ScanMode::compact : ScanMode::blocks;
 
     const wallet::Settings settings{options.gap_limit, options.privacy,
                                     wallet::WatchSet::secret_for(*entries, crypto::random_hash())};

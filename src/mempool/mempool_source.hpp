@@ -29,8 +29,8 @@ public:
     /// Whether some serving peer, if asked again now, would announce all that bears on the wallet.
     [[nodiscard]] virtual bool hears_all(Instant now) const = 0;
 
-    /// Called first in each turn.
-    virtual void advance(Instant /*now*/) {}
+    /// Called first in each turn. `scanned` says that the scan is at the tip.
+    virtual void advance(Now /*now*/, bool /*scanned*/) {}
     /// Called in each turn while the scan is at the tip. Returns whether to send `mempool` now. `digested`
     /// says that the last answer has been fetched, and that the pool had room for it.
     [[nodiscard]] virtual bool poll(p2p::Peer& peer, bool digested) = 0;

@@ -30,7 +30,7 @@ void MempoolSync::remove(const p2p::Peer& peer) {
 void MempoolSync::on_synced(Now now) {
     pool_.expire(now.wall - unasked_lifetime);
     synced_ = true;
-    review_fetch(true);
+    review_fetch(now.steady, true);
 }
 
 void MempoolSync::on_inv(State& state, const wire::Inv& inv, Now now) {
@@ -40,6 +40,7 @@ void MempoolSync::on_inv(State& state, const wire::Inv& inv, Now now) {
     for (const wire::InvItem& item : inv.items) {
         if (item.type != wire::InvType::tx) continue;
         ++count;
+        if (answering) pool_.note_offer(Txid{item.hash}, now.wall);
         // A round must hear of an offer at once, however many wait to be fetched.
         if (state.source->filtered() && state.source->has(Txid{item.hash}, now)) continue;
         state.announced.add(Txid{item.hash},
@@ -68,15 +69,15 @@ void MempoolSync::on_message(const p2p::Peer& peer, const wire::Message& message
 }
 
 void MempoolSync::advance(Now now, bool scanned) {
-    for (const std::unique_ptr<MempoolSource>& source : sources_) source->advance(now.steady);
+    for (const std::unique_ptr<MempoolSource>& source : sources_) source->advance(now, scanned);
     run_rounds(now, scanned);
     retry_at_ = never;
     for (auto& [id, state] : states_) {
         fetch(state, now);
-        if (scanned) poll(state, now.steady);
+        if (scanned) poll(state, now);
         if (state.answer) state.answer->advance(state.announced, now.steady);
     }
-    review_fetch(scanned);
+    review_fetch(now.steady, scanned);
 }
 
 void MempoolSync::fetch(State& state, Now now) {
@@ -96,8 +97,8 @@ void MempoolSync::fetch(State& state, Now now) {
         state.source->on_offered_again(*state.peer, *txid, now);
 }
 
-void MempoolSync::poll(State& state, Instant now) {
-    if (fetching_ && !state.answer && state.source->polls(*state.peer)) state.answer.emplace(now);
+void MempoolSync::poll(State& state, Now now) {
+    if (fetching_ && !state.answer && state.source->polls(*state.peer)) state.answer.emplace(now.steady);
     const bool digested =
         !state.announced.awaits_any() && state.fetched_in_round <= wallet::UnconfirmedPool::max_entries;
     if (!state.source->poll(*state.peer, digested)) return;
@@ -105,14 +106,27 @@ void MempoolSync::poll(State& state, Instant now) {
     state.peer->send(wire::Mempool{});
 }
 
-void MempoolSync::review_fetch(bool scanned) {
+void MempoolSync::review_fetch(Instant now, bool scanned) {
     if (!fetching_ || !scanned || !synced_) return;
-    bool asked = false;
-    for (const auto& [id, state] : states_) {
-        if (state.answer && !state.answer->done()) return;
-        asked |= state.answer.has_value();
-    }
+    const auto unfinished = [](const auto& entry) {
+        return entry.second.answer && !entry.second.answer->done();
+    };
+    if (std::any_of(states_.begin(), states_.end(), unfinished)) return;
     fetching_ = false;
+
+    bool asked = false;
+    std::optional<UnixTime> all_listed_since;
+    for (const auto& [id, state] : states_) {
+        if (!state.answer) continue;
+        asked = true;
+        if (state.answer->cut_short())
+            reports_.ready.emplace_back(
+                Warning{state.peer->name() + " was too slow to send all of its mempool"});
+        const std::optional<UnixTime> since = state.answer->listed_all_since();
+        if (since && (!state.source->filtered() || state.source->hears_all(now)))
+            all_listed_since = std::min(*since, all_listed_since.value_or(*since));
+    }
+    if (all_listed_since) pool_.expire(*all_listed_since);
     if (asked) return;
     reports_.ready.emplace_back(
         Warning{"no peer lists its mempool, which takes a node with -peerbloomfilters=1; a transaction that "

@@ -22,7 +22,8 @@ public:
     /// Bitcoin Core's DEFAULT_MEMPOOL_EXPIRY_HOURS.
     static constexpr std::chrono::days unasked_lifetime{14};
 
-    /// Each peer goes to the first source that takes it. With `fetch`, it tracks the answers to `mempool`.
+    /// Each peer goes to the first source that takes it. With `fetch`, it tracks the first answers to
+    /// `mempool`, and what none of them lists expires.
     MempoolSync(wallet::UnconfirmedPool& pool, scan::Reports& reports, MempoolSources sources, bool fetch)
         : pool_(pool), reports_(reports), sources_(std::move(sources)), fetching_(fetch) {}
 
@@ -52,9 +53,9 @@ private:
 
     void on_inv(State& state, const wire::Inv& inv, Now now);
     void fetch(State& state, Now now);
-    void poll(State& state, Instant now);
+    void poll(State& state, Now now);
     void run_rounds(Now now, bool scanned);
-    void review_fetch(bool scanned);
+    void review_fetch(Instant now, bool scanned);
 
     wallet::UnconfirmedPool& pool_;
     scan::Reports& reports_;

@@ -9,6 +9,8 @@ namespace {
 
 /// Peers come and go, and each answer lists a whole mempool.
 constexpr std::size_t max_polls = 4;
+/// More than are kept whole.
+constexpr std::size_t max_early = 10'000;
 
 }  // namespace
 
@@ -33,7 +35,17 @@ bool UnfilteredSource::poll(p2p::Peer& peer, bool) {
     return true;
 }
 
-void UnfilteredSource::advance(Instant now) {
+void UnfilteredSource::advance(Now now, bool scanned) {
+    choose_peers(now.steady);
+    scanned_ = scanned;
+    for (; scanned && !early_.empty(); early_.pop_front()) {
+        const auto& [txid, source] = early_.front();
+        const Transaction* tx = recent_.find(txid);
+        if (tx != nullptr && !pool_.find(txid)) pool_.add_unfiltered(*tx, source, now.wall);
+    }
+}
+
+void UnfilteredSource::choose_peers(Instant now) {
     std::vector<PeerState*> ranked;
     ranked.reserve(peers_.size());
     for (auto& [id, state] : peers_) ranked.push_back(&state);
@@ -62,6 +74,8 @@ void UnfilteredSource::advance(Instant now) {
 void UnfilteredSource::on_fetched(const p2p::Peer& peer, const Transaction& tx, Now now) {
     peers_.at(peer.id()).since = now.steady;
     recent_.add(tx, now.steady);
+    if (early_.size() == max_early) early_.pop_front();
+    if (!scanned_) early_.emplace_back(tx.txid(), static_cast<std::uint64_t>(peer.endpoint_id()));
     pool_.add_unfiltered(tx, static_cast<std::uint64_t>(peer.endpoint_id()), now.wall);
 }
 

@@ -6,6 +6,7 @@
 // while it downloads the chain.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "mempool/mempool_source.hpp"
@@ -36,7 +37,7 @@ public:
     [[nodiscard]] bool can_ask_again(const p2p::Peer&) const override { return false; }
     [[nodiscard]] bool hears_all(Instant) const override { return false; }
 
-    void advance(Instant now) override;
+    void advance(Now now, bool scanned) override;
     [[nodiscard]] bool poll(p2p::Peer& peer, bool digested) override;
     [[nodiscard]] Instant next_deadline() const override { return deadline_; }
 
@@ -53,12 +54,16 @@ private:
         bool polled = false;
     };
 
+    void choose_peers(Instant now);
     [[nodiscard]] bool answers_mempool(const p2p::Peer& peer) const;
 
     wallet::UnconfirmedPool& pool_;
     bool whole_mempool_;
     std::map<PeerId, PeerState> peers_;
     RecentTransactions recent_;
+    bool scanned_ = false;
+    /// What came, and from whom, while the scan was behind. It may spend a coin that was not yet known.
+    std::deque<std::pair<Txid, std::uint64_t>> early_;
     std::size_t polls_ = 0;
     Instant deadline_ = never;
 };

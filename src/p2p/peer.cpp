@@ -225,7 +225,10 @@ Instant Peer::give_up_time(bool others_serving) const {
     if (link_.addresses_only) return last_progress_ + addresses_timeout;
     if (awaited_ == Awaited::nothing) return never;
     if (others_serving) return last_progress_ + patience_among_others;
-    return last_progress_ + patience_alone + std::chrono::seconds(transport_->buffered() / slowest_link);
+    // A long message earns more time only for as long as its bytes keep coming.
+    return std::min(last_progress_ + std::chrono::seconds(transport_->buffered() / slowest_link),
+                    std::max(last_progress_, last_heard_)) +
+           patience_alone;
 }
 
 void Peer::check_time(Instant now, bool others_serving) {

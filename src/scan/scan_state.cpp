@@ -1,5 +1,7 @@
 #include "scan/scan_state.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "base/overloaded.hpp"
@@ -48,6 +50,7 @@ void ScanState::restart_at(const Anchor& new_anchor) {
     *this = {.anchor = new_anchor,
              .origin = origin,
              .start = std::max(first_scannable(new_anchor), origin.time ? 0 : origin.height.value_or(0)),
+             .mode = mode,
              .exposure = exposure,
              .tip = {new_anchor.height, new_anchor.hash},
              .tip_time = UnixTime(std::chrono::seconds(new_anchor.time)),
@@ -67,16 +70,17 @@ void ScanState::prove(Height height) {
 }
 
 void ScanState::change_mode(ScanMode new_mode) {
-    mode = new_mode;
-    if (unfiltered_from.has_value() == (mode != ScanMode::bloom)) return;
-    if (unfiltered_from) {
-        // Those blocks gave no decoys, so in a Bloom filter the coins found in them would stand alone.
-        coverage.forget_from(*std::exchange(unfiltered_from, std::nullopt));
-    } else {
-        unfiltered_from = coverage.end(start, 1);
-        coverage.forget_from(*unfiltered_from);
-        coverage.forget_names_below(Coverage::beyond);  // Those attesters gave no filter hash to compare.
-    }
+    const bool was_bloom = std::exchange(mode, new_mode) == ScanMode::bloom;
+    if (was_bloom == (mode == ScanMode::bloom)) return;
+    const Height end = coverage.end(start, 1);
+    if (was_bloom) unfiltered_from = std::min(unfiltered_from.value_or(end), end);
+    coverage.forget_from(end);
+    // What a peer served in one mode cannot be compared with what another serves in the other.
+    coverage.forget_names_below(Coverage::beyond);
+}
+
+void ScanState::forget_unfiltered() {
+    if (unfiltered_from) coverage.forget_from(*std::exchange(unfiltered_from, std::nullopt));
 }
 
 void ScanState::note_tip(const chain::HeaderChain& chain) {

@@ -58,7 +58,7 @@ struct ScanState {
     bool rescan_due = false;
     /// How the newest blocks were scanned.
     ScanMode mode = ScanMode::bloom;
-    /// Unless that was by Bloom filter: the lowest block that may have been scanned without one.
+    /// The lowest block that may have been scanned without a Bloom filter, and so gave no decoys.
     std::optional<Height> unfiltered_from;
     Exposure exposure;
 
@@ -85,6 +85,8 @@ struct ScanState {
     void prove(Height height);
     /// Gives up what the new mode cannot build on.
     void change_mode(ScanMode new_mode);
+    /// For a Bloom filter that must hide the wallet's coins among decoys.
+    void forget_unfiltered();
     /// Keeps the origin, the exposure and the record of the last run, and starts again with no header above
     /// this anchor.
     void restart_at(const Anchor& new_anchor);

@@ -251,10 +251,14 @@ void Engine::consult_policy(const CompletionState& completion, Now now) {
     if (!scanner_.scanned() || !synced_tip_) situation.stuck_since = last_useful_;
     // A run that has reached its goal has no use for a better mode.
     if (outcome_ || (completion.kind == Kind::done && !options_.goal.follow)) return;
+    const ScanMode left = policy_.mode().blocks;
     const std::optional<ChangeReason> reason = policy_.advance(situation, now.steady);
     if (!reason) return;
 
     std::string why = state_.waiting_for;
+    if (completion.kind == Kind::no_peers && options_.route.discovers_peers() && left != ScanMode::blocks)
+        why = fmt::format("no peer was found that serves {} filters",
+                          left == ScanMode::bloom ? "Bloom" : "compact");
     if (*reason == ChangeReason::compact_filters_found) why = "a peer serves compact filters";
     if (*reason == ChangeReason::filter_overfull)
         why = fmt::format("the wallet's own scripts bring its Bloom filter's rate to {:.2g}",

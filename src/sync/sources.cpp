@@ -12,7 +12,8 @@ namespace petal::sync {
 Sources make_sources(const Mode& mode, scan::ScanContext& scan) {
     Sources sources;
     if (mode.blocks == ScanMode::bloom) {
-        auto bloom = std::make_unique<scan::BloomSource>(scan);
+        auto bloom = std::make_unique<scan::BloomSource>(
+            scan, mode.filter_recipients == p2p::FilterRecipients::any_peer);
         if (mode.unconfirmed)
             sources.mempool.push_back(std::make_unique<mempool::FilteredSource>(scan.pool, *bloom));
         sources.blocks = std::move(bloom);

@@ -338,7 +338,8 @@ TEST_F(WalletCommands, ARefusalNamesTheFlagForItsRemedy) {
 }
 
 TEST_F(WalletCommands, AWaitNamesTheFlagForItsRemedy) {
-    const std::string remedy = "no DNS seeds; name a peer with --connect HOST:PORT";
+    const std::string remedy =
+        "no DNS seeds; add a peer with --add-peer HOST:PORT, or a node that you trust with --connect";
     output_of(init({descriptor}));
     EXPECT_TRUE(refused(petal({"sync", "--timeout", "1"}), 1, remedy));
     EXPECT_THAT(output_of(petal({"status"})), HasSubstr(remedy));

@@ -10,6 +10,8 @@ struct Offer {
     const char* name;
     bool bloom_filters;
     bool compact_filters;
+
+    friend void PrintTo(const Offer& offer, std::ostream* out) { *out << offer.name; }
 };
 
 class ByDefault : public testing::TestWithParam<Offer> {
@@ -61,7 +63,7 @@ protected:
 INSTANTIATE_TEST_SUITE_P(, ByDefault,
                          testing::Values(Offer{"both", true, true}, Offer{"bloom", true, false},
                                          Offer{"neither", false, false}),
-                         [](const auto& offer) { return offer.param.name; });
+                         testing::PrintToStringParamName());
 
 TEST_P(ByDefault, AStrangerIsSentNoFilterAndTheHistoryIsTheNodes) {
     const Transactions paid{fixture.pay(0), fixture.pay(1), fixture.pay(2)};

@@ -197,6 +197,76 @@ TEST_P(UnfilteredRelay, ARunCanFetchTheMempoolOrFollowBlocksAlone) {
     EXPECT_THAT(all<Warning>().at(0).message, testing::HasSubstr("no peer lists its mempool"));
 }
 
+TEST_P(UnfilteredRelay, FetchingTheMempoolExpiresWhatIsNoLongerInIt) {
+    for (const bool named : {false, true}) {
+        for (const bool one_stays : {true, false}) {
+            run();
+            const Transaction gone = payment(700);
+            const Transaction stays = payment(800);
+            relay(gone);
+            if (one_stays) relay(stays);
+            must(app.stop());
+            chain.mempool() = {};
+            if (one_stays) chain.mempool().add(stays);
+            publish();
+            app.run_for(1min);
+
+            sync::EngineOptions options{.goal = {.unconfirmed = Unconfirmed::fetch}};
+            (named ? options.route.named_peers : options.route.added_peers) = internet.endpoints();
+            app.start(options, auto_setting);
+            must(finish(1min));
+            EXPECT_EQ(app.balance(), complete_balance(5000, one_stays ? 800 : 0)) << named;
+            EXPECT_EQ(std::exchange(commands["filterload"], 0) > 0, named);
+            commands["filteradd"] = 0;
+        }
+    }
+}
+
+TEST_P(UnfilteredRelay, APeerThatDrawsOutItsMempoolIsGivenUpOn) {
+    internet.nodes.resize(1);
+    Node& node = internet.nodes[0];
+    node.hears = [&](const wire::Message& message) {
+        if (std::holds_alternative<wire::Mempool>(message)) {
+            wire::Inv inv;
+            while (inv.items.size() < 40'000)
+                inv.items.push_back(
+                    {wire::InvType::tx, loopback::made_up_outpoint(inv.items.size()).txid.bytes});
+            node.says = [&, inv](wire::Message& said) {
+                if (std::holds_alternative<wire::Inv>(said)) said = inv;
+                return true;
+            };
+            node.latency = 4s;
+        }
+        return true;
+    };
+    relay(payment(1));
+    run({.unconfirmed = Unconfirmed::fetch});
+    must(finish(16min));
+    EXPECT_THAT(all<Warning>().at(0).message, testing::HasSubstr("too slow"));
+}
+
+TEST_P(UnfilteredRelay, ASpendThatOvertakesTheBlockOfItsCoinIsSeen) {
+    bool holds_blocks = false;
+    for (Node& node : internet.nodes)
+        node.says = [&](const wire::Message& message) {
+            return !holds_blocks || !std::holds_alternative<Block>(message);
+        };
+    run();
+    holds_blocks = true;
+    const Transaction mined = payment(900);
+    chain.mine({mined});
+    publish();
+    app.run_for(100ms);
+    chain.mempool().add(spend_of(mined));
+    publish();
+    app.run_for(100ms);
+    ASSERT_EQ(fetched, 1);
+    ASSERT_EQ(entry_of(mined), std::nullopt);
+    holds_blocks = false;
+    app.run_for(5s);
+    EXPECT_EQ(app.balance(), complete_balance(5900, -900));
+}
+
 TEST(BusyRelay, AtTenTimesMainnetsRateNoPaymentIsMissedAndMemoryStaysFlat) {
     constexpr int per_second = 70;
     SimFixture fixture;

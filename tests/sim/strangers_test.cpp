@@ -92,6 +92,17 @@ TEST_F(Strangers, OneThatTricklesDoesNotHoldUpTheOthers) {
     EXPECT_EQ(app.balance(), complete_balance(120'000));
 }
 
+TEST_F(Strangers, ALinkThatGoesSilentInTheMiddleOfABlockIsDialledAgain) {
+    mine_large(1, 900'000);
+    Node& node = add_stranger();
+    node.bytes_per_second = 100'000;
+    app.start({.route = {internet.endpoints()}}, ScanMode::blocks);
+    app.run_for(5s);
+    internet.mute(node);
+    must(finish(75s));
+    EXPECT_EQ(app.balance(), complete_balance(1000));
+}
+
 TEST_F(Strangers, ALargeDownloadStopsFirstAndNamesItsSizeAndTheChoices) {
     mine_large(400, 50'000);
     add_stranger();
@@ -203,6 +214,37 @@ TEST_F(Strangers, EachRunStaysWithinItsLimitAndKeepsItsProgress) {
         EXPECT_GE(runs, 4);
         EXPECT_EQ(app.balance(), complete_balance(100'000));
     }
+}
+
+TEST_F(Strangers, ALimitThatSamplesWouldUseUpStillAllowsProgress) {
+    mine_large(1100, 5000);
+    add_stranger();
+    app.start({.goal = {.max_data = 400'000}}, auto_setting);
+    EXPECT_EQ(finish().error().code, ErrorCode::data_limit);
+    const Height first = app.status().scanned_height;
+    app.start({.goal = {.max_data = 60'000}}, auto_setting);
+    EXPECT_EQ(finish().error().code, ErrorCode::data_limit);
+    EXPECT_GT(app.status().scanned_height, first);
+}
+
+TEST_F(Strangers, ANamedBloomNodeGoesOnFromTheirScanUnlessTheSettingNeedsDecoys) {
+    mine_large(400, 100);
+    add_stranger();
+    app.start({}, auto_setting);
+    must(finish());
+
+    mine_large(1, 100);
+    Node& pruned = add_node();
+    pruned.options.services &= ~wire::service::network;
+    app.start({.route = {{pruned.endpoint}}}, auto_setting);
+    must(finish());
+    EXPECT_EQ(app.status().mode, ScanMode::bloom);
+    EXPECT_EQ(app.balance(), complete_balance(401'000));
+    EXPECT_EQ(all<Progress>().back().totals.blocks, 1);
+
+    app.start({.route = {{add_node().endpoint}}}, balanced_setting);
+    must(finish());
+    EXPECT_EQ(all<Progress>().back().totals.blocks, 401);
 }
 
 TEST_F(Strangers, TheTimeOfTheLastSyncIsKeptOnlyWhenItEndsComplete) {

@@ -13,7 +13,8 @@ namespace petal::cli {
 /// The library's message as the command shows it. Applying this twice changes nothing more.
 [[nodiscard]] inline std::string with_flags(std::string message) {
     constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
-        {remedy::add_peer, "name a peer with --connect HOST:PORT"},
+        {remedy::add_peer,
+         "add a peer with --add-peer HOST:PORT, or a node that you trust with --connect HOST:PORT"},
         {remedy::name_peers, "only to peers that you name (--connect)"},
         {remedy::name_own_node, "name a node of your own (--connect HOST:PORT)"},
         {remedy::choose_rate, "choose a Bloom filter's rate (privacy --set balanced)"},

@@ -34,7 +34,9 @@ void sync(const Arguments& arguments) {
     if (arguments.json()) return print_status_json(status);
     const Balance balance = must(client.balance());
     print_line(fmt::format("Scanned to height {}, {}.", status.scanned_height,
-                           status.cross_checked ? "cross-checked by two peers" : "not cross-checked"));
+                           !status.cross_checked             ? "not cross-checked"
+                           : status.mode == ScanMode::blocks ? "from whole blocks"
+                                                             : "cross-checked by two peers"));
     print_line(fmt::format("Confirmed balance{}: {} {}", balance.complete ? "" : " so far",
                            format_amount(balance.confirmed), client.network().ticker));
     if (balance.with_tokens != 0) {

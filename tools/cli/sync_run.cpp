@@ -165,7 +165,10 @@ bool stop_signalled() {
 }
 
 Option connect_option() {
-    return {"--connect", "HOST[:PORT]", "Use this peer and no others; repeat it for more", Occurs::any};
+    return {"--connect", "HOST[:PORT]",
+            "Use this trusted node, which may be sent the Bloom filter, and discover no others; repeat it "
+            "for more",
+            Occurs::any};
 }
 
 Option timeout_option() {

@@ -81,6 +81,8 @@ std::optional<std::uint64_t> WholeBlockSource::refused_download(Instant now) con
 }
 
 bool WholeBlockSource::clear_with_limit(PeerDownloadState& download, const Demand& demand, Instant now) {
+    // A run this small can surprise nobody, and samples might use it up.
+    if (scan_.goal.max_data && *scan_.goal.max_data <= scan_.tuning.large_download / 20) return true;
     tip_known_ |= demand.headers_settled;
     if (!tip_known_) return false;
     if (const std::optional<std::uint64_t> bytes = bytes_left()) return !over_limit(*bytes);
@@ -141,7 +143,10 @@ void WholeBlockSource::request(PeerDownloadState& download, const Demand& demand
     for (const auto& [id, other] : scan_.downloads) {
         if (&other == &download || delivering(other, now)) other.claim(taken, false);
     }
-    const Height last = std::min({demand.blocks.last, servable.last, demand.frontier + ahead - 1});
+    // The horizon moves in steps, or each block that is read would bring a request of its own.
+    const Height step = std::max(1, download.allowance / 4);
+    const Height horizon = (demand.frontier + ahead) / step * step - 1;
+    const Height last = std::min({demand.blocks.last, servable.last, horizon});
     for (Height first = taken.payments_end(demand.frontier); first <= last;) {
         const Height end =
             taken.find(first, [](const Attestations& held) { return held.payments.size() > 0; });

@@ -21,8 +21,13 @@ constexpr double density_weight = 1.0 / 64;
 
 }  // namespace
 
-BloomSource::BloomSource(ScanContext& scan) : scan_(scan) {
+BloomSource::BloomSource(ScanContext& scan, bool needs_decoys) : scan_(scan), needs_decoys_(needs_decoys) {
     assert(!scan.watch_set.settings().privacy.compact_only);
+}
+
+void BloomSource::begin() {
+    if (needs_decoys_) scan_.state.forget_unfiltered();
+    scan_.state.change_mode(ScanMode::bloom);
 }
 
 std::optional<Job> BloomSource::pick_job(const Needs& needs) const {

@@ -12,7 +12,8 @@ class BloomSource final : public BlockSource, public LoadedFilters {
 public:
     static constexpr std::uint64_t services = wire::service::bloom;
 
-    explicit BloomSource(ScanContext& scan);
+    /// With `needs_decoys`, it scans again any blocks that another source scanned, since those gave none.
+    explicit BloomSource(ScanContext& scan, bool needs_decoys = true);
 
     [[nodiscard]] p2p::Requirements requirements() const override {
         return {.services = services, .blocks = true};
@@ -21,7 +22,7 @@ public:
     [[nodiscard]] bool second_attester_is_slow() const override { return true; }
     [[nodiscard]] std::uint64_t most_bytes_per_block() const override { return 50'000; }
 
-    void begin() override { scan_.state.change_mode(ScanMode::bloom); }
+    void begin() override;
     void on_peer_ended(PeerId peer) override { peers_.erase(peer); }
     void on_new_blocks(Height first, Instant now) override;
     [[nodiscard]] std::optional<Job> pick_job(const Needs& needs) const override;
@@ -52,6 +53,7 @@ private:
     void check_surplus(PeerDownloadState& download);
 
     ScanContext& scan_;
+    bool needs_decoys_;
     /// Those that have been sent a filter.
     std::map<PeerId, PeerState> peers_;
     /// New blocks from `fresh_from_` are left, until `fresh_until_`, to the peers that can serve them with

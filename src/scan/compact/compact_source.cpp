@@ -25,11 +25,9 @@ constexpr int max_evasions = 2;
 constexpr Height reorg_margin = 6;
 constexpr Height max_read_after_reorg = 24;
 
-/// Whether to read the block. A very large wallet reads a tiny one unasked, which tells a peer nothing of its
-/// scripts.
-Result<bool> worth_reading(const CompactFilter& filter, const ScriptSet& scripts, const ScanTuning& tuning) {
-    if (filter.size() > 0 && scripts.size() > tuning.scripts_per_element * (filter.size() + 1)) return true;
-    return filter.matches_any(scripts);
+/// A very large wallet reads a tiny block without matching its filter, which is quicker.
+bool too_small_to_match(const CompactFilter& filter, const ScriptSet& scripts, const ScanTuning& tuning) {
+    return filter.size() > 0 && scripts.size() > tuning.scripts_per_element * (filter.size() + 1);
 }
 
 }  // namespace
@@ -145,14 +143,17 @@ void CompactSource::on_claim(PeerDownloadState& download, Height height, const H
         if (height < scan_.state.coverage.payments_end(scan_.state.start))
             open_dispute(height, attester, std::move(claim));
     } else if (claim.filter) {
-        const Result<bool> matches = worth_reading(*claim.filter, reader_.scripts(), scan_.tuning);
+        const bool tiny = too_small_to_match(*claim.filter, reader_.scripts(), scan_.tuning);
+        const Result<bool> matches = tiny ? false : claim.filter->matches_any(reader_.scripts());
         if (!matches) {
             download.queue->make_void();
             return scan_.punish(
                 {attester, {p2p::DropCause::invalid_filter, matches.error().message, height}});
         }
-        if (*matches || (height >= after_reorg_.first && height <= after_reorg_.last))
+        if (*matches || tiny || (height >= after_reorg_.first && height <= after_reorg_.last)) {
+            pending_[height].matched = *matches;
             return hold(pending_[height]);
+        }
         scan_.storage.put_filter_digest(height, claim.digest);
         attest(height, attester);
     }
@@ -235,7 +236,8 @@ void CompactSource::prepare(Now now) {
 
 void CompactSource::fetch_blocks(Instant now) {
     std::size_t room = std::clamp<std::size_t>(block_window_bytes / recent_block_bytes_, 2, max_block_window);
-    room = std::min<std::size_t>(room, scan_.affordable(2 * scan_.network.protocol.max_block_bytes));
+    room = std::min<std::size_t>(room,
+                                 scan_.affordable(std::uint64_t{2} * scan_.network.protocol.max_block_bytes));
     const std::vector<Height> awaited = blocks_on_their_way(now);
     for (auto pending = pending_.begin(); pending != pending_.end() && room > 0; ++pending, --room) {
         const Height height = pending->first;
@@ -248,10 +250,12 @@ void CompactSource::fetch_blocks(Instant now) {
                 now >= download.overdue_at() || download.has_asked(RequestKind::whole_blocks, height);
             if (passed_over || !can_ask(download, height, now)) continue;
             download.ask({RequestKind::whole_blocks, {height, height}}, now);
-            scan_.storage.add_disclosure({.peer = download.peer.name(),
-                                          .named = download.peer.named(),
-                                          .matched_blocks = 1,
-                                          .last_told = scan_.wall});
+            if (pending->second.matched) {
+                scan_.storage.add_disclosure({.peer = download.peer.name(),
+                                              .named = download.peer.named(),
+                                              .matched_blocks = 1,
+                                              .last_told = scan_.wall});
+            }
             last_block_source_ = source->first;
             break;
         }

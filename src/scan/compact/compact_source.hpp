@@ -53,6 +53,7 @@ private:
     struct PendingBlock {
         std::map<p2p::EndpointId, FilterClaim> claims;
         std::optional<Block> block;
+        bool matched = false;
         bool disputed = false;
     };
 

@@ -118,7 +118,7 @@ TEST_F(Open, AsksByDocumentedFilterAndFallsBackToThePlainName) {
 TEST_F(Open, FailingDnsIsNamedAndBackedOff) {
     EXPECT_LT(run_until_exhausted(restart()), 2s);
     EXPECT_THAT(source->waiting_for(), HasSubstr("every DNS seed failed (last, a.test: no such host)"));
-    EXPECT_THAT(source->waiting_for(), HasSubstr("name a peer to connect to"));
+    EXPECT_THAT(source->waiting_for(), HasSubstr("add a peer to connect to"));
     run(*source, 1h);
     EXPECT_LT(lookups.size(), 3U * 70);
 
@@ -165,7 +165,7 @@ TEST_F(Open, WithNoSeedsAndAnEmptyBookItIsExhaustedAtOnce) {
     EXPECT_TRUE(restart().exhausted());
     EXPECT_EQ(run_until_exhausted(*source), 0s);
     EXPECT_EQ(source->waiting_for(),
-              "peers (0 of 4 ready); this network has no DNS seeds; name a peer to connect to");
+              "peers (0 of 4 ready); this network has no DNS seeds; add a peer to connect to");
 }
 
 TEST_F(Open, RememberedPeersThatHangHoldUpDnsForTwoSeconds) {
