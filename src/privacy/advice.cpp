@@ -160,11 +160,11 @@ struct Told {
 
 std::string who_holds_a_filter(const Told& told, const Privacy& setting) {
     if (told.strangers.empty() && told.named.empty()) {
-        const std::string never = "No filter has ever been sent, to a stranger or to a named peer.";
-        if (setting.compact_only || hides_nothing(setting)) return never;
-        return never + (setting.automatic()
-                            ? " Under auto, only a peer that you name may be sent one."
-                            : " To keep it from strangers, set auto or max before the next sync.");
+        std::string none_sent = "No filter has ever been sent, to a stranger or to a named peer.";
+        if (setting.compact_only || hides_nothing(setting)) return none_sent;
+        return none_sent + (setting.automatic()
+                                ? " Under auto, only a peer that you name may be sent one."
+                                : " To keep it from strangers, set auto or max before the next sync.");
     }
     const std::string to_strangers =
         told.strangers.empty() ? "No stranger has ever been sent a filter."

@@ -28,6 +28,8 @@ constexpr Duration least_stay = 1min;
 constexpr discovery::Schedule after_failed_return{1min, 1h, 0};
 /// After this, peers that disappointed get another chance.
 constexpr Duration disappointment_lasts = 1h;
+/// Stands for the last peer that was turned away though it serves compact filters. No connection has this id.
+constexpr PeerId turned_away{0};
 constexpr std::size_t max_remembered_peers = 1000;
 
 bool overfull(const Privacy& privacy, double filter_rate) {
@@ -94,6 +96,8 @@ void ModePolicy::on_ready(PeerId peer, const PeerFacts& facts, Instant now) {
 void ModePolicy::on_ended(PeerId peer, const PeerFacts& facts, Instant now) {
     ready_.erase(peer);
     if (facts.services == 0 || serves(facts, modes_[place_])) return;
+    // It lacks BIP37, or may not be sent a filter, but is as good a reason to change as a ready peer.
+    if (!rate_is_chosen() && serves(facts, ScanMode::compact)) ready_[turned_away] = facts;
     const bool stranger = facts.trust == p2p::Trust::discovered;
     for (const ScanMode mode : modes_) {
         // Among strangers, the next one may serve what this one does not.

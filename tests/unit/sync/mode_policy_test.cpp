@@ -175,6 +175,15 @@ TEST(ModePolicy, LeavesWholeBlocksForCompactFiltersAtOnceButEverMoreSlowlyIfThey
     }
 }
 
+TEST(ModePolicy, LeavesBloomFiltersForAPeerWithCompactFiltersThatItHadToTurnAway) {
+    ModePolicy policy = policy_for("auto", named, true);
+    turn_away(policy, named, bloom_node);
+    ASSERT_EQ(policy.advance(exhausted, start), ChangeReason::unserved);
+    ASSERT_EQ(policy.mode().blocks, bloom);
+    turn_away(policy, discovered, bloom_node | compact_node);
+    EXPECT_EQ(policy.advance(served, start), ChangeReason::compact_filters_found);
+}
+
 TEST(ModePolicy, LeavesAnOverfullFilterOnlyWhileAPeerServesCompactFilters) {
     constexpr ModePolicy::Situation overfull{.grown_filter_rate = 2e-3};
     ModePolicy policy = policy_for("balanced", discovered);

@@ -15,10 +15,10 @@ using test::error_of;
 using test::must;
 using testing::HasSubstr;
 
-constexpr Magic magic{0xfa, 0xbf, 0xb5, 0xda};
+constexpr Magic sample_magic{0xfa, 0xbf, 0xb5, 0xda};
 
 Bytes frames_of(const std::vector<Message>& messages) {
-    V1Transport sender(magic);
+    V1Transport sender(sample_magic);
     for (const Message& message : messages) sender.send(message);
     return sender.take_output();
 }
@@ -28,20 +28,20 @@ void drain(Transport& transport, std::vector<Message>& into) {
 }
 
 Bytes header_claiming(std::string_view command, std::uint32_t size) {
-    Bytes header = v1_frame(magic, command, {});
+    Bytes header = v1_frame(sample_magic, command, {});
     std::memcpy(&header[16], &size, sizeof size);
     return header;
 }
 
 Error refusal_of(ByteView bytes) {
-    V1Transport transport(magic);
+    V1Transport transport(sample_magic);
     transport.receive(bytes);
     const Result<std::optional<Message>> next = transport.next();
     return next ? Error{ErrorCode::not_found, "no error"} : next.error();
 }
 
 TEST(V1Transport, FramesAsTheProtocolSays) {
-    V1Transport transport(magic);
+    V1Transport transport(sample_magic);
     transport.send(Verack{});
     EXPECT_EQ(to_hex(transport.take_output()), "fabfb5da76657261636b000000000000000000005df6e0e2");
     EXPECT_THAT(transport.take_output(), testing::IsEmpty());
@@ -50,7 +50,7 @@ TEST(V1Transport, FramesAsTheProtocolSays) {
 TEST(V1Transport, InputMayBeCutAtAnyByte) {
     const Bytes stream = frames_of(sample_messages());
     for (std::size_t cut = 0; cut <= stream.size(); ++cut) {
-        V1Transport transport(magic);
+        V1Transport transport(sample_magic);
         std::vector<Message> received;
         for (const ByteView part : {ByteView(stream).first(cut), ByteView(stream).subspan(cut)}) {
             transport.receive(part);
@@ -70,10 +70,10 @@ TEST(V1Transport, RandomFragmentsGiveTheSameMessages) {
         for (int i = 0; i < 100; ++i) {
             const Message& message = sent.emplace_back(samples[random() % samples.size()]);
             const bool unknown = std::holds_alternative<Unknown>(message);
-            Writer(stream).bytes(v1_frame(magic, command_of(message),
+            Writer(stream).bytes(v1_frame(sample_magic, command_of(message),
                                           unknown ? Bytes(random() % 3000) : encode_payload(message)));
         }
-        V1Transport transport(magic);
+        V1Transport transport(sample_magic);
         std::vector<Message> received;
         for (Reader rest(stream); !rest.finished();) {
             transport.receive(
@@ -109,15 +109,16 @@ TEST(V1Transport, DamagedFramesAreErrors) {
     Bytes ping = frames_of({Ping{1}});
     ping.back() ^= 1;
     EXPECT_THAT(refusal_of(ping).message, HasSubstr("bad checksum"));
-    EXPECT_THAT(refusal_of(v1_frame(magic, "ping", Bytes(7))).message, HasSubstr("cut short"));
-    EXPECT_THAT(refusal_of(v1_frame(magic, std::string_view("tx\0x", 4), {})).message, HasSubstr("ASCII"));
-    EXPECT_THAT(refusal_of(v1_frame(magic, "\x1b[2J", {})).message, HasSubstr("ASCII"));
+    EXPECT_THAT(refusal_of(v1_frame(sample_magic, "ping", Bytes(7))).message, HasSubstr("cut short"));
+    EXPECT_THAT(refusal_of(v1_frame(sample_magic, std::string_view("tx\0x", 4), {})).message,
+                HasSubstr("ASCII"));
+    EXPECT_THAT(refusal_of(v1_frame(sample_magic, "\x1b[2J", {})).message, HasSubstr("ASCII"));
 }
 
 TEST(V1Transport, AnErrorComesAfterEarlierMessagesAndLasts) {
-    V1Transport transport(magic);
+    V1Transport transport(sample_magic);
     transport.receive(frames_of({Ping{1}}));
-    transport.receive(v1_frame(magic, "pong", {}));
+    transport.receive(v1_frame(sample_magic, "pong", {}));
     EXPECT_TRUE(must(transport.next()).has_value());
     const std::string error = error_of(transport.next());
     EXPECT_THAT(error, HasSubstr("'pong'"));
@@ -127,7 +128,7 @@ TEST(V1Transport, AnErrorComesAfterEarlierMessagesAndLasts) {
 }
 
 TEST(V1Transport, UnknownPayloadsAreNotHeld) {
-    V1Transport transport(magic);
+    V1Transport transport(sample_magic);
     transport.receive(header_claiming("novelty", max_payload_size));
     for (int i = 0; i < 100; ++i) {
         ASSERT_FALSE(must(transport.next()).has_value());
@@ -143,7 +144,7 @@ TEST(V1Transport, UnknownPayloadsAreNotHeld) {
 TEST(V1Transport, MemoryFollowsWhatArrivedAndIsGivenBack) {
     const Transaction large({TxInput{{}, Bytes(3'900'000)}}, {});
     const Bytes stream = frames_of({Tx{large}, Ping{1}});
-    V1Transport transport(magic);
+    V1Transport transport(sample_magic);
     std::vector<Message> received;
     for (std::size_t arrived = 0; received.empty();) {
         const ByteView part =
