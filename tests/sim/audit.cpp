@@ -411,9 +411,10 @@ void Audit::check_proofs() {
 void Audit::check_seen(const std::vector<Transaction>& relayed) {
     for (const auto& [txid, expected] : naive_wallet().pending(relayed)) {
         const auto told = told_.find(txid);
-        require(told != told_.end() && told->second.state == TxState::pending &&
-                    told->second.amount == expected.amount,
-                "a relayed transaction of the wallet's was not shown as pending");
+        require(
+            told != told_.end() && told->second.state == TxState::pending &&
+                told->second.amount == expected.amount,
+            fmt::format("{} was relayed, but is not shown as pending with {}", txid.hex(), expected.amount));
         ++paths_["relay matched"];
     }
 }
