@@ -467,6 +467,10 @@ private:
     /// Whatever the source, what is relayed now is seen, and strangers cannot tell whose it is.
     void relay_news() {
         const loopback::Mempool before = generator_.chain().mempool();
+        std::set<Txid> pending_before;
+        for (const HistoryEntry& entry : app_.history()) {
+            if (!entry.height) pending_before.insert(entry.txid);
+        }
         for (int count = 0; count < 6; ++count) generator_.relay();
         const View view = generator_.view();
         for (Node& node : internet_.nodes) internet_.show(node, view);
@@ -475,7 +479,8 @@ private:
 
         std::vector<Transaction> news;
         std::vector<Transaction> self_contained;
-        std::set<Txid> out_of_reach;
+        // A reorg can leave a transaction pending by mining it again before the birthday.
+        std::set<Txid> out_of_reach = pending_before;
         for (const Transaction& tx : view->mempool().transactions()) {
             const bool old = before.find(tx.txid()) != nullptr;
             if (!old) news.push_back(tx);
