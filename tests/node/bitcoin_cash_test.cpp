@@ -51,6 +51,34 @@ TEST_F(BitcoinCash, ARestoreFindsPaymentsSpendsAndProofs) {
     }
 }
 
+TEST_F(BitcoinCash, WholeBlocksAndRelayNeedNoFilter) {
+    for (const std::string_view setting : {"auto", "max"}) {
+        CashFixture fixture(Kind::pkh, {"-whitelist=127.0.0.1"});
+        const Transaction parent = fixture.pay_late(0);
+        const Transaction kept = fixture.pay(1);
+        fixture.node.mine({parent, fixture.earlier_sweep(parent), kept});
+        const Transaction waiting = fixture.pay(2);
+        fixture.node.submit(waiting);
+
+        Relay relay(fixture.node.endpoint());
+        LightWallet wallet(fixture.wallet_options(setting));
+        SyncOptions options{.follow = true, .unconfirmed = Unconfirmed::fetch};
+        (setting == "max" ? options.peers : options.added_peers) = {relay.address()};
+        must(wallet->start(options));
+        wallet.wait_for_state(waiting, TxState::pending);
+        const Transaction spend = fixture.sweep(kept);
+        fixture.node.submit(spend);
+        wallet.wait_for_state(spend, TxState::pending);
+
+        fixture.node.mine({waiting, spend});
+        wallet.wait_for_tip(fixture.tip());
+        EXPECT_TRUE(fixture.agrees(wallet, 5));
+        EXPECT_EQ(wallet.status().mode, ScanMode::blocks);
+        EXPECT_THAT(relay.requests("filterload"), IsEmpty());
+        EXPECT_THAT(wallet.events<PeerDropped>(), IsEmpty());
+    }
+}
+
 TEST_F(BitcoinCash, ASpendMayComeBeforeItsParent) {
     CashFixture fixture;
     const Transaction parent = fixture.pay_late(0);
