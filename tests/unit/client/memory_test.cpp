@@ -335,6 +335,7 @@ public:
     }
 
     [[nodiscard]] Endpoint endpoint() const { return listener_.local(); }
+    [[nodiscard]] std::size_t sent() const { return sent_; }
     /// It was thrown out, or has sent this much.
     [[nodiscard]] bool had_its_turn(std::size_t bytes) const {
         return connections_ended_ > 0 || sent_ >= bytes;
@@ -428,8 +429,7 @@ TEST(HostilePeers, TwoStrangersWithEndlessRelay) {
     const HostilePeer second(endless_relay, chain);
     expect_right_within(
         60, chain, {first.endpoint(), second.endpoint()},
-        [&] { return first.had_its_turn(plenty) && second.had_its_turn(plenty); },
-        PeersAs::strangers_under_auto);
+        [&] { return first.sent() + second.sent() >= 3 * plenty; }, PeersAs::strangers_under_auto);
 }
 
 TEST(HostilePeers, AllWithHugeCountsOrNeverReading) {
